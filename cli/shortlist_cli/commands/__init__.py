@@ -1,0 +1,1 @@
+"""A module a command. Each imports its heavy parts when it runs, so that `--help` stays quick."""

@@ -1,0 +1,28 @@
+"""The list of commands, and the one place where a user's mistake becomes a sentence and an exit code."""
+
+import os
+import sys
+
+import typer
+
+from shortlist.errors import ShortlistError
+from shortlist_cli.options import Home
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def shortlist(home: Home = None) -> None:
+    """Personal top-N lists from an event log."""
+    if home is not None:
+        os.environ["SHORTLIST_HOME"] = str(home)
+
+
+def main() -> None:
+    try:
+        app(prog_name="shortlist")
+    except (ShortlistError, OSError) as error:
+        from shortlist_cli.output import note
+
+        note(f"Error: {error}")
+        sys.exit(1)

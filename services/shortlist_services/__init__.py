@@ -1,0 +1,1 @@
+"""The gateway, the three internal services, and the runtime that they share."""

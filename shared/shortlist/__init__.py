@@ -1,0 +1,1 @@
+"""Shortlist: personal top-N lists from an event log. Apps start at `shortlist.client`."""

@@ -1,0 +1,36 @@
+"""Names for the arrays that travel between stages.
+
+A batch holds several users' rows end to end; user `u` owns rows `offsets[u]:offsets[u + 1]`.
+"""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.int32]
+"""The store's integer keys of items or users. Ids, which are text, exist at the edges only."""
+
+Times = NDArray[np.int64]
+"""Microseconds since 1970, UTC."""
+
+Offsets = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Bits = NDArray[np.uint8]
+Hashes = NDArray[np.uint64]
+Records = NDArray[np.void]
+Array = NDArray[Any]
+
+
+def offsets_of(lengths: Iterable[int]) -> Offsets:
+    """The offsets of runs with these lengths."""
+    return np.array([0, *accumulate(lengths)], dtype=np.int64)
+
+
+def owners_of(offsets: Offsets) -> Keys:
+    """For each row of a batch, the position of the user who owns it."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))

@@ -1,0 +1,142 @@
+"""What is written to the store, and what is read back from it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from shortlist.arrays import Flags, Keys, Times
+from shortlist.log import Log
+
+Attributes = Mapping[str, Any]
+
+
+class Kind(StrEnum):
+    """The kind of an attribute, which settles how its values are stored."""
+
+    CATEGORY = "category"  # text
+    TAGS = "tags"  # a list of distinct texts
+    NUMBER = "number"  # a finite float
+    DATE = "date"  # whole microseconds since 1970
+    TEXT = "text"  # text
+
+
+RELEASED_AT = "released_at"
+"""The date attribute that says when an item came out."""
+
+
+def event_type_name(spelling: str) -> str:
+    """One name for `Add To Cart`, `add-to-cart` and `addToCart`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelling.strip())
+    return re.sub(r"[\s_-]+", "_", words).lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    user_id: str
+    item_id: str
+    event_type: str = ""
+    timestamp: int | None = None
+    value: float | None = None
+    event_id: str = ""
+    recommendation_id: str = ""
+    attributes: Attributes = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ItemChange:
+    """Changes only what it names. None leaves a field alone and removes an attribute; `NO_TIME` clears a date."""
+
+    item_id: str
+    attributes: Attributes = field(default_factory=dict)
+    hidden: bool | None = None
+    available_from: int | None = None
+    available_until: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class UserChange:
+    user_id: str
+    attributes: Attributes = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    recorded: int
+    duplicates: int
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """Where the store stands: the revision of the last write, and of the last write of each sort."""
+
+    store_uuid: str
+    revision: int
+    events_revision: int
+    items_revision: int
+    users_revision: int
+    schema_revision: int
+    """Moves with a new event type, and with a new or changed attribute kind."""
+    registry_revision: int
+    undo_revision: int
+    curated: bool
+    """Whether an item file has been imported, after which only listed items are recommended."""
+    deleted_events: int
+    """How many events were ever removed on request: by deleting a user, merging two, or undoing an import."""
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    event_types: Sequence[str]
+    """Names by key."""
+    item_kinds: Mapping[str, Kind]
+    user_kinds: Mapping[str, Kind]
+
+
+@dataclass(frozen=True, slots=True)
+class ItemRows:
+    """A block of items, in key order. A missing time is `NO_TIME`."""
+
+    keys: Keys
+    ids: Sequence[str]
+    revisions: Times
+    listed_at: Times
+    """When a file or an upsert first named the item, by the wall clock. Missing if only events have."""
+    withdrawn: Flags
+    """Hidden, or dropped by a snapshot."""
+    available_from: Times
+    available_until: Times
+    attributes: Sequence[Attributes]
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """All that training reads, as it stood at one revision."""
+
+    head: Head
+    schema: Schema
+    log: Log
+    """A user's position in it is the user's key."""
+    items: Sequence[ItemRows]
+    user_attributes: Mapping[int, Attributes]
+    """By key, for the users who have any."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRecord:
+    version: int
+    created_at: int
+    manifest: str
+    """The bundle's manifest, as JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Registry:
+    models: Sequence[ModelRecord]
+    """The published versions that have not been pruned, oldest first."""
+    active: int | None
+    previous: int | None
+    pinned: bool
+    """Whether the active version was chosen by hand, so that training leaves it active."""

@@ -1,0 +1,69 @@
+"""Settings: the defaults, then `shortlist.toml` in the home folder, then `SHORTLIST_*` variables."""
+
+import os
+import tomllib
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from shortlist.errors import InvalidInputError
+from shortlist.settings.importing import ImportSettings
+from shortlist.settings.section import Section
+from shortlist.settings.serving import ServingSettings
+from shortlist.settings.signals import SignalSettings
+
+DEFAULT_HOME = Path(".shortlist")
+SETTINGS_FILE = "shortlist.toml"
+
+
+class Settings(BaseSettings, Section):
+    """Every setting. A nested one has a variable such as `SHORTLIST_SERVING__PORT`."""
+
+    model_config = SettingsConfigDict(env_prefix="SHORTLIST_", env_nested_delimiter="__", env_ignore_empty=True)
+
+    home: Path = Field(DEFAULT_HOME, exclude=True)
+    database_url: SecretStr | None = None
+    """A PostgreSQL URL. Without one, the store is a SQLite file in the home folder."""
+    importing: ImportSettings = ImportSettings()
+    serving: ServingSettings = ServingSettings()
+    signals: SignalSettings = SignalSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @property
+    def bundles(self) -> Path:
+        return self.home / "models"
+
+    def make_home(self) -> None:
+        """Create the home folder, private and ignored by git, unless it is there."""
+        if not self.home.is_dir():
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.home / ".gitignore").write_text("*\n")
+
+
+def load_settings(home: Path | None = None) -> Settings:
+    """The settings of a home folder; by default `SHORTLIST_HOME`, or else `./.shortlist`."""
+    home = (home or Path(os.environ.get("SHORTLIST_HOME") or DEFAULT_HOME)).absolute()
+    path = home / SETTINGS_FILE
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        return Settings(**written).model_copy(update={"home": home})
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InvalidInputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    except SettingsError as error:
+        raise InvalidInputError(f"A SHORTLIST_* variable must be JSON: {error}.") from None
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        where = ".".join(map(str, problem["loc"])) or "the top level"
+        message = problem["msg"].removeprefix("Value error, ")
+        raise InvalidInputError(f"Wrong setting in {path} or a SHORTLIST_* variable, at {where}: {message}") from None

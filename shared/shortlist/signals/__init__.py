@@ -1,0 +1,1 @@
+"""From stored events to what they say about a user."""

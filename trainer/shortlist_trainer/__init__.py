@@ -1,0 +1,1 @@
+"""Rebuilds every artifact from the store, and measures the result."""
