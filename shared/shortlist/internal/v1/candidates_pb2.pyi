@@ -1,0 +1,31 @@
+from shortlist.internal.v1 import batches_pb2 as _batches_pb2
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ShortlistRequest(_message.Message):
+    __slots__ = ("version", "tastes", "selection")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TASTES_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    tastes: _batches_pb2.Batch
+    selection: _batches_pb2.Selection
+    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ...) -> None: ...
+
+class RelatedRequest(_message.Message):
+    __slots__ = ("version", "tastes", "selection", "relation", "items")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TASTES_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    RELATION_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    tastes: _batches_pb2.Batch
+    selection: _batches_pb2.Selection
+    relation: str
+    items: _batches_pb2.Array
+    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ..., relation: _Optional[str] = ..., items: _Optional[_Union[_batches_pb2.Array, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,47 @@
+from shortlist.internal.v1 import batches_pb2 as _batches_pb2
+from shortlist.v1 import recommender_pb2 as _recommender_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Visitor(_message.Message):
+    __slots__ = ("user_id", "session", "excluded")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDED_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    session: _containers.RepeatedScalarFieldContainer[int]
+    excluded: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, user_id: _Optional[str] = ..., session: _Optional[_Iterable[int]] = ..., excluded: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class TastesRequest(_message.Message):
+    __slots__ = ("version", "visitors")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    VISITORS_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    visitors: _containers.RepeatedCompositeFieldContainer[Visitor]
+    def __init__(self, version: _Optional[int] = ..., visitors: _Optional[_Iterable[_Union[Visitor, _Mapping]]] = ...) -> None: ...
+
+class MatrixRequest(_message.Message):
+    __slots__ = ("version", "tastes", "shortlist")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TASTES_FIELD_NUMBER: _ClassVar[int]
+    SHORTLIST_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    tastes: _batches_pb2.Batch
+    shortlist: _batches_pb2.Batch
+    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., shortlist: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ...) -> None: ...
+
+class TrendingRequest(_message.Message):
+    __slots__ = ("version", "tastes", "selection")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TASTES_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    tastes: _batches_pb2.Batch
+    selection: _batches_pb2.Selection
+    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,74 @@
+"""The one place where an error becomes a gRPC status, and a status becomes that error again."""
+
+import grpc
+
+from shortlist.errors import (
+    InvalidInputError,
+    NotReadyError,
+    ShortlistError,
+    UnavailableError,
+    VersionNotLoadedError,
+)
+
+
+class UnauthenticatedError(ShortlistError):
+    """The call has no valid API key."""
+
+
+class PermissionDeniedError(ShortlistError):
+    """The API key's scope does not cover the method."""
+
+
+class OverloadedError(UnavailableError):
+    """The server's queue is full. The call is safe to repeat after a pause."""
+
+
+class DeadlineExceededError(UnavailableError):
+    """No answer came in time. A write may have been stored, and is safe to repeat."""
+
+
+Metadata = tuple[tuple[str, str], ...]
+
+_CODES: dict[type[Exception], grpc.StatusCode] = {
+    InvalidInputError: grpc.StatusCode.INVALID_ARGUMENT,
+    NotReadyError: grpc.StatusCode.FAILED_PRECONDITION,
+    UnauthenticatedError: grpc.StatusCode.UNAUTHENTICATED,
+    PermissionDeniedError: grpc.StatusCode.PERMISSION_DENIED,
+    OverloadedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    DeadlineExceededError: grpc.StatusCode.DEADLINE_EXCEEDED,
+    UnavailableError: grpc.StatusCode.UNAVAILABLE,
+}
+_ERRORS = {code: kind for kind, code in _CODES.items()}
+_VERSION_NOT_LOADED = ("shortlist-cause", "version-not-loaded")
+_LONGEST_DETAILS = 2_000
+"""Bytes. Escaping may triple them, and past 8 KiB of trailers a client reports an error of its own instead."""
+
+
+def code_of(error: Exception) -> grpc.StatusCode:
+    for kind in type(error).__mro__:
+        if kind in _CODES:
+            return _CODES[kind]
+    return grpc.StatusCode.FAILED_PRECONDITION if isinstance(error, ShortlistError) else grpc.StatusCode.INTERNAL
+
+
+def details_of(error: Exception) -> str:
+    """What the caller may read. An unforeseen error could hold anything, so it stays in the log."""
+    if not isinstance(error, ShortlistError):
+        return "The server failed: its log has the cause, under the x-request-id of this answer."
+    text = str(error).replace("\0", "\\0").encode(errors="replace")
+    if len(text) > _LONGEST_DETAILS:
+        # The field comes first and the cure last.
+        text = text[: _LONGEST_DETAILS // 2] + b" ... " + text[-_LONGEST_DETAILS // 2 :]
+    return text.decode(errors="ignore")
+
+
+def trailers_of(error: Exception) -> Metadata:
+    return (_VERSION_NOT_LOADED,) if isinstance(error, VersionNotLoadedError) else ()
+
+
+def error_of(failure: grpc.RpcError) -> Exception:
+    """The error that the server raised, or the nearest to what went wrong on the way."""
+    code, details = failure.code(), failure.details() or ""
+    if _VERSION_NOT_LOADED in (failure.trailing_metadata() or ()):
+        return VersionNotLoadedError(details)
+    return _ERRORS[code](details) if code in _ERRORS else ShortlistError(f"{code.name}: {details}")
