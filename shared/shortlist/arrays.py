@@ -34,3 +34,21 @@ def offsets_of(lengths: Iterable[int]) -> Offsets:
 def owners_of(offsets: Offsets) -> Keys:
     """For each row of a batch, the position of the user who owns it."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def with_room(array: Array, rows: int, fill: float = 0) -> Array:
+    """The array itself if it has this many rows, or else a copy with rows to spare, so that growth is rare."""
+    if len(array) >= rows:
+        return array
+    grown = np.full((rows + rows // 32 + 256, *array.shape[1:]), fill, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+def bits_of(flags: Flags) -> Bits:
+    """A set of keys as a bitmap, in the layout that faiss reads."""
+    return np.packbits(flags, bitorder="little")
+
+
+def keys_in(bits: Bits) -> Keys:
+    return np.flatnonzero(np.unpackbits(bits, bitorder="little").view(np.bool_)).astype(np.int32)

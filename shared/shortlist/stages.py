@@ -33,6 +33,8 @@ class Selection:
     extra: Sequence[int] = ()
     """Item keys that join every shortlist, whatever the sources and the rules above say."""
     explain: bool = False
+    favoured: tuple[tuple[Filter, ...], ...] = ()
+    """The filters of each boost. The best items that pass one join the shortlist, so that it has something to lift."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +45,9 @@ class Tastes:
     items: Keys
     """The distinct items in each history, the latest first."""
     pairs: Floats
-    """A row for each of `items`, with the columns of `signals.columns.Pair`."""
+    """A row for each of `items`, with the columns of `columns.Pair`."""
     users: Floats
-    """A row for each user: the columns of `signals.columns.User`, then the share of each event context."""
+    """A row for each user: the columns of `columns.User`, then the share of each event context."""
     traits: Keys
     """A row for each user: the tokens of their attributes, padded with 0."""
     seen_offsets: Offsets

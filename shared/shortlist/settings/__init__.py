@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from shortlist.errors import InvalidInputError
 from shortlist.settings.importing import ImportSettings
+from shortlist.settings.method import LightFMSettings, RankerSettings, RetrievalSettings, TrainingSettings
 from shortlist.settings.section import Section
 from shortlist.settings.serving import ServingSettings
 from shortlist.settings.signals import SignalSettings
@@ -28,6 +29,10 @@ class Settings(BaseSettings, Section):
     importing: ImportSettings = ImportSettings()
     serving: ServingSettings = ServingSettings()
     signals: SignalSettings = SignalSettings()
+    training: TrainingSettings = TrainingSettings()
+    lightfm: LightFMSettings = LightFMSettings()
+    retrieval: RetrievalSettings = RetrievalSettings()
+    ranker: RankerSettings = RankerSettings()
 
     @classmethod
     def settings_customise_sources(
