@@ -1,12 +1,14 @@
 """The facts about one user that a request needs. Meaning, weights and decay apply on read."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Records, offsets_of
+from shortlist.arrays import Array, Records, offsets_of
 from shortlist.log import EVENT, EVENT_ORDER, Log
 from shortlist.records import Attributes
 from shortlist.times import NO_TIME
@@ -35,41 +37,79 @@ class Profile:
     @classmethod
     def of(cls, events: Records, contexts: Sequence[str]) -> "Profile":
         """The profile of a user with these events, which are in `EVENT_ORDER`."""
-        if not len(events):
-            return cls()
-        marks = 2 * events["type"] + (events["value"] < 0)
-        items = {mark: BitMap(events["item"][marks == mark].tolist()) for mark in sorted(set(marks.tolist()))}
-        return cls(*_newest(events, contexts), len(events), int(events["time"][0]), items)
+        return profiles_of(Log(offsets_of([len(events)]), events, contexts))[0]
 
     def merged(self, other: "Profile") -> "Profile":
         """The profile of both users' events, with this one's attributes. The order of merging does not matter."""
         if not self.total or not other.total:
             return self if self.total else replace(other, attributes=self.attributes)
-        both = log_of([self, other])
-        events = both.events[np.lexsort([both.events[name] for name in reversed(EVENT_ORDER)])]
-        marks = sorted({*self.items, *other.items})
-        items = {mark: self.items.get(mark, BitMap()) | other.items.get(mark, BitMap()) for mark in marks}
+        contexts = self.contexts if self.contexts == other.contexts else sorted({*self.contexts, *other.contexts})
+        events = _joined([self, other], contexts)
+        if other.first_time <= self.events.item(-1)[0]:
+            events = events.take(order_of(events))
+        if len(events) > NEWEST_EVENTS:
+            events, contexts = _newest(events, contexts)
+        items = dict(self.items)
+        for mark, added in other.items.items():
+            items[mark] = items[mark] | added if mark in items else added
         first_time = min(self.first_time, other.first_time)
-        return Profile(*_newest(events, both.contexts), self.total + other.total, first_time, items, self.attributes)
+        return Profile(events, contexts, self.total + other.total, first_time, items, self.attributes)
+
+
+def order_of(events: Records, *first: Array) -> Array:
+    """The positions that sort events by the arrays in `first`, and then into `EVENT_ORDER`."""
+    return np.lexsort([*(events[name] for name in reversed(EVENT_ORDER)), *reversed(first)])
+
+
+def profiles_of(log: Log) -> list[Profile]:
+    """The profile of each user in a log. They may share its memory."""
+    marks = (2 * log.events["type"] + (log.events["value"] < 0)).tolist()
+    items, times = log.events["item"].tolist(), log.events["time"]
+    return [
+        Profile(
+            *_newest(log.events[start:end], log.contexts),
+            end - start,
+            times.item(start),
+            _item_sets(marks[start:end], items[start:end]),
+        )
+        if end > start
+        else Profile()
+        for start, end in pairwise(log.offsets.tolist())
+    ]
 
 
 def log_of(profiles: Sequence[Profile]) -> Log:
     """The profiles' events as one batch."""
-    offsets = offsets_of(len(profile.events) for profile in profiles)
     contexts = sorted({context for profile in profiles for context in profile.contexts})
-    events = np.frombuffer(bytearray().join(profile.events.tobytes() for profile in profiles), EVENT)
-    places = {context: place for place, context in enumerate(contexts)}
-    for profile, start, end in zip(profiles, offsets, offsets[1:], strict=False):
+    return Log(offsets_of(len(profile.events) for profile in profiles), _joined(profiles, contexts), contexts)
+
+
+def _joined(profiles: Sequence[Profile], contexts: Sequence[str]) -> Records:
+    """The profiles' events end to end, numbered by `contexts`. numpy joins records far more slowly than bytes."""
+    events = np.frombuffer(bytearray().join([profile.events.tobytes() for profile in profiles]), EVENT)
+    end = 0
+    for profile in profiles:
+        start, end = end, end + len(profile.events)
         if 0 < len(profile.contexts) < len(contexts):
-            renumbered = np.array([places[context] for context in profile.contexts])
+            renumbered = np.array([bisect_left(contexts, context) for context in profile.contexts])
             events["context"][start:end] = renumbered[profile.events["context"]]
-    return Log(offsets, events, contexts)
+    return events
+
+
+def _item_sets(marks: list[int], items: list[int]) -> dict[int, BitMap]:
+    sets = {mark: BitMap() for mark in set(marks)}
+    for mark, item in zip(marks, items, strict=True):
+        sets[mark].add(item)
+    return sets
 
 
 def _newest(events: Records, contexts: Sequence[str]) -> tuple[Records, Sequence[str]]:
     """The events that a profile keeps, with only the contexts that they use."""
-    kept = events[-NEWEST_EVENTS:].copy()
+    kept = events[-NEWEST_EVENTS:]
+    if len(contexts) == 1:
+        return kept, list(contexts)
     used = sorted(set(kept["context"].tolist()))
     if len(used) < len(contexts):
-        kept["context"] = np.searchsorted(used, kept["context"])
+        kept = np.frombuffer(bytearray(kept.tobytes()), EVENT)
+        kept["context"] = np.array(used).searchsorted(kept["context"])
     return kept, [contexts[place] for place in used]

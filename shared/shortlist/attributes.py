@@ -1,0 +1,171 @@
+"""Attribute values in their stored form, so that one sent live equals the same one read from a file."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from typing import Any
+
+from shortlist import limits
+from shortlist.errors import InvalidInputError
+from shortlist.records import RELEASED_AT, Attributes, Kind
+from shortlist.times import from_datetime
+
+ATTRIBUTE_NAMES = 500
+"""Of items, and of users. Each is a column in memory, so ids sent as names by mistake must stop somewhere."""
+NAME_BYTES = 128
+LARGEST_NUMBER = 3.4e38
+"""Features are float32."""
+EARLIEST_TIME, LATEST_TIME = from_datetime(datetime.min), from_datetime(datetime.max)
+
+_FIELDS = {"item": {"item_id", "hidden", "available_from", "available_until"}, "user": {"user_id"}}
+_TEXT_NAMES = {"title", "name", "description", "summary"}
+_CATEGORY_WORDS = 4
+"""A first value with more words than this is prose."""
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_EXPECTED = {
+    Kind.CATEGORY: "a category: send one text or number",
+    Kind.TAGS: "tags: send a list of texts or numbers",
+    Kind.NUMBER: "a number: send a finite one",
+    Kind.DATE: "a date: send ISO text such as 2026-03-01 or 2026-03-01T12:00:00Z",
+    Kind.TEXT: "a text: send one",
+}
+
+to_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode
+"""The one spelling of a JSON value, so that equal values have equal texts."""
+
+
+def category_of(value: object) -> str:
+    """A scalar as text. A `Struct` turns 7 into 7.0, and both are the category "7"."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int | float) and math.isfinite(value):
+        return str(int(value)) if value == int(value) else str(value)
+    raise ValueError
+
+
+def _text(value: object) -> str | None:
+    text = category_of(value)
+    if b"\0" in text.encode():
+        raise ValueError
+    return text or None
+
+
+def _tags(value: object) -> list[str] | None:
+    tags = map(_text, value if isinstance(value, list | tuple) else [value])
+    return [tag for tag in dict.fromkeys(tags) if tag] or None
+
+
+def _number(value: object) -> float:
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= LARGEST_NUMBER:
+        return float(value)
+    raise ValueError
+
+
+def _date(value: object) -> int:
+    if isinstance(value, date):
+        value = value.isoformat()
+    if isinstance(value, str):
+        value = from_datetime(datetime.fromisoformat(value))
+    if type(value) is int and EARLIEST_TIME <= value <= LATEST_TIME:
+        return value
+    raise ValueError
+
+
+_FORMS: Mapping[Kind, Callable[[object], Any]] = {
+    Kind.CATEGORY: _text,
+    Kind.TAGS: _tags,
+    Kind.NUMBER: _number,
+    Kind.DATE: _date,
+    Kind.TEXT: _text,
+}
+
+
+def stored_form(kind: Kind, value: object) -> Any:
+    """None for an empty text or list. A date may be given in whole microseconds. `ValueError` for a wrong type."""
+    try:
+        return _FORMS[kind](value)
+    except OverflowError:
+        raise ValueError from None
+
+
+def kind_of(name: str, value: object) -> Kind:
+    """The kind of an attribute that is first seen with this value."""
+    if name == RELEASED_AT or isinstance(value, date):
+        return Kind.DATE
+    if isinstance(value, list | tuple):
+        return Kind.TAGS
+    if name.lower() in _TEXT_NAMES:
+        return Kind.TEXT
+    if not isinstance(value, str):
+        return Kind.CATEGORY if isinstance(value, bool) else Kind.NUMBER
+    if _is_iso_date(value):
+        return Kind.DATE
+    return Kind.TEXT if len(value.split()) > _CATEGORY_WORDS else Kind.CATEGORY
+
+
+def _is_iso_date(text: str) -> bool:
+    try:
+        return bool(_ISO_DATE.match(text) and datetime.fromisoformat(text))
+    except ValueError:
+        return False
+
+
+def converted(value: Any, old: Kind, new: Kind) -> Any:
+    """A stored value in the stored form of another kind. `ValueError` where that would lose its meaning."""
+    if old is Kind.TAGS:
+        (value,) = value
+    if old is Kind.DATE:
+        raise ValueError
+    return stored_form(new, float(value) if new is Kind.NUMBER else value)
+
+
+def check_name(field: str, name: str) -> None:
+    if not name or "\0" in name or len(name.encode()) > NAME_BYTES:
+        raise InvalidInputError(f"{field} has a name that is empty, holds a NUL or is over {NAME_BYTES} bytes: fix it.")
+
+
+def attributes_text(field: str, attributes: Attributes) -> str | None:
+    """One row's attributes as the store holds them."""
+    if not attributes:
+        return None
+    text = to_json(attributes)
+    if len(text.encode()) > limits.ATTRIBUTES_BYTES:
+        raise InvalidInputError(f"{field} is past the limit of {limits.ATTRIBUTES_BYTES:,} bytes a row: send less.")
+    return text
+
+
+class Kinds:
+    """The kinds of items' or of users' attributes. It learns a new attribute's kind from its first value."""
+
+    def __init__(self, owner: str, known: Mapping[str, Kind]) -> None:
+        self.owner = owner
+        self.by_name = dict(known)
+
+    def declare(self, field: str, name: str, kind: Kind) -> Kind:
+        check_name(field, name)
+        if name in _FIELDS[self.owner]:
+            raise InvalidInputError(f"{field}.{name} is a field of its own: set that field, or use another name.")
+        if name not in self.by_name and len(self.by_name) >= ATTRIBUTE_NAMES:
+            raise InvalidInputError(
+                f"{field}.{name} is past the limit of {ATTRIBUTE_NAMES} {self.owner} attributes: use fewer names."
+            )
+        self.by_name[name] = Kind.DATE if name == RELEASED_AT else kind
+        return self.by_name[name]
+
+    def stored(self, field: str, attributes: Attributes) -> dict[str, Any]:
+        """The stored form of each value. None, which removes an attribute, stays None."""
+        return {name: self._stored(field, name, value) for name, value in attributes.items()}
+
+    def _stored(self, field: str, name: str, value: object) -> Any:
+        if value is None or value == "":
+            return None
+        kind = self.by_name.get(name) or self.declare(field, name, kind_of(name, value))
+        try:
+            return stored_form(kind, value)
+        except ValueError:
+            fault = "holds a NUL character: remove it" if "\\x00" in repr(value) else f"must be {_EXPECTED[kind]}"
+            raise InvalidInputError(f"{field}.{name} {fault}.") from None

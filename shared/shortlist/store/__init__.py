@@ -1,0 +1,121 @@
+"""The store: events, items, users, the model registry and API keys, in SQLite or PostgreSQL."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from shortlist.log import Log
+from shortlist.profile import Profile
+from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
+from shortlist.settings import Settings
+from shortlist.store import event_logs, item_writer, items, live_events, tombstones, user_merging, users
+from shortlist.store.database import Database
+from shortlist.store.keys import ApiKeys
+from shortlist.store.lookups import Lookups
+from shortlist.store.migrations import migrate
+from shortlist.store.models import Models
+from shortlist.store.schema import read_schema
+from shortlist.store.snapshot import take_snapshot
+from shortlist.store.sqlite import SqliteDatabase
+from shortlist.store.writing import HEAD, head_of
+
+
+class Store:
+    """Safe to share between threads. Any call may raise `UnavailableError`.
+
+    A write is all or nothing, and durable when it returns. Wrong input raises `InvalidInputError`.
+    """
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings = settings
+        self.database = database
+        self.models = Models(database)
+        self.keys = ApiKeys(database)
+        self._lookups = Lookups(database)
+        self._head = self._lookups.compile(HEAD)
+        self._profiles = users.ProfileReader(database, self._lookups)
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        """Open the store of these settings, after creating it or bringing it to the current format."""
+        settings.make_home()
+        database = _database_of(settings)
+        try:
+            migrate(database)
+        except BaseException:
+            database.close()
+            raise
+        return cls(settings, database)
+
+    def close(self) -> None:
+        self._lookups.close()
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def head(self) -> Head:
+        return head_of(self._lookups.rows(self._head)[0])
+
+    def schema(self) -> Schema:
+        with self.database.reading() as connection:
+            return read_schema(connection)
+
+    def items(self, after: int = 0) -> Iterator[ItemRows]:
+        """The items that were added or changed after a revision, all as of one moment."""
+        with self.database.reading() as connection:
+            yield from items.item_blocks(connection, after)
+
+    def item_attributes(self, item_ids: Sequence[str]) -> dict[str, Attributes]:
+        """Unknown items are left out."""
+        with self.database.reading() as connection:
+            return items.item_attributes(connection, item_ids)
+
+    def profiles(self, user_ids: Sequence[str]) -> list[Profile]:
+        """One for each id, following merges. A stranger's is empty."""
+        return self._profiles.profiles(user_ids)
+
+    def user_ids(self) -> Iterator[list[str]]:
+        """Each user's own id, in blocks."""
+        return users.user_id_blocks(self.database)
+
+    def user_count(self) -> int:
+        with self.database.reading() as connection:
+            return users.count_users(connection)
+
+    def snapshot(self) -> Snapshot:
+        with self.database.reading() as connection:
+            return take_snapshot(connection)
+
+    def new_events(self, after: int, until: int) -> Iterator[tuple[list[Profile], Log]]:
+        """The events with `after < revision <= until` in blocks of whole users, with those users' current profiles."""
+        with self.database.reading() as connection:
+            yield from event_logs.new_events(connection, after, until)
+
+    def record_events(self, events: Sequence[Event]) -> Recorded:
+        return live_events.record_events(self.database, self.settings.signals, events)
+
+    def upsert_items(self, changes: Sequence[ItemChange]) -> None:
+        item_writer.upsert_items(self.database, changes)
+
+    def upsert_users(self, changes: Sequence[UserChange]) -> None:
+        users.upsert_users(self.database, changes)
+
+    def merge_users(self, from_id: str, into_id: str) -> None:
+        """From now on `from_id` is another name of `into_id`, who gets its events and the attributes they lack."""
+        user_merging.merge_users(self.database, from_id, into_id)
+
+    def delete_user(self, user_id: str) -> int:
+        """Remove a user under all of their ids, and return how many events they had."""
+        return tombstones.delete_user(self.database, user_id)
+
+
+def _database_of(settings: Settings) -> Database:
+    if settings.database_url is None:
+        return SqliteDatabase(settings.home)
+    # Its driver takes a tenth of a second to import.
+    from shortlist.store.postgres import PostgresDatabase
+
+    return PostgresDatabase(settings.database_url.get_secret_value())

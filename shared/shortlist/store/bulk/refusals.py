@@ -1,0 +1,78 @@
+"""Imports that are valid, but most likely a mistake. Each check looks at a write that has yet to commit."""
+
+from typing import Any
+
+from pyroaring import BitMap
+from sqlalchemy import ColumnElement, and_, func, or_, select
+
+from shortlist.errors import InvalidInputError
+from shortlist.store import tables
+from shortlist.store.item_writer import STATE_COLUMNS, ItemState
+from shortlist.store.queries import among
+from shortlist.store.writing import Write
+from shortlist.times import DAY, MINUTE, to_datetime, wall_clock
+
+_RECENT_EVENTS = 10_000
+_RECENT_SPAN = 30 * DAY
+"""An item is recently active if it has one of the newest `_RECENT_EVENTS`, within this span of the very newest."""
+_NEARLY_THE_SAME_TIME = MINUTE
+"""Covers a file that rounds its times, and the delay between two systems that log one event."""
+
+_events, _items = tables.events.c, tables.items.c
+
+
+def refuse_emptied_lists(write: Write, withdrawn: BitMap, was_curated: bool) -> None:
+    """Such as by a cut-off snapshot, or by an item file whose ids are not those of the events."""
+    curated = write.counters.curated
+    if not withdrawn and curated == was_curated:
+        return
+    now, lost, kept = wall_clock(), [], 0
+    active = select(_items.key, _items.id, STATE_COLUMNS).where(among(_items.key, _recently_active(write)))
+    for key, item_id, *fields in write.connection.execute(active):
+        state = ItemState(*fields)
+        if state.is_available(now) and state.listed_at:
+            kept += 1
+        elif key in withdrawn or (state.is_available(now) and not was_curated):
+            lost.append(item_id)
+    if len(lost) > kept:
+        raise InvalidInputError(
+            f"This import would take {len(lost):,} of the {len(lost) + kept:,} recently active items out of the lists, "
+            f"such as {min(lost)!r}: check that the item file is whole and has the events' ids, or pass --force."
+        )
+
+
+def refuse_repeated_live_events(write: Write) -> None:
+    """Events that have a live twin, with no ids to tell the two apart, would count twice."""
+    if not write.counters.live_revision or write.counters.events_revision != write.revision:
+        return
+    imported = _events.revision == write.revision
+    live = _events.revision.not_in(select(tables.imports.c.revision))
+    their_users = _events.user_key.in_(select(_events.user_key).where(imported))
+    has_twin = or_(_is_live_twin(write, func.lag), _is_live_twin(write, func.lead))
+    rows = (
+        select(_events.time, and_(imported, has_twin).label("repeats")).where(their_users, imported | live).subquery()
+    )
+    count, first = write.connection.execute(select(func.count(), func.min(rows.c.time)).where(rows.c.repeats)).one()
+    if count:
+        raise InvalidInputError(
+            f"{count:,} of these events, the first at {to_datetime(first):%Y-%m-%dT%H:%M:%SZ}, seem to repeat events "
+            "that were recorded live, and would count twice: cut the file with --since or --until, or pass --force."
+        )
+
+
+def _is_live_twin(write: Write, neighbour: Any) -> ColumnElement[bool]:
+    """Whether the previous or next event of the same user, item and type came live at nearly the same time."""
+    time, revision, event_id = (
+        neighbour(column).over(
+            partition_by=[_events.user_key, _events.item_key, _events.type_key], order_by=_events.time
+        )
+        for column in (_events.time, _events.revision, _events.event_id)
+    )
+    close = func.abs(time - _events.time) <= _NEARLY_THE_SAME_TIME
+    return and_(close, revision != write.revision, event_id.is_(None) | _events.event_id.is_(None))
+
+
+def _recently_active(write: Write) -> list[int]:
+    newest = select(_events.time, _events.item_key).order_by(_events.time.desc()).limit(_RECENT_EVENTS)
+    rows = write.connection.execute(newest).all()
+    return list({key for time, key in rows if time >= rows[0].time - _RECENT_SPAN})

@@ -1,0 +1,79 @@
+"""Stored events as logs: arrays grouped by user."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from shortlist.arrays import Array, Keys
+from shortlist.log import EVENT, Log
+from shortlist.profile import Profile, order_of, profiles_of
+from shortlist.store import tables
+from shortlist.store.contexts import context_of, sorted_places
+from shortlist.store.event_block import Texts
+from shortlist.store.packing import unpack
+from shortlist.store.queries import among, blocks
+
+_events = tables.events.c
+_BLOCK_EVENTS = 5_000
+"""Each may have a user of its own, whose profile may hold 24 KB of events."""
+
+
+def log_by_user(
+    users: Keys, items: Array, types: Array, times: Array, values: Array, attributes: Texts
+) -> tuple[Keys, Log]:
+    """The distinct users in key order, and their events."""
+    contexts, places = sorted_places([context_of(text) for text in attributes.distinct])
+    events = np.empty(len(users), EVENT)
+    events["time"], events["item"], events["type"], events["value"] = times, items, types, values
+    events["context"] = places[attributes.codes]
+    order = order_of(events, users)
+    owners, starts = np.unique(users[order], return_index=True)
+    return owners, Log(np.append(starts, len(users)), events.take(order), contexts)
+
+
+def logs_of_users(connection: Connection, keys: Sequence[int]) -> Iterator[tuple[Keys, Log]]:
+    """All the events of those users who have any, in blocks of whole users."""
+    return _logs(connection, among(_events.user_key, keys), _events.user_key)
+
+
+def rebuilt_profiles(connection: Connection, keys: Sequence[int]) -> dict[int, Profile]:
+    """Profiles from the events table alone, for after events were removed."""
+    profiles = dict.fromkeys(keys, Profile())
+    for owners, log in logs_of_users(connection, keys):
+        profiles.update(zip(owners.tolist(), profiles_of(log), strict=True))
+    return profiles
+
+
+def new_events(connection: Connection, after: int, until: int) -> Iterator[tuple[list[Profile], Log]]:
+    users = tables.users.c
+    written = (_events.revision > after) & (_events.revision <= until)
+    # Sorting by an expression keeps the planner from walking the whole table in key order.
+    for owners, log in _logs(connection, written, _events.user_key + 0):
+        query = select(users.profile, users.attributes).where(among(users.key, owners.tolist())).order_by(users.key)
+        yield [unpack(*row) for row in connection.execute(query)], log
+
+
+def _logs(
+    connection: Connection, where: ColumnElement[bool], by_user: ColumnElement[int]
+) -> Iterator[tuple[Keys, Log]]:
+    columns = _events["user_key", "item_key", "type_key", "time", "value"]
+    query = select(columns, func.coalesce(_events.attributes, "")).where(where).order_by(by_user)
+    pending: list[Any] = []
+    for rows in blocks(connection, query, _BLOCK_EVENTS):
+        pending += rows
+        # The last user's events may go on in the next block.
+        if whole := bisect_left(pending, pending[-1][0], key=itemgetter(0)):
+            yield _log(pending[:whole])
+            del pending[:whole]
+    if pending:
+        yield _log(pending)
+
+
+def _log(rows: Sequence[Any]) -> tuple[Keys, Log]:
+    users, items, types, times, values, attributes = zip(*rows, strict=True)
+    numbers = np.array(items), np.array(types), np.array(times), np.array(values, np.float64)
+    return log_by_user(np.array(users, np.int32), *numbers, Texts.of(attributes))

@@ -1,0 +1,133 @@
+"""The model registry: the published versions, their item statistics, and which one is active."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+
+import numpy as np
+from sqlalchemy import Connection, delete, func, insert, select
+
+from shortlist.arrays import Floats
+from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.records import ModelRecord, Registry
+from shortlist.store import tables
+from shortlist.store.database import Database
+from shortlist.store.queries import among, blocks
+from shortlist.store.writing import Counters, Write, writing
+from shortlist.times import wall_clock
+
+_ITEMS_A_BLOCK = 16_384
+"""About a megabyte of statistics."""
+_FLOAT = np.dtype("<f4")
+
+_models, _statistics = tables.models.c, tables.item_statistics.c
+
+
+class Models:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def registry(self) -> Registry:
+        with self._database.reading() as connection:
+            return read_registry(connection)
+
+    def reserve(self) -> int:
+        """A version number that has never been used."""
+        with writing(self._database) as write:
+            write.counters.next_version += 1
+            return write.counters.next_version - 1
+
+    def publish(self, version: int, manifest: str, statistics: Floats, activate: bool) -> bool:
+        """Register a bundle that is whole on disk. Returns whether it became active: never while one is pinned."""
+        with writing(self._database) as write:
+            row = {"version": version, "created_at": wall_clock(), "manifest": manifest}
+            write.connection.execute(insert(tables.models), row)
+            _save_statistics(write, version, statistics)
+            write.counters.next_version = max(write.counters.next_version, version + 1)
+            write.counters.registry_revision = write.revision
+            if activate and not write.counters.pinned:
+                _switch(write.counters, version)
+            return write.counters.active_version == version
+
+    def statistics(self, version: int) -> Floats:
+        """A row for each item, by key."""
+        of_version = _statistics.version == version
+        with self._database.reading() as connection:
+            shape = select(func.sum(_statistics.height), func.max(_statistics.width)).where(of_version)
+            items, width = connection.execute(shape).one()
+            if width is None:
+                raise NotReadyError(f"There is no model version {version}: see `shortlist models list`.")
+            statistics = np.empty((items, width), np.float32)
+            parts = select(_statistics.first_item, _statistics.height, _statistics.floats).where(of_version)
+            for ((first, height, floats),) in blocks(connection, parts, 1):
+                statistics[first : first + height] = np.frombuffer(floats, _FLOAT).reshape(height, width)
+        return statistics
+
+    def activate(self, version: int) -> None:
+        """Choose a version by hand. It stays active until `unpin`."""
+        with writing(self._database) as write:
+            versions = _versions(write.connection)
+            if version not in versions:
+                cure = f"choose from {', '.join(map(str, versions))}" if versions else "run `shortlist train`"
+                raise InvalidInputError(f"There is no model version {version}: {cure}.")
+            _pin(write, version)
+
+    def rollback(self) -> int:
+        """Pin the version that was active before this one, and return it."""
+        with writing(self._database) as write:
+            previous = write.counters.previous_version
+            if previous is None:
+                raise NotReadyError("No other version has been active: choose one with `shortlist models activate`.")
+            _pin(write, previous)
+            return previous
+
+    def unpin(self) -> None:
+        """Let the next training activate its version."""
+        with writing(self._database) as write:
+            if write.counters.pinned:
+                write.counters.pinned = False
+                write.counters.registry_revision = write.revision
+
+    def prune(self, keep: int, spare: Collection[int] = ()) -> list[int]:
+        """Forget all but the newest `keep` versions, the active and previous ones, and `spare`. Returns the rest."""
+        with writing(self._database) as write:
+            versions = _versions(write.connection)
+            in_use = {write.counters.active_version, write.counters.previous_version, *spare}
+            removed = [version for version in versions[: max(len(versions) - keep, 0)] if version not in in_use]
+            if removed:
+                for table in tables.models, tables.item_statistics:
+                    write.connection.execute(delete(table).where(among(table.c.version, removed)))
+                write.counters.registry_revision = write.revision
+            return removed
+
+    def training_lock(self) -> AbstractContextManager[None]:
+        """Held by one trainer at a time. A second gets a `ShortlistError` at once."""
+        return self._database.training_lock()
+
+
+def read_registry(connection: Connection) -> Registry:
+    counters = Counters.read(connection)
+    records = [ModelRecord(*row) for row in connection.execute(select(tables.models).order_by(_models.version))]
+    return Registry(records, counters.active_version, counters.previous_version, counters.pinned)
+
+
+def _versions(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(_models.version).order_by(_models.version)))
+
+
+def _save_statistics(write: Write, version: int, statistics: Floats) -> None:
+    # Even a catalogue of no items gets a block, which records the width.
+    for first in range(0, max(len(statistics), 1), _ITEMS_A_BLOCK):
+        block = statistics[first : first + _ITEMS_A_BLOCK].astype(_FLOAT)
+        row = {"version": version, "first_item": first, "height": block.shape[0], "width": block.shape[1]}
+        write.connection.execute(insert(tables.item_statistics), {**row, "floats": block.tobytes()})
+
+
+def _switch(counters: Counters, version: int) -> None:
+    if version != counters.active_version:
+        counters.active_version, counters.previous_version = version, counters.active_version
+
+
+def _pin(write: Write, version: int) -> None:
+    _switch(write.counters, version)
+    write.counters.pinned = True
+    write.counters.registry_revision = write.revision

@@ -1,0 +1,124 @@
+"""The store as one SQLite file."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, QueuePool, create_engine
+
+from shortlist.errors import UnavailableError
+from shortlist.store.database import WRITE_WAIT_SECONDS, Database
+
+FILE_NAME = "shortlist.db"
+
+_PRAGMAS = (
+    "synchronous = FULL",  # An acknowledged write survives a power cut.
+    "secure_delete = ON",
+    "cache_size = -16000",  # KiB
+    "wal_autocheckpoint = 8000",  # Pages. The default would copy the log back after every large batch.
+    "journal_size_limit = 67108864",
+)
+_LOCK_POLL_SECONDS = 0.002
+_READER_WAIT_MILLISECONDS = 250
+"""How long emptying the write-ahead log waits for readers, while it holds up writers."""
+_VARIABLES = 999
+"""The fewest bound variables that any build of SQLite allows in a statement."""
+
+
+class SqliteDatabase(Database):
+    placeholder = "?"
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE_NAME
+        # Before 3.51.3, a checkpoint can race with a write on another connection and corrupt the file. SQLite
+        # checkpoints within a commit but after releasing its own lock, so this one is held for both.
+        self._lock = FileLock(folder / "write.lock", timeout=WRITE_WAIT_SECONDS)
+        engine = create_engine(
+            "sqlite://", creator=self.connect_directly, poolclass=QueuePool, max_overflow=-1, pool_use_lifo=True
+        )
+        engine.hide_parameters = True
+        super().__init__(engine, str(self._path))
+
+    def connect_directly(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        with self.guarded(), self._locked(), closing(self.connect_directly()) as direct:
+            direct.execute("PRAGMA journal_mode = WAL")
+        with self.writing() as connection:
+            yield connection
+
+    @contextmanager
+    def training_lock(self) -> Iterator[None]:
+        try:
+            held = FileLock(self._path.with_name("train.lock")).acquire(blocking=False)
+        except Timeout:
+            raise self.already_training() from None
+        with held:
+            yield
+
+    def stored_events(self, connection: Connection, users: list[int], fingerprints: list[int]) -> Iterable[int]:
+        driver: Any = connection.connection.driver_connection
+        for rows, values in _value_lists([range(len(users)), users, fingerprints]):
+            join = "CROSS JOIN events ON user_key = column2 AND fingerprint = column3"
+            yield from (row[0] for row in driver.execute(f"SELECT column1 FROM (VALUES {rows}) {join}", values))
+
+    def after_removal(self) -> None:
+        # The write has been committed, so a failure here is not the caller's: later writes overwrite the log.
+        with suppress(UnavailableError, sqlite3.Error), self._locked(), closing(self.connect_directly()) as direct:
+            direct.execute(f"PRAGMA busy_timeout = {_READER_WAIT_MILLISECONDS}")
+            direct.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def after_loading(self) -> None:
+        """The write-ahead log has grown as large as the write."""
+        self.after_removal()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            held = self._lock.acquire(poll_interval=_LOCK_POLL_SECONDS)
+        except Timeout:
+            raise self.busy() from None
+        except OSError as error:
+            raise self.unavailable(error) from None
+        with held:
+            yield
+
+    def _begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    @contextmanager
+    def _write_transaction(self) -> Iterator[Connection]:
+        with self._locked(), self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def _insert(self, connection: Connection, target: str, columns: Sequence[Sequence[Any]]) -> None:
+        driver: Any = connection.connection.driver_connection
+        for rows, values in _value_lists(columns):
+            # OR FAIL spares each statement a journal of its own: any error rolls the whole write back.
+            driver.execute(f"INSERT OR FAIL INTO {target} VALUES {rows}", values)
+
+    def _reason(self, error: Exception) -> str:
+        return str(error)
+
+
+def _value_lists(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
+    """Placeholders for many rows at once, with their values. That is about twice as fast as a statement a row."""
+    width = len(columns)
+    values: list[Any] = [None] * (width * len(columns[0]))
+    for place, column in enumerate(columns):
+        values[place::width] = column
+    row = f"({','.join('?' * width)})"
+    step = _VARIABLES // width * width
+    for start in range(0, len(values), step):
+        part = values[start : start + step]
+        yield ",".join([row] * (len(part) // width)), part

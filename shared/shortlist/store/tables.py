@@ -1,0 +1,145 @@
+"""The schema. A change here needs a migration. Times are whole microseconds since 1970."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+# Ids are opaque, and comparing bytes is several times faster than comparing by a language's rules.
+_Id = Text().with_variant(Text(collation="C"), "postgresql")
+
+head = Table(
+    "head",
+    metadata,
+    Column("store_uuid", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("events_revision", BigInteger, nullable=False),
+    Column("items_revision", BigInteger, nullable=False),
+    Column("users_revision", BigInteger, nullable=False),
+    Column("schema_revision", BigInteger, nullable=False),
+    Column("registry_revision", BigInteger, nullable=False),
+    Column("undo_revision", BigInteger, nullable=False),
+    Column("live_revision", BigInteger, nullable=False),
+    Column("curated", Boolean, nullable=False),
+    Column("deleted_events", BigInteger, nullable=False),
+    Column("next_user", Integer, nullable=False),
+    Column("next_item", Integer, nullable=False),
+    Column("next_version", Integer, nullable=False),
+    Column("active_version", Integer),
+    Column("previous_version", Integer),
+    Column("pinned", Boolean, nullable=False),
+    Column("tombstone_secrets", Text, nullable=False),
+)
+"""One row, described by `writing.Counters`."""
+
+event_types = Table(
+    "event_types",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+)
+
+attribute_kinds = Table(
+    "attribute_kinds",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("id", _Id, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("listed_at", BigInteger),
+    Column("hidden", Boolean, nullable=False),
+    Column("dropped", Boolean, nullable=False),
+    Column("available_from", BigInteger),
+    Column("available_until", BigInteger),
+    Column("attributes", Text),
+    Index("items_by_id", "id", unique=True),
+    Index("items_by_revision", "revision"),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("id", _Id, nullable=False),
+    Column("total", BigInteger, nullable=False),
+    Column("attributes", Text),
+    Column("profile", LargeBinary),
+)
+
+user_ids = Table(
+    "user_ids",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("user_key", Integer, nullable=False),
+    Index("user_ids_by_user", "user_key"),
+    sqlite_with_rowid=False,
+)
+"""Each user's own id, and the ids that were merged into it."""
+
+events = Table(
+    "events",
+    metadata,
+    Column("user_key", Integer, primary_key=True),
+    Column("fingerprint", BigInteger, primary_key=True),
+    Column("item_key", Integer, nullable=False),
+    Column("type_key", Integer, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("value", Double),
+    Column("event_id", Text),
+    Column("recommendation_id", Text),
+    Column("attributes", Text),
+    Index("events_by_revision", "revision"),
+    sqlite_with_rowid=False,
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+"""The revisions whose events came from files. All other events came live."""
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("digest", _Id, primary_key=True),
+    Column("until", BigInteger, nullable=False),
+    Column("event_digests", Text, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("manifest", Text, nullable=False),
+)
+
+item_statistics = Table(
+    "item_statistics",
+    metadata,
+    Column("version", Integer, primary_key=True),
+    Column("first_item", Integer, primary_key=True),
+    Column("height", Integer, nullable=False),
+    Column("width", Integer, nullable=False),
+    Column("floats", LargeBinary, nullable=False),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("hash", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("revoked_at", BigInteger),
+)

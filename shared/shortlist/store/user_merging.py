@@ -1,0 +1,70 @@
+"""Joining a visitor's id to an account."""
+
+import json
+
+from sqlalchemy import Connection, delete, exists, insert, update
+
+from shortlist import limits
+from shortlist.errors import InvalidInputError
+from shortlist.store import tables
+from shortlist.store.changes import patched
+from shortlist.store.database import Database
+from shortlist.store.event_logs import rebuilt_profiles
+from shortlist.store.packing import unpack
+from shortlist.store.users import User, add_users, find_users, remove_users, save_profiles
+from shortlist.store.writing import Write, writing
+
+_events = tables.events.c
+
+
+def merge_users(database: Database, from_id: str, into_id: str) -> None:
+    limits.check_id("from_user_id", from_id)
+    limits.check_id("into_user_id", into_id)
+    with writing(database) as write:
+        found = find_users(write.connection, [from_id, into_id])
+        source, target = found.get(from_id), found.get(into_id)
+        if from_id == into_id or (source and target and source.key == target.key):
+            return
+        if source and source.id != from_id:
+            # Two people who share a browser must not become one.
+            raise InvalidInputError("from_user_id was already merged into another user: give the visitor a new id.")
+        target = target or _new_user(write, into_id)
+        if source:
+            _absorb(write, source, target)
+        else:
+            write.connection.execute(insert(tables.user_ids), {"id": from_id, "user_key": target.key})
+        write.counters.users_revision = write.revision
+
+
+def _new_user(write: Write, user_id: str) -> User:
+    keys = write.new_user_keys(1)
+    add_users(write, keys, [user_id])
+    return User(keys[0], user_id, None, None)
+
+
+def _absorb(write: Write, source: User, target: User) -> None:
+    """Moved events keep their revisions, so that whoever has counted them does not count them again."""
+    connection, ids = write.connection, tables.user_ids
+    twins = _remove_twins(connection, source.key, target.key)
+    connection.execute(update(tables.events).where(_events.user_key == source.key).values(user_key=target.key))
+    connection.execute(update(ids).where(ids.c.user_key == source.key).values(user_key=target.key))
+    remove_users(write, [source.key])
+    if twins:
+        save_profiles(write, rebuilt_profiles(connection, [target.key]))
+    else:
+        save_profiles(write, {target.key: unpack(target.profile).merged(unpack(source.profile))})
+    attributes = patched("into_user_id", source.attributes, json.loads(target.attributes or "{}"))
+    write.update(tables.users, [target.key], {"attributes": [attributes]})
+    write.counters.deleted_events += twins
+    if source.profile:
+        write.counters.events_revision = write.revision
+
+
+def _remove_twins(connection: Connection, source: int, target: int) -> int:
+    """Of an event that both users have, keep the one that was written first."""
+    twin = tables.events.alias()
+    same = twin.c.fingerprint == _events.fingerprint
+    in_source = exists().where(same, twin.c.user_key == source, twin.c.revision < _events.revision)
+    in_target = exists().where(same, twin.c.user_key == target)
+    removed = connection.execute(delete(tables.events).where(_events.user_key == target, in_source)).rowcount
+    return removed + connection.execute(delete(tables.events).where(_events.user_key == source, in_target)).rowcount

@@ -1,0 +1,85 @@
+"""Fixtures for every test: a home folder, a store on each database, and the real data sets."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+from pydantic import SecretStr
+
+from shortlist.settings import Settings, load_settings
+from shortlist.store import Store
+from tests.support.postgres import PostgresCluster, find_programs
+
+_DEFAULT_TEST_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def skip_unless_strict(reason: str) -> NoReturn:
+    """CI sets SHORTLIST_TEST_STRICT=1, so that a missing dependency cannot pass for a green run."""
+    if os.environ.get("SHORTLIST_TEST_STRICT") == "1":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def _clear_variables() -> None:
+    for name in list(os.environ):
+        if name.startswith("SHORTLIST_") and not name.startswith("SHORTLIST_TEST_"):
+            del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_the_environment() -> Iterator[None]:
+    _clear_variables()
+    yield
+    _clear_variables()
+
+
+def pytest_sessionstart() -> None:
+    """Fixtures of a wider scope are set up before the one above, and must not reach a developer's own store."""
+    _clear_variables()
+
+
+@pytest.fixture
+def settings(tmp_path: Path) -> Settings:
+    """A new home, on SQLite."""
+    return load_settings(tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster() -> Iterator[PostgresCluster]:
+    if find_programs() is None:
+        skip_unless_strict("PostgreSQL is not installed: initdb is neither on the PATH nor in /usr/lib/postgresql.")
+    with PostgresCluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgres_url(postgres_cluster: PostgresCluster) -> Iterator[str]:
+    """A new, empty database."""
+    url = postgres_cluster.create_database()
+    yield url
+    postgres_cluster.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_settings(request: pytest.FixtureRequest, settings: Settings) -> Settings:
+    """A new home, on each database in turn."""
+    if request.param == "sqlite":
+        return settings
+    return settings.model_copy(update={"database_url": SecretStr(request.getfixturevalue("postgres_url"))})
+
+
+@pytest.fixture
+def store(any_settings: Settings) -> Iterator[Store]:
+    with Store.open(any_settings) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def test_data() -> Path:
+    """The folder of real data sets."""
+    folder = Path(os.environ.get("SHORTLIST_TEST_DATA") or _DEFAULT_TEST_DATA).absolute()
+    if not folder.is_dir():
+        skip_unless_strict(f"There are no data sets in {folder}: set SHORTLIST_TEST_DATA.")
+    return folder
