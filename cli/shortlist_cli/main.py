@@ -6,6 +6,7 @@ import sys
 import typer
 
 from shortlist.errors import ShortlistError
+from shortlist_cli.commands.loadtest import loadtest
 from shortlist_cli.options import Home
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -16,6 +17,9 @@ def shortlist(home: Home = None) -> None:
     """Personal top-N lists from an event log."""
     if home is not None:
         os.environ["SHORTLIST_HOME"] = str(home)
+
+
+app.command()(loadtest)
 
 
 def main() -> None:

@@ -1,0 +1,11 @@
+"""The load generator behind `shortlist loadtest`.
+
+report = run_load(Plan("127.0.0.1:50051", user_ids=["ann", "bo"], seconds=5, rate=200))
+print(report.total.per_second, report.total.latency_ms["p99"])
+"""
+
+from shortlist_cli.load.plan import Method, Plan, parse_mix
+from shortlist_cli.load.report import Report
+from shortlist_cli.load.run import check_gateway, run_load
+
+__all__ = ["Method", "Plan", "Report", "check_gateway", "parse_mix", "run_load"]
