@@ -216,7 +216,7 @@ def test_the_command_prints_a_table_and_fails_if_a_call_did(gateway, tmp_path):
     command = loadtest_command(tmp_path, gateway.address, "--calls", "30", users=["shed"])
     done = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE)
     assert done.returncode == 1
-    assert "p99 ms" in done.stdout
+    assert "p99.9" in done.stdout
     assert "30 calls failed with RESOURCE_EXHAUSTED" in done.stdout
 
 

@@ -57,12 +57,13 @@ def print_report(report: Report) -> None:
     if len(rows) > 1:
         rows["all"] = report.total
     output.print_table(
-        ["method", ">answered", ">failed", ">a second", *(f">{name} ms" for name in PERCENTILES)],
+        ["method", ">answered", ">failed", ">per s", *(f">{name}" for name in PERCENTILES)],
         [
-            [name, f"{row.answered:,}", f"{row.failed:,}", f"{row.per_second:,.1f}"]
+            [name, f"{row.answered:,}", f"{row.failed:,}", _short(row.per_second)]
             + [_latency(row, point) for point in PERCENTILES]
             for name, row in rows.items()
         ],
+        title=f"Calls in {report.seconds:,.1f} s, and their latency in ms",
     )
     for status, failure in report.errors.items():
         output.say(f"{failure.calls:,} calls failed with {status}, such as: {failure.example}")
@@ -71,4 +72,9 @@ def print_report(report: Report) -> None:
 
 
 def _latency(row: Figures, point: str) -> str:
-    return f"{row.latency_ms[point]:,.2f}" if row.latency_ms else "-"
+    return _short(row.latency_ms[point]) if row.latency_ms else "-"
+
+
+def _short(figure: float) -> str:
+    """Few enough digits that the table fits 80 columns."""
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.1f}" if figure >= 10 else f"{figure:.2f}"
