@@ -7,6 +7,8 @@ import typer
 
 from shortlist.errors import ShortlistError
 from shortlist_cli.commands.loadtest import loadtest
+from shortlist_cli.commands.serve import serve
+from shortlist_cli.commands.status import status
 from shortlist_cli.options import Home
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -19,6 +21,8 @@ def shortlist(home: Home = None) -> None:
         os.environ["SHORTLIST_HOME"] = str(home)
 
 
+app.command()(serve)
+app.command()(status)
 app.command()(loadtest)
 
 

@@ -1,0 +1,73 @@
+"""`shortlist serve`."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shortlist.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from shortlist.settings import Settings
+    from shortlist_services.plan import Plan
+
+
+class Service(StrEnum):
+    GATEWAY = "gateway"
+    CANDIDATES = "candidates"
+    FEATURES = "features"
+    RANKING = "ranking"
+
+
+def serve(
+    service: Annotated[Service | None, typer.Argument(help="Run only this service, as a container does.")] = None,
+    host: Annotated[str | None, typer.Option(help="Where to listen. Default: 127.0.0.1.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65_535, help="Default: 50051 for the gateway. 0 picks a free port.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=256, help="Processes for each service. Default: 1.")] = None,
+    split: Annotated[bool, typer.Option("--split", help="Run the four services as child processes.")] = False,
+    insecure: Annotated[bool, typer.Option("--insecure", help="Listen off loopback without an API key.")] = False,
+    metrics_port: Annotated[
+        int | None, typer.Option(min=0, max=65_535, help="Serve Prometheus metrics on this port.")
+    ] = None,
+) -> None:
+    """Answer gRPC requests, until Ctrl-C or SIGTERM."""
+    from shortlist.settings import load_settings
+    from shortlist_services.launch import plan_for, with_serving
+
+    if service and split:
+        raise InvalidInputError(f"--split runs all four services: leave out either it or `{service}`.")
+    settings = with_serving(
+        load_settings(), host=host, workers=workers, insecure=insecure or None, metrics_port=metrics_port
+    )
+    _serve(plan_for(service.value if service else "all", settings, port), split)
+
+
+def serve_all(
+    settings: "Settings", host: str | None = None, port: int | None = None, workers: int | None = None
+) -> None:
+    """Serve the whole API until Ctrl-C or SIGTERM."""
+    from shortlist_services.launch import plan_for, with_serving
+
+    _serve(plan_for("all", with_serving(settings, host=host, workers=workers), port))
+
+
+def check_can_listen(settings: "Settings", host: str | None = None, port: int | None = None) -> None:
+    """Raise now what `serve_all` would raise later: a port is taken, or the address needs an API key."""
+    from shortlist_services.launch import plan_for, with_serving
+
+    plan = plan_for("all", with_serving(settings, host=host), port)
+    if plan.listener.exposed and not settings.serving.insecure:
+        from shortlist.store import Store
+        from shortlist_services.runtime.access import KeyGuard
+
+        with Store.open(settings) as store:
+            KeyGuard(store, exposed=True)
+
+
+def _serve(plan: "Plan", split: bool = False) -> None:
+    from shortlist_cli.output import say
+    from shortlist_services import launch
+
+    launch.serve(plan, say, split)

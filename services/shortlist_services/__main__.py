@@ -1,0 +1,44 @@
+"""A supervised worker. It gets its plan over the pipe whose number is its last argument, and ends when that closes."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from multiprocessing.connection import Connection
+
+from shortlist.errors import ShortlistError
+from shortlist_services.plan import Plan
+from shortlist_services.process import start_worker, stop_on
+from shortlist_services.watching.logs import start_logging
+
+
+def main() -> None:
+    # Ctrl-C reaches every process of the group, but the supervisor must choose the order in which they stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    pipe = Connection(int(sys.argv[-1]))
+    plan: Plan = pipe.recv()
+    start_logging(plan.service, plan.settings.serving)
+    with stop_on(signal.SIGTERM) as stop:
+        threading.Thread(target=_follow_parent, args=(pipe, plan, stop), daemon=True).start()
+        try:
+            worker = start_worker(plan, stop)
+        except (ShortlistError, OSError) as error:
+            pipe.send(str(error))
+            sys.exit(1)
+        if worker:
+            with worker:
+                pipe.send(None)
+                stop.wait()
+
+
+def _follow_parent(pipe: Connection, plan: Plan, stop: threading.Event) -> None:
+    """The supervisor sends nothing more, so the pipe stirs only when it has died."""
+    pipe.poll(None)
+    stop.set()
+    time.sleep(plan.settings.serving.drain_seconds)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

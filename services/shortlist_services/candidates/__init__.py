@@ -1,0 +1,1 @@
+"""The candidate service, and the client by which the gateway calls it."""

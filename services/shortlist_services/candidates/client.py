@@ -1,0 +1,29 @@
+"""`Candidates`, by forwarding."""
+
+from shortlist.arrays import Keys
+from shortlist.internal.v1 import candidates_pb2 as wire
+from shortlist.internal.v1.candidates_pb2_grpc import CandidatesStub
+from shortlist.queries import Relation
+from shortlist.stages import Selection, Shortlist, Tastes
+from shortlist_services.runtime.batches import pack_array, pack_batch, pack_selection, unpack_batch
+from shortlist_services.runtime.peer import SKIPPABLE_SHARE, Peer
+
+
+class RemoteCandidates:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._stub = CandidatesStub(peer.channel)
+
+    def shortlist(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+        request = wire.ShortlistRequest(version=version, tastes=pack_batch(tastes), selection=pack_selection(selection))
+        return unpack_batch(Shortlist, self._peer.read(self._stub.Shortlist, request, SKIPPABLE_SHARE))
+
+    def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
+        request = wire.RelatedRequest(
+            version=version,
+            tastes=pack_batch(tastes),
+            selection=pack_selection(selection),
+            relation=relation.value,
+            items=pack_array(items),
+        )
+        return unpack_batch(Shortlist, self._peer.read(self._stub.Related, request, SKIPPABLE_SHARE))

@@ -1,0 +1,1 @@
+"""The feature service, and the client by which the gateway calls it."""

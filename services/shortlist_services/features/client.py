@@ -1,0 +1,37 @@
+"""`Features` and the writes, by forwarding."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from shortlist.arrays import Floats
+from shortlist.internal.v1 import features_pb2 as wire
+from shortlist.internal.v1.features_pb2_grpc import FeaturesStub
+from shortlist.stages import Selection, Shortlist, Tastes, Visitor
+from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_array, unpack_batch
+from shortlist_services.runtime.peer import Peer
+from shortlist_services.runtime.service import WRITE_NEEDS, Handlers
+
+
+class RemoteFeatures:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._stub = FeaturesStub(peer.channel)
+
+    def tastes(self, version: int, visitors: Sequence[Visitor]) -> Tastes:
+        request = wire.TastesRequest(version=version)
+        for visitor in visitors:
+            request.visitors.add(user_id=visitor.user_id, session=visitor.session, excluded=visitor.excluded)
+        return unpack_batch(Tastes, self._peer.read(self._stub.Tastes, request))
+
+    def matrix(self, version: int, tastes: Tastes, shortlist: Shortlist) -> Floats:
+        request = wire.MatrixRequest(version=version, tastes=pack_batch(tastes), shortlist=pack_batch(shortlist))
+        return unpack_array(self._peer.read(self._stub.Matrix, request))
+
+    def trending(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+        request = wire.TrendingRequest(version=version, tastes=pack_batch(tastes), selection=pack_selection(selection))
+        return unpack_batch(Shortlist, self._peer.read(self._stub.Trending, request))
+
+
+def writes_through(peer: Peer) -> Handlers:
+    stub = FeaturesStub(peer.channel)
+    return {name: partial(peer.write, getattr(stub, name)) for name in WRITE_NEEDS}

@@ -1,0 +1,108 @@
+"""The ways to run: in this process or in supervised children, as one service or as four."""
+
+import os
+import secrets
+import signal
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from shortlist.settings import Settings
+from shortlist_services.plan import STAGE_ROLES, Plan, Role, address_of
+from shortlist_services.process import start_worker, stop_on
+from shortlist_services.runtime.listening import Listener
+from shortlist_services.supervisor import Supervisor
+from shortlist_services.watching.logs import start_logging
+
+Announce = Callable[[str], None]
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+"""Set before the libraries load, so that they start no threads that `Lane` would only keep idle."""
+_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+
+def plan_for(role: Role, settings: Settings, port: int | None = None) -> Plan:
+    """Raises if a port is taken. A service on its own waits for the database, so that all may start in any order."""
+    if port is None:
+        port = int(address_of(role, settings).rpartition(":")[2]) if role in STAGE_ROLES else settings.serving.port
+    listener = Listener.at(settings.serving.host, port)
+    listener.check_free()
+    if metrics := _metrics_listener(settings):
+        metrics.check_free("--metrics-port")
+    return Plan(role, settings, listener, patient=role != "all")
+
+
+def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
+    """Serve until SIGTERM or SIGINT, then drain. With `split`, a plan for `all` runs as four services."""
+    os.environ.update(_ONE_THREAD)
+    alone = not split and plan.settings.serving.workers == 1
+    start_logging(plan.service if alone else "supervisor", plan.settings.serving)
+    with stop_on(signal.SIGTERM, signal.SIGINT) as stop, ExitStack() as stack:
+        if alone:
+            _serve_here(plan, announce, stop, stack)
+        else:
+            _serve_in_children(plan, split, announce, stop, stack)
+
+
+def _serve_here(plan: Plan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
+    worker = start_worker(plan, stop)
+    if worker is None:
+        return
+    stack.enter_context(worker)
+    if worker.watcher.metrics and (listener := _metrics_listener(plan.settings)):
+        from shortlist_services.watching.metrics import published
+
+        announce(f"Metrics at {stack.enter_context(published(worker.watcher.metrics.registry, listener))}")
+    announce(f"Listening on {worker.address}")
+    stop.wait()
+
+
+def _serve_in_children(plan: Plan, split: bool, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
+    plan = replace(plan, listener=stack.enter_context(plan.listener.held()))
+    waves = _as_four_services(plan, stack) if split else [[plan]]
+    supervisor = Supervisor(_publish_sums(plan.settings, announce, stack), stop)
+    stack.callback(supervisor.close)
+    for wave in waves:
+        supervisor.start(wave * plan.settings.serving.workers)
+        if stop.is_set():
+            return
+    announce(f"Listening on {plan.listener.address}")
+    supervisor.watch()
+
+
+def _as_four_services(plan: Plan, stack: ExitStack) -> list[list[Plan]]:
+    """The stages, then the gateway. Their secret keeps other users of the machine from going round the API keys."""
+    listeners = {role: stack.enter_context(Listener("127.0.0.1", 0).held()) for role in STAGE_ROLES}
+    addresses = {f"{role}_address": listener.address for role, listener in listeners.items()}
+    secret = plan.settings.serving.secret or SecretStr(secrets.token_hex())
+    settings = with_serving(plan.settings, secret=secret, **addresses)
+    stages = [Plan(role, settings, listener) for role, listener in listeners.items()]
+    return [stages, [Plan("gateway", settings, plan.listener)]]
+
+
+def _publish_sums(settings: Settings, announce: Announce, stack: ExitStack) -> dict[str, str]:
+    """Serve the children's metrics, if they are on. Gives the variables that the children then need."""
+    listener = _metrics_listener(settings)
+    if listener is None:
+        return {}
+    from shortlist_services.watching.metrics import published, sums_in
+
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-metrics-"))
+    announce(f"Metrics at {stack.enter_context(published(sums_in(Path(folder)), listener))}")
+    return {_METRICS_FOLDER: folder}
+
+
+def _metrics_listener(settings: Settings) -> Listener | None:
+    serving = settings.serving
+    return None if serving.metrics_port is None else Listener.at(serving.metrics_host, serving.metrics_port)
+
+
+def with_serving(settings: Settings, **changes: object) -> Settings:
+    """The settings with some of `[serving]` changed. None leaves one as it is."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    return settings.model_copy(update={"serving": settings.serving.model_copy(update=given)})

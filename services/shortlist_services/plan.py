@@ -1,0 +1,40 @@
+"""What one worker is to do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from shortlist.settings import Settings
+from shortlist_services.runtime.listening import Listener
+
+Role = Literal["all", "gateway", "candidates", "features", "ranking"]
+"""`all` is the gateway with the three stages inside it."""
+
+STAGE_ROLES: tuple[Role, ...] = ("candidates", "features", "ranking")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    role: Role
+    settings: Settings
+    listener: Listener
+    patient: bool = False
+    """Whether to wait for a database that is away, rather than fail."""
+
+    @property
+    def public(self) -> bool:
+        return self.role not in STAGE_ROLES
+
+    @property
+    def service(self) -> str:
+        """The name in logs, metrics and traces."""
+        return "gateway" if self.public else self.role
+
+
+def address_of(role: Role, settings: Settings) -> str:
+    """Where the gateway looks for one of the `STAGE_ROLES`."""
+    return str(getattr(settings.serving, f"{role}_address"))
+
+
+def health_name(role: Role) -> str:
+    """The name under which a gateway's health service reports one of the `STAGE_ROLES`."""
+    return f"shortlist.internal.v1.{role.title()}"

@@ -1,0 +1,21 @@
+"""`Ranking`, by forwarding."""
+
+from shortlist.arrays import Floats
+from shortlist.internal.v1 import ranking_pb2 as wire
+from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
+from shortlist_services.runtime.batches import pack_array, unpack_array
+from shortlist_services.runtime.peer import SKIPPABLE_SHARE, Peer
+
+
+class RemoteRanking:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._stub = RankingStub(peer.channel)
+
+    def scores(self, version: int, matrix: Floats) -> Floats:
+        request = wire.ScoresRequest(version=version, matrix=pack_array(matrix))
+        return unpack_array(self._peer.read(self._stub.Scores, request, SKIPPABLE_SHARE))
+
+    def contributions(self, version: int, matrix: Floats) -> Floats:
+        request = wire.ContributionsRequest(version=version, matrix=pack_array(matrix))
+        return unpack_array(self._peer.read(self._stub.Contributions, request, SKIPPABLE_SHARE))

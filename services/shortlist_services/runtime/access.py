@@ -1,0 +1,80 @@
+"""Who may call what: API keys at the gateway, and a shared secret behind it."""
+
+import hmac
+import time
+from collections.abc import Mapping
+from typing import Protocol
+
+from pydantic import SecretStr
+
+from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.statuses import PermissionDeniedError, UnauthenticatedError
+from shortlist.store import Store
+from shortlist.store.keys import Scope, hash_key
+from shortlist_services.calls import Headers
+
+KEY_REFRESH_SECONDS = 0.25
+"""Short enough that a script can make a key and use it with hardly a pause."""
+STALE_KEYS_SECONDS = 10.0
+"""A gateway that could not read the keys for this long admits nobody, since any of them may have been revoked."""
+
+
+class Guard(Protocol):
+    def check(self, headers: Headers, need: Scope) -> None:
+        """Raise unless the call may go on. This never waits."""
+
+
+class KeyGuard:
+    """Open until the first key is made, and closed from then on. Someone must call `refresh` now and again."""
+
+    def __init__(self, store: Store, exposed: bool) -> None:
+        self._store = store
+        self._closed = False
+        self._scopes: Mapping[str, Scope] = {}
+        self.refresh()
+        if exposed and not self._closed:
+            raise InvalidInputError(
+                "The gateway listens off loopback only once there is an API key: make one with "
+                "`shortlist keys create --scope read`, or pass --insecure to let anyone call it."
+            )
+
+    def refresh(self) -> None:
+        scopes = self._store.keys.scopes()
+        self._scopes = scopes or {}
+        self._closed = self._closed or scopes is not None
+        self._read_at = time.monotonic()
+
+    def check(self, headers: Headers, need: Scope) -> None:
+        if time.monotonic() - self._read_at > STALE_KEYS_SECONDS:
+            raise UnavailableError("The gateway cannot read the API keys: check that the database is running.")
+        if not self._closed:
+            return
+        key = _bearer(headers)
+        if not key:
+            raise UnauthenticatedError("This server needs an API key: send `authorization: Bearer <key>`.")
+        scope = self._scopes.get(hash_key(key))
+        if scope is None:
+            raise UnauthenticatedError("The API key is unknown or revoked: make one with `shortlist keys create`.")
+        if not scope.allows(need):
+            raise PermissionDeniedError(f"The API key has the scope {scope}: use one made with `--scope {need}`.")
+
+
+class SecretGuard:
+    """Without a secret it admits everyone, which is allowed on loopback only."""
+
+    def __init__(self, secret: SecretStr | None, exposed: bool) -> None:
+        if exposed and secret is None:
+            raise InvalidInputError(
+                "An internal service listens off loopback only with a shared secret: set SHORTLIST_SERVING__SECRET "
+                "for all four services to one value, such as the output of `openssl rand -hex 32`."
+            )
+        self._secret = secret.get_secret_value().encode() if secret else None
+
+    def check(self, headers: Headers, need: Scope) -> None:
+        if self._secret and not hmac.compare_digest(_bearer(headers).encode(errors="replace"), self._secret):
+            raise UnauthenticatedError("The secret is wrong: give all four services one SHORTLIST_SERVING__SECRET.")
+
+
+def _bearer(headers: Headers) -> str:
+    scheme, _, token = str(headers.get("authorization", "")).partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""

@@ -1,0 +1,58 @@
+"""The way of every call, whatever carries it: a guard, a lane, the handler, and a record of how it went."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from google.protobuf.message import Message
+
+from shortlist.settings.serving import ServingSettings
+from shortlist_services.calls import Call, current_call
+from shortlist_services.runtime.access import Guard
+from shortlist_services.runtime.lanes import Lane
+from shortlist_services.runtime.service import Method, Service
+from shortlist_services.watching.watcher import Watcher
+
+_Body = TypeVar("_Body")
+
+
+class Endpoint:
+    """A transport calls `admit` when the headers arrive, then `answer` in the method's lane.
+
+    Both raise errors for `shortlist.statuses` to translate.
+    """
+
+    def __init__(self, service: Service, guard: Guard, watcher: Watcher, settings: ServingSettings) -> None:
+        self.service = service
+        self.guard = guard
+        self._watcher = watcher
+        self._reads = Lane("reads", settings.read_threads, settings.queue)
+        self._writes = Lane("writes", settings.write_threads, settings.queue)
+        self.places = self._reads.places + self._writes.places
+
+    def lane(self, method: Method) -> Lane:
+        return self._writes if method.writes else self._reads
+
+    def admit(self, method: Method, call: Call) -> None:
+        """Refuse a call before its body is read, so that strangers and overload cost little time and no memory."""
+        current_call.set(call)
+        try:
+            self.guard.check(call.headers, method.need)
+            self.lane(method).check_room()
+        except Exception as error:
+            self._watcher.ended(method.name, call, error)
+            raise
+
+    def answer(self, method: Method, call: Call, parse: Callable[[_Body], Message], body: _Body) -> Message:
+        current_call.set(call)
+        try:
+            with self._watcher.span(method.name, call.headers):
+                response = method.handler(parse(body))
+        except Exception as error:
+            self._watcher.ended(method.name, call, error)
+            raise
+        self._watcher.ended(method.name, call, None)
+        return response
+
+    def close(self) -> None:
+        for lane in (self._reads, self._writes):
+            lane.shutdown(wait=False, cancel_futures=True)

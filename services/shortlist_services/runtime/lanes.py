@@ -1,0 +1,46 @@
+"""Threads with a bounded queue in front of them."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from shortlist.statuses import OverloadedError
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Lane(ThreadPoolExecutor):
+    """Reads and writes each have a lane, so that neither can take the other's threads or places."""
+
+    def __init__(self, name: str, threads: int, queue: int) -> None:
+        super().__init__(threads, thread_name_prefix=name, initializer=_one_thread_for_maths)
+        self.places = threads + queue
+        self._name = name
+        self._taken = 0
+        self._counting = threading.Lock()
+
+    def check_room(self) -> None:
+        if self._taken >= self.places:
+            raise OverloadedError(f"The server has too many {self._name} waiting: try again later, or add workers.")
+
+    def submit(
+        self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> Future[_Result]:
+        with self._counting:
+            self._taken += 1
+        future = super().submit(job, *args, **kwargs)
+        future.add_done_callback(self._leave)
+        return future
+
+    def _leave(self, _: object) -> None:
+        with self._counting:
+            self._taken -= 1
+
+
+def _one_thread_for_maths() -> None:
+    """A request is too small to share out. OpenMP keeps its limit for each thread, so each thread sets it."""
+    ThreadpoolController().limit(limits=1)

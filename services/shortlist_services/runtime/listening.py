@@ -1,0 +1,69 @@
+"""Addresses to listen on."""
+
+import errno
+import ipaddress
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from shortlist.errors import InvalidInputError
+
+
+@dataclass(frozen=True, slots=True)
+class Listener:
+    host: str
+    """An IP address. Given a name with several, gRPC would be content to get any one of them."""
+    port: int
+    shared: bool = False
+    """Whether several workers listen on it."""
+
+    @classmethod
+    def at(cls, host: str, port: int) -> "Listener":
+        try:
+            found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError):
+            raise InvalidInputError(f"The host {host!r} is unknown: give an address such as 127.0.0.1.") from None
+        ipv4_first = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        return cls(str(ipv4_first[4][0]), port)
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def exposed(self) -> bool:
+        """Whether other machines may reach it."""
+        return not ipaddress.ip_address(self.host).is_loopback
+
+    def check_free(self, option: str = "--port") -> None:
+        """Without SO_REUSEPORT, binding fails also where another server would have shared its port in silence."""
+        with self._socket() as probe:
+            try:
+                probe.bind((self.host, self.port))
+            except OSError as error:
+                raise InvalidInputError(f"Cannot listen on {self.address}: {_cure(error, option)}.") from None
+
+    @contextmanager
+    def held(self) -> Iterator["Listener"]:
+        """Keep the port for workers to share, also while one is being replaced. This settles a port of 0."""
+        self.check_free()
+        with self._socket() as holder:
+            # Asked for any port, a socket with SO_REUSEPORT may be given one that another is sharing.
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, self.port != 0)
+            holder.bind((self.host, self.port))
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
+            yield replace(self, port=holder.getsockname()[1], shared=True)
+
+    def _socket(self) -> socket.socket:
+        opened = socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET)
+        opened.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+        return opened
+
+
+def _cure(error: OSError, option: str) -> str:
+    if error.errno == errno.EADDRINUSE:
+        return f"the port is taken, so stop what is using it or choose another with {option}"
+    if error.errno == errno.EADDRNOTAVAIL:
+        return "this machine has no such address, so choose another with --host"
+    return f"{str(error.strerror).lower()}, so choose another port with {option}"

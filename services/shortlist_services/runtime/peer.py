@@ -1,0 +1,119 @@
+"""Another service, as the gateway sees it."""
+
+import time
+from typing import TypeVar
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from shortlist.channels import open_channel
+from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
+from shortlist.settings.serving import ServingSettings, TlsSettings
+from shortlist.statuses import DeadlineExceededError, OverloadedError, UnauthenticatedError, error_of
+from shortlist_services.calls import REQUEST_ID, current_call
+from shortlist_services.runtime.ticker import Ticker
+from shortlist_services.watching.logs import log
+from shortlist_services.watching.watcher import Watcher
+
+PROBE_SECONDS = 0.25
+WRITE_SECONDS = 120.0
+"""For a write whose caller set no deadline. It may have to wait for an import to commit."""
+SKIPPABLE_SHARE = 0.5
+"""A stage that can be skipped gets this much of the time left, so that a degraded answer still arrives."""
+
+_Request = TypeVar("_Request")
+_Response = TypeVar("_Response")
+
+
+def channel_to(address: str, tls: TlsSettings, keepalive: bool = False) -> grpc.Channel:
+    return open_channel(address, tls.ca or tls.certificate or False, tls.name, keepalive)
+
+
+def is_serving(channel: grpc.Channel, name: str, timeout: float) -> bool:
+    """Ask the standard health service. Raises `grpc.RpcError` if it does not answer."""
+    answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=name), timeout=timeout)
+    return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
+
+
+class Peer:
+    """Calls carry the deadline, request id and secret. Once one has hung, the rest fail at once until it is well."""
+
+    def __init__(self, role: str, address: str, settings: ServingSettings, watcher: Watcher) -> None:
+        self.channel = channel_to(address, settings.internal_tls, keepalive=True)
+        self._name = f"The {role} service at {address}"
+        self._timeout = settings.stage_timeout_seconds
+        self._watcher = watcher
+        self._secret = [("authorization", f"Bearer {settings.secret.get_secret_value()}")] if settings.secret else []
+        self._down = False
+        self._serving = True
+        self._refuses_secret = False
+        self._prober = Ticker(f"The probe of {role}", PROBE_SECONDS, self._probe)
+
+    @property
+    def healthy(self) -> bool:
+        return self._serving and not self._down and not self._refuses_secret
+
+    def read(
+        self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request, share: float = 1.0
+    ) -> _Response:
+        """`share` is how much of the caller's remaining time this hop may take."""
+        timeout = min(self._timeout, share * _time_left())
+        try:
+            return self._call(method, request, timeout)
+        except DeadlineExceededError:
+            if timeout < self._timeout:
+                raise
+            self._set_down(True)
+            self._prober.hurry()
+            raise self._no_answer() from None
+
+    def write(self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request) -> _Response:
+        return self._call(method, request, min(WRITE_SECONDS, _time_left()))
+
+    def close(self) -> None:
+        self._prober.close()
+        self.channel.close()
+
+    def _call(
+        self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request, timeout: float
+    ) -> _Response:
+        if self._down:
+            raise self._no_answer()
+        metadata = ((REQUEST_ID, current_call.get().request_id), *self._secret, *self._watcher.trace_headers())
+        try:
+            response = method(request, timeout=timeout, metadata=metadata)
+        except grpc.RpcError as failure:
+            raise self._as_seen_by_the_caller(error_of(failure)) from None
+        self._refuses_secret = False
+        return response
+
+    def _as_seen_by_the_caller(self, error: Exception) -> Exception:
+        """A fault between the services is not the caller's: they must not be told that their key is wrong."""
+        if isinstance(
+            error, InvalidInputError | NotReadyError | VersionNotLoadedError | OverloadedError | DeadlineExceededError
+        ):
+            return error
+        self._refuses_secret = isinstance(error, UnauthenticatedError)
+        log.warning("%s failed: %s", self._name, error)
+        return UnavailableError(f"{self._name} failed: {error}")
+
+    def _no_answer(self) -> UnavailableError:
+        return UnavailableError(f"{self._name} does not answer: check that it and the database are running.")
+
+    def _probe(self) -> None:
+        """NOT_SERVING changes nothing: it may come from one replica that is draining, or one stuck on the database."""
+        try:
+            self._serving = is_serving(self.channel, "", self._timeout)
+        except grpc.RpcError as failure:
+            self._set_down(failure.code() != grpc.StatusCode.RESOURCE_EXHAUSTED)
+        else:
+            self._set_down(self._down and not self._serving)
+
+    def _set_down(self, down: bool) -> None:
+        if down != self._down:
+            self._down = down
+            log.warning("%s does not answer." if down else "%s answers again.", self._name)
+
+
+def _time_left() -> float:
+    return current_call.get().deadline - time.monotonic()

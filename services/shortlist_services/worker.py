@@ -1,0 +1,120 @@
+"""One worker: a store, a replica of it in memory, and one service on one port."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Self
+
+from shortlist.live import Replica
+from shortlist.stages import Candidates, Features, Ranking
+from shortlist.store import Store
+from shortlist_services.candidates.client import RemoteCandidates
+from shortlist_services.candidates.service import candidate_service
+from shortlist_services.features.client import RemoteFeatures, writes_through
+from shortlist_services.features.service import feature_service
+from shortlist_services.features.writes import writes_to
+from shortlist_services.gateway.service import gateway_service
+from shortlist_services.plan import STAGE_ROLES, Plan, Role, address_of, health_name
+from shortlist_services.ranking.client import RemoteRanking
+from shortlist_services.ranking.service import ranking_service
+from shortlist_services.runtime.access import KEY_REFRESH_SECONDS, Guard, KeyGuard, SecretGuard
+from shortlist_services.runtime.endpoint import Endpoint
+from shortlist_services.runtime.peer import Peer
+from shortlist_services.runtime.server import INTERNAL_OPTIONS, PUBLIC_OPTIONS, Server
+from shortlist_services.runtime.service import Handlers, Service
+from shortlist_services.runtime.ticker import Ticker
+from shortlist_services.watching.watcher import Watcher
+
+REPORT_SECONDS = 0.25
+"""How often health and the gauges are brought up to date."""
+
+
+class Worker:
+    """Serves from the moment that it is made. Raises `UnavailableError` if the database is away."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._peers: dict[Role, Peer] = {}
+        self._parts = ExitStack()
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def address(self) -> str:
+        return replace(self._plan.listener, port=self._server.port).address
+
+    def close(self) -> None:
+        """Drain, then let go of everything."""
+        self._parts.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start(self) -> None:
+        plan, serving, closing = self._plan, self._plan.settings.serving, self._parts.callback
+        self.watcher = Watcher(plan.service, serving)
+        closing(self.watcher.close)
+        self._store = Store.open(plan.settings)
+        closing(self._store.close)
+        guard = self._guard()
+        self._replica = Replica(self._store, plan.settings)
+        closing(self._replica.close)
+        self.endpoint = Endpoint(self._service(), guard, self.watcher, serving)
+        closing(self.endpoint.close)
+        self._replica.start()
+        tls, options = (serving.tls, PUBLIC_OPTIONS) if plan.public else (serving.internal_tls, INTERNAL_OPTIONS)
+        self._server = Server(self.endpoint, plan.listener, tls, options)
+        closing(self._server.drain, serving.drain_seconds)
+        self._report()
+        closing(Ticker("The health report", REPORT_SECONDS, self._report).close)
+
+    def _guard(self) -> Guard:
+        serving, exposed = self._plan.settings.serving, self._plan.listener.exposed
+        if not self._plan.public:
+            return SecretGuard(serving.secret, exposed)
+        guard = KeyGuard(self._store, exposed and not serving.insecure)
+        self._parts.callback(Ticker("Reading the API keys", KEY_REFRESH_SECONDS, guard.refresh).close)
+        return guard
+
+    def _service(self) -> Service:
+        replica = self._replica
+        match self._plan.role:
+            case "candidates":
+                return candidate_service(replica.candidates())
+            case "features":
+                return feature_service(replica.features(), writes_to(self._store))
+            case "ranking":
+                return ranking_service(replica.ranking())
+            case "all":
+                return self._gateway(
+                    replica.features(), replica.candidates(), replica.ranking(), writes_to(self._store)
+                )
+            case "gateway":
+                candidates, features, ranking = map(self._peer, STAGE_ROLES)
+                stages = RemoteFeatures(features), RemoteCandidates(candidates), RemoteRanking(ranking)
+                return self._gateway(*stages, writes_through(features))
+
+    def _gateway(self, features: Features, candidates: Candidates, ranking: Ranking, writes: Handlers) -> Service:
+        timed = self.watcher.timed
+        stages = timed(features, Features), timed(candidates, Candidates), timed(ranking, Ranking)
+        return gateway_service(self._replica.recommender(*stages), writes, self.watcher)
+
+    def _peer(self, role: Role) -> Peer:
+        settings = self._plan.settings
+        peer = self._peers[role] = Peer(role, address_of(role, settings), settings.serving, self.watcher)
+        self._parts.callback(peer.close)
+        return peer
+
+    def _report(self) -> None:
+        """A gateway also tells how it finds each of its peers, but stays healthy without them."""
+        for name in ("", self.endpoint.service.name):
+            self._server.report(name, self._replica.current)
+        for role, peer in self._peers.items():
+            self._server.report(health_name(role), peer.healthy)
+        if self.watcher.metrics:
+            self.watcher.metrics.note_store(self._replica.registry, self._replica.newest_event_time())
