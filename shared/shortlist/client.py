@@ -104,10 +104,10 @@ class Client:
         return self._call(self._stub.Rerank, request, self.timeout)
 
     def record_events(self, events: Iterable[Event]) -> api.RecordEventsResponse:
-        """Store all of the events or none. One with no time is given the present, in place, so a retry is safe."""
+        """Store all or none. An event with neither id nor time is given the present, in place, so a retry is safe."""
         events = list(events)
         for event in events:
-            if not event.HasField("timestamp"):
+            if not event.event_id and not event.HasField("timestamp"):
                 event.timestamp.GetCurrentTime()
         return self._call(self._stub.RecordEvents, api.RecordEventsRequest(events=events), self.write_timeout)
 

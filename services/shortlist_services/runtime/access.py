@@ -3,6 +3,7 @@
 import hmac
 import time
 from collections.abc import Mapping
+from functools import cache
 from typing import Protocol
 
 from pydantic import SecretStr
@@ -17,6 +18,8 @@ KEY_REFRESH_SECONDS = 0.25
 """Short enough that a script can make a key and use it with hardly a pause."""
 STALE_KEYS_SECONDS = 10.0
 """A gateway that could not read the keys for this long admits nobody, since any of them may have been revoked."""
+
+_allows = cache(Scope.allows)
 
 
 class Guard(Protocol):
@@ -55,7 +58,7 @@ class KeyGuard:
         scope = self._scopes.get(hash_key(key))
         if scope is None:
             raise UnauthenticatedError("The API key is unknown or revoked: make one with `shortlist keys create`.")
-        if not scope.allows(need):
+        if not _allows(scope, need):
             raise PermissionDeniedError(f"The API key has the scope {scope}: use one made with `--scope {need}`.")
 
 
