@@ -6,6 +6,8 @@ import sys
 import typer
 
 from shortlist.errors import ShortlistError
+from shortlist_cli.commands.dump import dump
+from shortlist_cli.commands.import_ import import_
 from shortlist_cli.commands.loadtest import loadtest
 from shortlist_cli.commands.serve import serve
 from shortlist_cli.commands.status import status
@@ -21,6 +23,8 @@ def shortlist(home: Home = None) -> None:
         os.environ["SHORTLIST_HOME"] = str(home)
 
 
+app.command("import")(import_)
+app.command()(dump)
 app.command()(serve)
 app.command()(status)
 app.command()(loadtest)

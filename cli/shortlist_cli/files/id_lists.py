@@ -1,0 +1,30 @@
+"""Files that only name users, or users and items."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from shortlist.settings.importing import ImportSettings
+from shortlist_cli.files.cells import present
+from shortlist_cli.files.columns import ITEM_ID, USER_ID, Fields
+from shortlist_cli.files.faults import BadRows, Check
+from shortlist_cli.files.ids import IdReader
+from shortlist_cli.files.sources import open_tables
+from shortlist_cli.files.table import Reading
+
+
+def read_ids(path: Path | str, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """The exact ids in `user_id`, or in `user_id` and `item_id`, in the file's order, from rows that have them."""
+    fields = Fields([{"user_id": USER_ID, "item_id": ITEM_ID}[name] for name in columns])
+    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
+        for table in open_tables(path, Reading(ImportSettings(), fields.header_score, Path(scratch))):
+            readers = [IdReader(fields.require(table, field)) for field in fields.required]
+            for block in table.blocks():
+                check = Check(table, block, BadRows())
+                ids = [check.read(reader) for reader in readers]
+                check.finish()
+                filled = np.logical_and.reduce([present(cells) for cells in ids])
+                yield pa.record_batch(ids, names=list(columns)).filter(pa.array(filled))

@@ -1,0 +1,67 @@
+"""The stored data as tables that import back to the same events, items and users."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from shortlist.errors import InvalidInputError
+from shortlist.records import ItemChange, Kind, UserChange
+from shortlist.store import Store
+from shortlist.store.bulk import EVENT_SCHEMA, dump_events, dump_items, dump_users
+from shortlist_cli.files.parquet import KIND_KEY
+from shortlist_cli.files.writers import write_table
+
+_TIME = pa.timestamp("us", "UTC")
+_TYPES = {
+    Kind.CATEGORY: pa.string(),
+    Kind.TAGS: pa.list_(pa.string()),
+    Kind.NUMBER: pa.float64(),
+    Kind.DATE: _TIME,
+    Kind.TEXT: pa.string(),
+}
+_EVENTS = pa.schema([field.with_type(_TIME) if field.name == "timestamp" else field for field in EVENT_SCHEMA])
+_ITEMS = pa.schema({"item_id": pa.string(), "hidden": pa.bool_(), "available_from": _TIME, "available_until": _TIME})
+_USERS = pa.schema({"user_id": pa.string()})
+_ROWS_A_BATCH = 5_000
+
+
+def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = None) -> dict[Path, int]:
+    """Returns the number of rows in each file. One person's dump has no items, which are not their data."""
+    if user_id is not None and not list(dump_users(store, user_id)):
+        raise InvalidInputError(
+            f"Nothing is stored about the user {user_id!r}: check the id, whose every character counts."
+        )
+    if folder.exists() and not folder.is_dir():
+        raise InvalidInputError(f"{folder} is a file: give --out a folder.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    schema = store.schema()
+    events, items, users = (folder / f"{sort}.{suffix}" for sort in ("events", "items", "users"))
+    written = {events: write_table(events, dump_events(store, user_id), _EVENTS)}
+    if user_id is None:
+        written[items] = _write_listing(items, dump_items(store), _ITEMS, schema.item_kinds)
+    written[users] = _write_listing(users, dump_users(store, user_id), _USERS, schema.user_kinds)
+    return written
+
+
+def _write_listing(
+    path: Path, changes: Iterable[ItemChange | UserChange], fields: pa.Schema, kinds: Mapping[str, Kind]
+) -> int:
+    """Each attribute declares its kind, so that it is not guessed anew: in Parquet's metadata, or after its name."""
+    names = sorted(kinds)
+    headings = [f"{name}:{kinds[name]}" if path.suffix == ".csv" else name for name in names]
+    attributes = [
+        pa.field(heading, _TYPES[kinds[name]], metadata={KIND_KEY: kinds[name].value})
+        for name, heading in zip(names, headings, strict=True)
+    ]
+    schema = pa.schema([*fields, *attributes])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        remaining = iter(changes)
+        while rows := list(islice(remaining, _ROWS_A_BATCH)):
+            columns = [[getattr(row, name) for row in rows] for name in fields.names]
+            columns += [[row.attributes.get(name) for row in rows] for name in names]
+            yield pa.record_batch(columns, schema=schema)
+
+    return write_table(path, batches(), schema)

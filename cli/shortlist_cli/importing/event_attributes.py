@@ -1,0 +1,106 @@
+"""Further columns of an event file. Those that look like categories are kept."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shortlist import limits
+from shortlist.attributes import NAME_BYTES, to_json
+from shortlist.records import Kind
+from shortlist.settings.importing import ImportSettings
+from shortlist_cli.files.cells import as_text, flags, present
+from shortlist_cli.files.columns import snake_case
+from shortlist_cli.files.faults import Check
+from shortlist_cli.files.kinds import infer_kind
+from shortlist_cli.files.table import Column
+from shortlist_cli.files.wording import WordingReader
+from shortlist_cli.importing.account import FileAccount
+from shortlist_cli.importing.personal import is_personal
+from shortlist_cli.importing.samples import sample_columns
+
+PACKED = "attributes"
+"""The column in which a dump holds an event's attributes, as a JSON object."""
+
+_USUAL_CATEGORIES = re.compile(r"(?:^|[_.])(?:device|mode|platform|channel|source|country|os|browser)(?:$|_(?!id))")
+_NOTES = re.compile(r"(?:^|[_.])(?:remarks?|notes?|comments?)$")
+_MOST_CATEGORIES = 250
+"""Room for every country."""
+
+
+class EventAttributes:
+    def __init__(self, columns: Sequence[Column], key: Column, options: ImportSettings, account: FileAccount) -> None:
+        self.readers: dict[str, WordingReader] = {}
+        self._packed: Column | None = None
+        asked_for = {snake_case(name) for name in options.keep}
+        for column, sample in zip(columns, sample_columns(columns, key, whole=False), strict=True):
+            name = snake_case(column.name)
+            if name == PACKED and all(text.startswith("{") for text in filter(None, as_text(sample)[:1].to_pylist())):
+                self._packed = column
+            elif reason := None if name in asked_for else _why_not(name, column, sample):
+                account.unused[column.name] = reason
+            elif (name := name.removeprefix(f"{PACKED}.")) in self.readers or len(name.encode()) > NAME_BYTES:
+                account.unused[column.name] = "its name is taken or too long"
+            else:
+                self.readers[name] = WordingReader(column, Kind.CATEGORY)
+
+    def read(self, check: Check) -> pa.Array:
+        """Each row's attributes as JSON. Few rows differ, so each distinct one is spelled once."""
+        columns = {name: check.read(reader) for name, reader in self.readers.items()}
+        packed = as_text(self._packed.of(check.block)) if self._packed else pa.nulls(len(check.block), pa.string())
+        if not columns and packed.null_count == len(packed):
+            return packed
+        examples, example_of_row = _distinct_rows([packed, *columns.values()])
+        rows = zip(*(cells.take(examples).to_pylist() for cells in (packed, *columns.values())), strict=True)
+        distinct = pa.array(
+            [_spell(text, dict(zip(columns, cells, strict=True))) for text, *cells in rows], pa.string()
+        )
+        texts = distinct.take(example_of_row)
+        blamed = self._packed or next(iter(self.readers.values())).column
+        check.refuse(~present(texts), blamed, "is not a JSON object: correct it")
+        too_long = flags(pc.greater(pc.binary_length(texts), limits.ATTRIBUTES_BYTES))
+        check.refuse(too_long, blamed, f"is in a row past the limit of {limits.ATTRIBUTES_BYTES:,} bytes: shorten it")
+        return pc.if_else(pc.equal(texts, "{}"), pa.scalar(None, pa.string()), texts)
+
+
+def _why_not(name: str, column: Column, sample: pa.Array) -> str | None:
+    cells = pc.drop_null(as_text(sample))
+    if is_personal(name, cells):
+        return "personal"
+    if not len(cells):
+        return "empty"
+    distinct = len(pc.unique(cells))
+    if name.startswith(f"{PACKED}.") or (_USUAL_CATEGORIES.search(name) and distinct <= _MOST_CATEGORIES):
+        return None
+    repeats = distinct <= min(_MOST_CATEGORIES, len(cells) / 2)
+    names_a_thing = name.endswith(("_id", "_no", "_number")) or _NOTES.search(name)
+    if column.table.named and repeats and not names_a_thing and infer_kind(name, sample) is Kind.CATEGORY:
+        return None
+    return "not a category"
+
+
+def _distinct_rows(columns: Sequence[pa.Array]) -> tuple[pa.Array, pa.Array]:
+    """One row of each distinct sort, and for every row the place of its sort among those."""
+    sorts = pa.array(np.zeros(len(columns[0]), dtype=np.int64)).dictionary_encode()
+    for cells in columns:
+        codes = cells.dictionary_encode(null_encoding="encode")
+        combined = sorts.indices.to_numpy().astype(np.int64) * len(codes.dictionary) + codes.indices.to_numpy()
+        sorts = pa.array(combined).dictionary_encode()
+    examples = np.empty(len(sorts.dictionary), dtype=np.int64)
+    examples[sorts.indices.to_numpy()] = np.arange(len(sorts))
+    return pa.array(examples), sorts.indices
+
+
+def _spell(packed: str | None, cells: Mapping[str, Any]) -> str | None:
+    """None if the packed attributes are malformed."""
+    try:
+        attributes = {**json.loads(packed or "{}"), **{name: cell for name, cell in cells.items() if cell}}
+        text = to_json({name: value for name, value in attributes.items() if value is not None})
+        text.encode()
+    except (ValueError, TypeError, RecursionError, OverflowError):
+        return None
+    return text

@@ -1,0 +1,73 @@
+"""A table of items, or of users, as changes to the store."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shortlist.records import ItemChange, UserChange
+from shortlist.times import NO_TIME
+from shortlist_cli.files.cells import present
+from shortlist_cli.files.columns import AVAILABLE_FROM, AVAILABLE_UNTIL, HIDDEN, ITEM_ID, USER_ID, Fields
+from shortlist_cli.files.faults import CellReader, Check
+from shortlist_cli.files.ids import IdReader
+from shortlist_cli.files.table import Column, Table
+from shortlist_cli.files.times import TimeReader
+from shortlist_cli.files.wording import FlagReader
+from shortlist_cli.importing.account import Tally
+from shortlist_cli.importing.attributes import AttributeColumns, AttributeRules
+
+ITEM_FIELDS = Fields(
+    [replace(ITEM_ID, vague="id isbn item iid")], (HIDDEN, AVAILABLE_FROM, AVAILABLE_UNTIL), "--item-map"
+)
+USER_FIELDS = Fields([replace(USER_ID, vague="id uid user")], (), "--user-map")
+
+_CLEARED = {HIDDEN.name: False, AVAILABLE_FROM.name: NO_TIME, AVAILABLE_UNTIL.name: NO_TIME}
+"""What an empty cell sets each field to."""
+
+
+class Listing:
+    def __init__(self, table: Table, fields: Fields, rules: AttributeRules, tally: Tally) -> None:
+        self._table, self._tally = table, tally
+        self._account = tally.account.add_file(table)
+        [key] = fields.required
+        first_by_default = not table.named and key.name not in fields.maps
+        self._key = key.name
+        self._ids = IdReader(Column(table, 0) if first_by_default else fields.require(table, key))
+        self._fields: dict[str, CellReader] = {
+            field.name: FlagReader(column) if field is HIDDEN else TimeReader(column, rules.options)
+            for field in fields.optional
+            if (column := fields.find(table, field))
+        }
+        used = {reader.column.position for reader in (self._ids, *self._fields.values())}
+        rest = [Column(table, position) for position in range(len(table.columns)) if position not in used]
+        self._attributes = AttributeColumns(rest, self._ids.column, rules, self._account)
+        tally.account.kinds |= self._attributes.kinds
+
+    def items(self) -> Iterator[ItemChange]:
+        return (ItemChange(*row) for row in self._rows())
+
+    def users(self) -> Iterator[UserChange]:
+        return (UserChange(own_id, attributes) for own_id, attributes, *_ in self._rows())
+
+    def _rows(self) -> Iterator[tuple[Any, ...]]:
+        for check in self._tally.checks(self._table):
+            ids = check.read(self._ids)
+            check.leave_out(~present(ids), "with no id")
+            fields = [self._field(check, name).to_pylist() for name in _CLEARED]
+            attributes = self._attributes.read(check)
+            yield from compress(zip(ids.to_pylist(), attributes, *fields, strict=True), check.kept)
+        for name, reader in ({self._key: self._ids} | self._fields | self._attributes.readers).items():
+            self._account.note(name, reader)
+
+    def _field(self, check: Check, name: str) -> pa.Array:
+        """Null leaves the field as it is."""
+        reader = self._fields.get(name)
+        if reader is None:
+            return pa.nulls(len(check.block))
+        values = check.read(reader)
+        filled = values.fill_null(_CLEARED[name])
+        return pc.if_else(reader.column.of(check.block).is_valid(), filled, values) if self._table.sparse else filled
