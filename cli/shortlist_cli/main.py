@@ -6,6 +6,8 @@ import sys
 import typer
 
 from shortlist.errors import ShortlistError
+from shortlist_cli.commands import keys, models, users
+from shortlist_cli.commands.backup import backup, restore
 from shortlist_cli.commands.dump import dump
 from shortlist_cli.commands.import_ import import_
 from shortlist_cli.commands.loadtest import loadtest
@@ -28,6 +30,11 @@ app.command()(dump)
 app.command()(serve)
 app.command()(status)
 app.command()(loadtest)
+app.command()(backup)
+app.command()(restore)
+app.add_typer(models.app, name="models")
+app.add_typer(users.app, name="users")
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

@@ -34,6 +34,13 @@ class Profile:
     """By `mark_of`, over all of the user's events."""
     attributes: Attributes = field(default_factory=dict)
 
+    def __eq__(self, other: object) -> bool:
+        """Events are compared as bytes, so that one missing value equals another."""
+        return isinstance(other, Profile) and self._facts() == other._facts()
+
+    def _facts(self) -> tuple[object, ...]:
+        return self.events.tobytes(), list(self.contexts), self.total, self.first_time, self.items, self.attributes
+
     @classmethod
     def of(cls, events: Records, contexts: Sequence[str]) -> "Profile":
         """The profile of a user with these events, which are in `EVENT_ORDER`."""
@@ -90,9 +97,11 @@ def _joined(profiles: Sequence[Profile], contexts: Sequence[str]) -> Records:
     end = 0
     for profile in profiles:
         start, end = end, end + len(profile.events)
-        if 0 < len(profile.contexts) < len(contexts):
+        if len(profile.contexts) == 1 < len(contexts):
+            events["context"][start:end] = bisect_left(contexts, profile.contexts[0])
+        elif 0 < len(profile.contexts) < len(contexts):
             renumbered = np.array([bisect_left(contexts, context) for context in profile.contexts])
-            events["context"][start:end] = renumbered[profile.events["context"]]
+            events["context"][start:end] = renumbered.take(profile.events["context"])
     return events
 
 

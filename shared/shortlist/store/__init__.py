@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+from shortlist.errors import NotReadyError
 from shortlist.log import Log
 from shortlist.profile import Profile
 from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
@@ -15,7 +16,7 @@ from shortlist.store.migrations import migrate
 from shortlist.store.models import Models
 from shortlist.store.schema import read_schema
 from shortlist.store.snapshot import take_snapshot
-from shortlist.store.sqlite import SqliteDatabase
+from shortlist.store.sqlite import FILE_NAME, SqliteDatabase
 from shortlist.store.writing import HEAD, head_of
 
 
@@ -35,8 +36,10 @@ class Store:
         self._profiles = users.ProfileReader(database, self._lookups)
 
     @classmethod
-    def open(cls, settings: Settings) -> Self:
-        """Open the store of these settings, after creating it or bringing it to the current format."""
+    def open(cls, settings: Settings, create: bool = True) -> Self:
+        """Open the store in the current format. Without `create`, a home that has none is taken for a mistake."""
+        if not (create or settings.database_url or (settings.home / FILE_NAME).exists()):
+            raise NotReadyError(f"There is no store in {settings.home}: name the right folder with --home.")
         settings.make_home()
         database = _database_of(settings)
         try:

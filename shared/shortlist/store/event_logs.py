@@ -61,7 +61,7 @@ def _logs(
     connection: Connection, where: ColumnElement[bool], by_user: ColumnElement[int]
 ) -> Iterator[tuple[Keys, Log]]:
     columns = _events["user_key", "item_key", "type_key", "time", "value"]
-    query = select(columns, func.coalesce(_events.attributes, "")).where(where).order_by(by_user)
+    query = select(*columns, func.coalesce(_events.attributes, "")).where(where).order_by(by_user)
     pending: list[Any] = []
     for rows in blocks(connection, query, _BLOCK_EVENTS):
         pending += rows

@@ -1,13 +1,15 @@
 """Stores each event once, and brings its user's profile up to date in the same transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from shortlist.arrays import Array, Flags, Keys, Times
+from shortlist.log import Log
 from shortlist.profile import profiles_of
 from shortlist.store import tables
+from shortlist.store.database import Columns
 from shortlist.store.event_block import EventBlock
 from shortlist.store.event_logs import log_by_user
 from shortlist.store.item_writer import ItemKeys
@@ -36,46 +38,62 @@ class EventWriter:
     def _store(self, block: EventBlock) -> None:
         # An event that names a new user, item or type cannot be a duplicate, so no key is taken in vain.
         write = self._write
-        found = find_users(write.connection, block.users.distinct)
-        strangers = [user_id for user_id in block.users.distinct if user_id not in found]
-        new_keys = write.new_user_keys(len(strangers))
-        keys = {user_id: user.key for user_id, user in found.items()} | dict(zip(strangers, new_keys, strict=True))
-        users = np.array([keys[user_id] for user_id in block.users.distinct], np.int32)[block.users.codes]
-        items, listed = (column[block.items.codes] for column in self._item_keys.of(block.items.distinct))
+        owners = _Owners(write, block.users.distinct)
+        item_keys, listed = self._item_keys.of(block.items.distinct)
+        users, items = owners.keys[block.users.codes], item_keys[block.items.codes]
         types = type_keys(write, block.types.distinct)[block.types.codes]
         fingerprints = block.fingerprints(items, types)
-        rows = self._new_rows(users, fingerprints, may_be_stored=users < new_keys.start)
+        rows = self._new_rows(users, fingerprints, may_be_stored=users < owners.new_keys.start)
         self.stored += len(rows)
         self.duplicates += len(block) - len(rows)
-        self.of_unlisted_items += int((~listed).sum())
-        if not len(rows):
-            return
-        times = _with_arrival_times(block.times)
-        required = {"user_key": users, "fingerprint": fingerprints, "item_key": items, "type_key": types, "time": times}
-        columns = {name: column[rows].tolist() for name, column in required.items()}
-        write.insert(
-            tables.events, columns | _optional_columns(block, rows) | {"revision": [write.revision] * len(rows)}
-        )
-        write.counters.events_revision = write.revision
-        owners, log = log_by_user(
-            users[rows], items[rows], types[rows], times[rows], block.values[rows], block.attributes[rows]
-        )
-        added = dict(zip(owners.tolist(), profiles_of(log), strict=True))
-        add_users(write, new_keys, strangers, profiles=[added.pop(key) for key in new_keys])
-        packed = {user.key: user.profile for user in found.values()}
-        save_profiles(write, {key: unpack(packed[key]).merged(profile) for key, profile in added.items()})
+        self.of_unlisted_items += int((~listed[block.items.codes]).sum())
+        if len(rows):
+            users, items, types, times = users[rows], items[rows], types[rows], _with_arrival_times(block.times)[rows]
+            known: dict[str, Array] = {
+                "user_key": users,
+                "fingerprint": fingerprints[rows],
+                "item_key": items,
+                "type_key": types,
+            }
+            self._insert({**known, "time": times}, _optional_columns(block, rows))
+            owners.add_events(*log_by_user(users, items, types, times, block.values[rows], block.attributes[rows]))
+
+    def _insert(self, required: Mapping[str, Array], optional: Columns) -> None:
+        columns = {name: column.tolist() for name, column in required.items()}
+        revisions = [self._write.revision] * len(columns["time"])
+        self._write.insert(tables.events, {**columns, "revision": revisions, **optional})
+        self._write.counters.events_revision = self._write.revision
 
     def _new_rows(self, users: Keys, fingerprints: Times, may_be_stored: Flags) -> Array:
         """The first row of each event that the store lacks, in the order of the table's primary key."""
-        rows = np.lexsort([fingerprints, users])
+        rows: Array = np.lexsort((fingerprints, users))
         repeats = (np.diff(users[rows]) == 0) & (np.diff(fingerprints[rows]) == 0)
         rows = rows[np.concatenate([[True], ~repeats])]
         doubtful = np.flatnonzero(may_be_stored[rows])
-        if not len(doubtful):
-            return rows
-        pairs = users[rows[doubtful]].tolist(), fingerprints[rows[doubtful]].tolist()
-        stored = np.fromiter(self._write.database.stored_events(self._write.connection, *pairs), np.int64)
-        return np.delete(rows, doubtful[stored])
+        if len(doubtful):
+            pairs = users[rows[doubtful]].tolist(), fingerprints[rows[doubtful]].tolist()
+            stored = np.fromiter(self._write.database.stored_events(self._write.connection, *pairs), np.int64)
+            rows = np.delete(rows, doubtful[stored])
+        return rows
+
+
+class _Owners:
+    """The users of one block. A new one has a key at once, and a row once there is a profile to put in it."""
+
+    def __init__(self, write: Write, user_ids: Sequence[str]) -> None:
+        self._write = write
+        found = find_users(write.connection, user_ids)
+        self._packed = {user.key: user.profile for user in found.values()}
+        self._strangers = [user_id for user_id in user_ids if user_id not in found]
+        self.new_keys = write.new_user_keys(len(self._strangers))
+        unused = iter(self.new_keys)
+        keys = [found[user_id].key if user_id in found else next(unused) for user_id in user_ids]
+        self.keys: Keys = np.array(keys, np.int32)
+
+    def add_events(self, keys: Keys, log: Log) -> None:
+        added = dict(zip(keys.tolist(), profiles_of(log), strict=True))
+        add_users(self._write, self.new_keys, self._strangers, profiles=[added.pop(key) for key in self.new_keys])
+        save_profiles(self._write, {key: unpack(self._packed[key]).merged(new) for key, new in added.items()})
 
 
 def _with_arrival_times(times: Times) -> Times:

@@ -45,7 +45,7 @@ class ItemState(NamedTuple):
 
 _items = tables.items.c
 STATE_COLUMNS = _items[ItemState._fields]
-_STATES = select(_items.id, _items.key, STATE_COLUMNS).where(among(_items.id))
+_STATES = select(_items.id, _items.key, *STATE_COLUMNS).where(among(_items.id))
 _KEYS = select(_items.id, _items.key, _items.listed_at, _items.dropped).where(among(_items.id))
 
 
@@ -89,7 +89,7 @@ class ItemWriter:
 
     def drop_the_rest(self) -> None:
         """Take the listed items that no change has named out of the lists."""
-        listed = select(_items.key, STATE_COLUMNS).where(_items.listed_at.is_not(None), ~_items.dropped)
+        listed = select(_items.key, *STATE_COLUMNS).where(_items.listed_at.is_not(None), ~_items.dropped)
         for rows in blocks(self._write.connection, listed):
             missing = [row for row in rows if row[0] not in self.named]
             self.dropped.update(row[0] for row in missing)

@@ -1,7 +1,7 @@
 """The store in PostgreSQL."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -21,9 +21,15 @@ _CONNECTION_DEFAULTS = {
     "keepalives_interval": "1",
     "keepalives_count": "3",
 }
-_MIGRATION_LOCK, _TRAINING_LOCK = 0x53484F52_0001, 0x53484F52_0002
+_WRITE_LOCK, _TRAINING_LOCK = 0x53484F52_0001, 0x53484F52_0002
 """Advisory locks are known by number. Any will do that no other program uses."""
 _POOL_WAIT_SECONDS = 5
+_BEGIN_WRITING = f"""
+    SET LOCAL lock_timeout = '{WRITE_WAIT_SECONDS}s';
+    SET LOCAL idle_in_transaction_session_timeout = '{2 * WRITE_WAIT_SECONDS}s';
+    SELECT pg_advisory_xact_lock({_WRITE_LOCK})
+"""
+"""The second timeout takes the lock back from a process that has frozen in the middle of a write."""
 _STORED_EVENTS = """
     SELECT place - 1
     FROM unnest(%s::integer[], %s::bigint[]) WITH ORDINALITY AS sent (user_key, fingerprint, place),
@@ -42,6 +48,8 @@ class PostgresDatabase(Database):
             # A plan that was prepared while a table was small would scan it all through a large import.
             connect_args={"prepare_threshold": None},
             hide_parameters=True,
+            # A write must see what the one that it waited for has committed, whatever the server's default.
+            isolation_level="READ COMMITTED",
             pool_pre_ping=True,
             pool_size=2,
             max_overflow=8,
@@ -54,11 +62,8 @@ class PostgresDatabase(Database):
         _, options = self.engine.dialect.create_connect_args(self.engine.url)
         return psycopg.connect(**options, autocommit=True)
 
-    @contextmanager
-    def migrating(self) -> Iterator[Connection]:
-        with self.guarded(), self.engine.begin() as connection:
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-            yield connection
+    def migrating(self) -> AbstractContextManager[Connection]:
+        return self.writing()
 
     @contextmanager
     def training_lock(self) -> Iterator[None]:
@@ -93,9 +98,7 @@ class PostgresDatabase(Database):
     @contextmanager
     def _write_transaction(self) -> Iterator[Connection]:
         with self.engine.connect() as connection:
-            connection.exec_driver_sql(
-                f"SET LOCAL lock_timeout = '{WRITE_WAIT_SECONDS}s'; LOCK TABLE head IN SHARE ROW EXCLUSIVE MODE"
-            )
+            connection.exec_driver_sql(_BEGIN_WRITING)
             yield connection
             connection.commit()
 

@@ -13,6 +13,7 @@ from shortlist.errors import UnavailableError
 from shortlist.store.database import WRITE_WAIT_SECONDS, Database
 
 FILE_NAME = "shortlist.db"
+WRITE_LOCK = "write.lock"
 
 _PRAGMAS = (
     "synchronous = FULL",  # An acknowledged write survives a power cut.
@@ -35,7 +36,7 @@ class SqliteDatabase(Database):
         self._path = folder / FILE_NAME
         # Before 3.51.3, a checkpoint can race with a write on another connection and corrupt the file. SQLite
         # checkpoints within a commit but after releasing its own lock, so this one is held for both.
-        self._lock = FileLock(folder / "write.lock", timeout=WRITE_WAIT_SECONDS)
+        self._lock = FileLock(folder / WRITE_LOCK, timeout=WRITE_WAIT_SECONDS)
         engine = create_engine(
             "sqlite://", creator=self.connect_directly, poolclass=QueuePool, max_overflow=-1, pool_use_lifo=True
         )

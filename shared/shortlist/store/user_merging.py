@@ -2,7 +2,7 @@
 
 import json
 
-from sqlalchemy import Connection, delete, exists, insert, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from shortlist import limits
 from shortlist.errors import InvalidInputError
@@ -11,6 +11,7 @@ from shortlist.store.changes import patched
 from shortlist.store.database import Database
 from shortlist.store.event_logs import rebuilt_profiles
 from shortlist.store.packing import unpack
+from shortlist.store.queries import among
 from shortlist.store.users import User, add_users, find_users, remove_users, save_profiles
 from shortlist.store.writing import Write, writing
 
@@ -63,8 +64,13 @@ def _absorb(write: Write, source: User, target: User) -> None:
 def _remove_twins(connection: Connection, source: int, target: int) -> int:
     """Of an event that both users have, keep the one that was written first."""
     twin = tables.events.alias()
-    same = twin.c.fingerprint == _events.fingerprint
-    in_source = exists().where(same, twin.c.user_key == source, twin.c.revision < _events.revision)
-    in_target = exists().where(same, twin.c.user_key == target)
-    removed = connection.execute(delete(tables.events).where(_events.user_key == target, in_source)).rowcount
-    return removed + connection.execute(delete(tables.events).where(_events.user_key == source, in_target)).rowcount
+    # Asked from the visitor's side, which is the small one.
+    in_target = select(twin.c.revision).where(twin.c.user_key == target, twin.c.fingerprint == _events.fingerprint)
+    later = (in_target.scalar_subquery() > _events.revision).label("target_is_later")
+    twins = connection.execute(
+        select(_events.fingerprint, later).where(_events.user_key == source, later.is_not(None))
+    ).all()
+    for key in (source, target) if twins else ():
+        losers = [fingerprint for fingerprint, target_is_later in twins if target_is_later == (key == target)]
+        connection.execute(delete(tables.events).where(_events.user_key == key, among(_events.fingerprint, losers)))
+    return len(twins)

@@ -29,7 +29,7 @@ class User(NamedTuple):
 
 _users, _ids = tables.users.c, tables.user_ids.c
 _BY_ANY_ID = tables.user_ids.join(tables.users, _users.key == _ids.user_key)
-_FIND = select(_ids.id, _users[User._fields]).select_from(_BY_ANY_ID).where(among(_ids.id))
+_FIND = select(_ids.id, *_users[User._fields]).select_from(_BY_ANY_ID).where(among(_ids.id))
 _PROFILES = select(_ids.id, _users.profile, _users.attributes).select_from(_BY_ANY_ID)
 
 

@@ -19,7 +19,7 @@ _events, _users, _items, _types = tables.events.c, tables.users.c, tables.items.
 def dump_events(store: Store, user_id: str | None = None) -> Iterator[pa.RecordBatch]:
     """Everyone's events or one user's, user by user and oldest first, each under its user's own id."""
     query = (
-        select(_users.id, _items.id, _types.name, _events["time", "value", "event_id", "attributes"])
+        select(_users.id, _items.id, _types.name, *_events["time", "value", "event_id", "attributes"])
         .select_from(tables.events)
         .join(tables.users, _users.key == _events.user_key)
         .join(tables.items, _items.key == _events.item_key)
@@ -34,7 +34,7 @@ def dump_events(store: Store, user_id: str | None = None) -> Iterator[pa.RecordB
 
 def dump_items(store: Store) -> Iterator[ItemChange]:
     """The items that a file or an upsert has named. One that a snapshot dropped is hidden."""
-    columns = _items.id, _items.attributes, _items.hidden | _items.dropped, _items["available_from", "available_until"]
+    columns = _items.id, _items.attributes, _items.hidden | _items.dropped, *_items["available_from", "available_until"]
     query = select(*columns).where(_items.listed_at.is_not(None)).order_by(_items.key)
     with store.database.reading() as connection:
         for rows in blocks(connection, query):

@@ -57,7 +57,7 @@ def _staged(
         kinds.declare(f"{owner}s.attributes", name, kind)
     # In the home folder, because /tmp is often held in memory. The file has no name, so a crash leaves nothing.
     with TemporaryFile(dir=store.settings.home) as file:
-        staged = StagedChanges(file, form, changes, kinds)
+        staged: StagedChanges[Change] = StagedChanges(file, form, changes, kinds)
         named = {*declared, *staged.attribute_names}
         yield _Staged(staged, {name: kind for name, kind in kinds.by_name.items() if name in named})
 

@@ -27,7 +27,7 @@ def refuse_emptied_lists(write: Write, withdrawn: BitMap, was_curated: bool) -> 
     if not withdrawn and curated == was_curated:
         return
     now, lost, kept = wall_clock(), [], 0
-    active = select(_items.key, _items.id, STATE_COLUMNS).where(among(_items.key, _recently_active(write)))
+    active = select(_items.key, _items.id, *STATE_COLUMNS).where(among(_items.key, _recently_active(write)))
     for key, item_id, *fields in write.connection.execute(active):
         state = ItemState(*fields)
         if state.is_available(now) and state.listed_at:
@@ -46,12 +46,15 @@ def refuse_repeated_live_events(write: Write) -> None:
     if not write.counters.live_revision or write.counters.events_revision != write.revision:
         return
     imported = _events.revision == write.revision
-    live = _events.revision.not_in(select(tables.imports.c.revision))
-    their_users = _events.user_key.in_(select(_events.user_key).where(imported))
-    has_twin = or_(_is_live_twin(write, func.lag), _is_live_twin(write, func.lead))
-    rows = (
-        select(_events.time, and_(imported, has_twin).label("repeats")).where(their_users, imported | live).subquery()
+    start, end = write.connection.execute(select(func.min(_events.time), func.max(_events.time)).where(imported)).one()
+    live = _events.revision.not_in(select(tables.imports.c.revision)) & _events.time.between(
+        start - _NEARLY_THE_SAME_TIME, end + _NEARLY_THE_SAME_TIME
     )
+    # The window functions are slow, so they see only the users who have both sorts of event in the file's span.
+    in_both = select(_events.user_key).where(_events.user_key.in_(select(_events.user_key).where(imported)), live)
+    their_users = among(_events.user_key, write.connection.scalars(in_both.distinct()).all())
+    repeats = and_(imported, or_(_is_live_twin(write, func.lag), _is_live_twin(write, func.lead)))
+    rows = select(_events.time, repeats.label("repeats")).where(their_users, imported | live).subquery()
     count, first = write.connection.execute(select(func.count(), func.min(rows.c.time)).where(rows.c.repeats)).one()
     if count:
         raise InvalidInputError(

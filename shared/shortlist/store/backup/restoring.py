@@ -1,0 +1,115 @@
+"""Replacing a store's contents by a backup's, in one transaction.
+
+The store gets a new UUID: its keys and versions may now mean other things, so whatever follows it must start afresh.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from sqlalchemy import Connection, func, update
+
+from shortlist.errors import InvalidInputError
+from shortlist.store import Store, tables
+from shortlist.store.backup.folder import BUNDLES, replace_tables, sync, verify
+from shortlist.store.backup.keeping import keep_deletions, keep_revocations
+from shortlist.store.migrations import migrate
+from shortlist.store.sqlite import FILE_NAME, SqliteDatabase
+from shortlist.store.users import count_users
+from shortlist.store.writing import Counters, Write, writing
+
+_MERGED_TABLES = (tables.head, tables.tombstones, tables.api_keys)
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    users: int
+    users_kept_deleted: int
+    active_version: int | None
+
+
+def restore(store: Store, folder: Path, force: bool = False) -> Restored:
+    """A store that holds data is replaced only with `force`."""
+    verify(folder)
+    with store.models.training_lock(), _working_copy(folder, store.settings.home) as (source, scratch):
+        saved, new_uuid = Counters.read(source), str(uuid4())
+        _copy_bundles(folder / BUNDLES, scratch / "new", saved.store_uuid, new_uuid)
+        with ExitStack() as undo:
+            with writing(store.database) as write:
+                if not force and (write.counters.next_user or write.counters.next_item):
+                    raise InvalidInputError("The store holds data, which a restore would replace: pass --force.")
+                restored = _replace_contents(write, source, saved, new_uuid)
+                # Before the commit, so that a service that sees the new registry finds its bundles.
+                _swap_bundles(store.settings.bundles, scratch / "new", scratch / "old", undo)
+            undo.pop_all()
+    store.database.after_loading()
+    return restored
+
+
+@contextmanager
+def _working_copy(folder: Path, home: Path) -> Iterator[tuple[Connection, Path]]:
+    """The backup's database in the current format, and a scratch folder. The backup itself is only read."""
+    with TemporaryDirectory(prefix=".restore-", dir=home) as name:
+        scratch = Path(name)
+        shutil.copyfile(folder / FILE_NAME, scratch / FILE_NAME)
+        with closing(SqliteDatabase(scratch)) as database:
+            database.name = f"The backup {folder}"
+            migrate(database)
+            with database.engine.connect() as source:
+                yield source, scratch
+
+
+def _replace_contents(write: Write, source: Connection, saved: Counters, new_uuid: str) -> Restored:
+    replaced = [table for table in tables.metadata.sorted_tables if table not in _MERGED_TABLES]
+    replace_tables(source, write.database, write.connection, replaced)
+    manifest = func.replace(tables.models.c.manifest, saved.store_uuid, new_uuid)
+    write.connection.execute(update(tables.models).values(manifest=manifest))
+    _adopt_counters(write, saved, new_uuid)
+    keep_revocations(write, source)
+    kept_deleted = keep_deletions(write, source)
+    return Restored(count_users(write.connection), kept_deleted, saved.active_version)
+
+
+def _adopt_counters(write: Write, saved: Counters, new_uuid: str) -> None:
+    """Revisions and versions go on from the later of the two stores."""
+    own = write.counters
+    write.revision = max(own.revision, saved.revision) + 1
+    secrets = dict.fromkeys([*own.tombstone_secrets.split(), *saved.tombstone_secrets.split()])
+    write.counters = replace(
+        saved,
+        store_uuid=new_uuid,
+        items_revision=write.revision,
+        schema_revision=write.revision,
+        registry_revision=write.revision,
+        next_version=max(own.next_version, saved.next_version),
+        tombstone_secrets=" ".join(secrets),
+    )
+
+
+def _copy_bundles(saved: Path, copies: Path, old_uuid: str, new_uuid: str) -> None:
+    """A bundle's manifest names the store that it belongs to."""
+    copies.mkdir()
+    for bundle in _bundles_in(saved):
+        # Without their permissions, since a backup may be read-only.
+        copy = shutil.copytree(bundle, copies / bundle.name, copy_function=shutil.copyfile)
+        copy.chmod(copies.stat().st_mode)
+        for manifest in copy.glob("manifest.json"):
+            manifest.write_bytes(manifest.read_bytes().replace(old_uuid.encode(), new_uuid.encode()))
+    sync(copies)
+
+
+def _swap_bundles(bundles: Path, new: Path, old: Path, undo: ExitStack) -> None:
+    old.mkdir()
+    bundles.mkdir(exist_ok=True)
+    moves = [(bundle, old) for bundle in _bundles_in(bundles)] + [(bundle, bundles) for bundle in _bundles_in(new)]
+    for bundle, destination in moves:
+        shutil.move(bundle, destination / bundle.name)
+        undo.callback(shutil.move, destination / bundle.name, bundle)
+
+
+def _bundles_in(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if path.name.isdecimal()]

@@ -1,0 +1,60 @@
+"""Writing a backup, while the store goes on serving."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from shortlist.errors import InvalidInputError
+from shortlist.store import Store, tables
+from shortlist.store.backup.folder import BUNDLES, replace_tables, seal
+from shortlist.store.migrations import migrate
+from shortlist.store.models import read_registry
+from shortlist.store.sqlite import WRITE_LOCK, SqliteDatabase
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    versions: Sequence[int]
+    missing_versions: Sequence[int]
+    """In the registry, but with no bundle in this home folder."""
+
+
+def back_up(store: Store, folder: Path) -> Saved:
+    """The folder appears whole or not at all, and only its owner can read it."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InvalidInputError(f"{folder} already exists: name a new or empty folder.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".backup-", dir=folder.parent) as scratch:
+        draft = Path(scratch, "backup")
+        draft.mkdir(mode=0o700)
+        saved = _copy(store, draft)
+        seal(draft)
+        draft.replace(folder)
+    return saved
+
+
+def _copy(store: Store, folder: Path) -> Saved:
+    with store.database.reading() as source, closing(SqliteDatabase(folder)) as copy:
+        # Bundles first, because a trainer may prune one while the tables are being copied.
+        versions = [model.version for model in read_registry(source).models]
+        copied = [version for version in versions if _copy_bundle(store.settings.bundles, folder / BUNDLES, version)]
+        migrate(copy)
+        with copy.writing() as target:
+            replace_tables(source, copy, target, tables.metadata.sorted_tables)
+    (folder / WRITE_LOCK).unlink(missing_ok=True)
+    return Saved(copied, [version for version in versions if version not in copied])
+
+
+def _copy_bundle(bundles: Path, copies: Path, version: int) -> bool:
+    bundle, copy = bundles / str(version), copies / str(version)
+    try:
+        shutil.copytree(bundle, copy)
+    except OSError:
+        if bundle.exists():
+            raise
+        shutil.rmtree(copy, ignore_errors=True)
+        return False
+    return True
