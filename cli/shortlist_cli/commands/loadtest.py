@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from shortlist import limits
-from shortlist_cli.options import AsJson, Count
+from shortlist_cli.options import AsJson, Count, Home
 
 MOST_CONNECTIONS = 1_000
 MOST_PROCESSES = 64
@@ -74,6 +74,7 @@ def loadtest(
     authority: Authority = None,
     seed: Seed = 0,
     as_json: AsJson = False,
+    home: Home = None,
 ) -> None:
     """Load a gateway, and report its throughput and latency.
 
@@ -84,7 +85,7 @@ def loadtest(
     from shortlist_cli.load.ids import choose_ids
     from shortlist_cli.output import print_json
 
-    settings, weights = load_settings(), parse_mix(mix)
+    settings, weights = load_settings(home), parse_mix(mix)
     user_ids, item_ids = choose_ids(settings, weights, users, items, seed)
     plan = Plan(
         address=address or f"127.0.0.1:{settings.serving.port}",
