@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import grpc
 
+from shortlist.bundle.files import Bundle
+from shortlist.bundle.manifest import Manifest
 from shortlist.errors import ShortlistError
 from shortlist.records import Registry
 from shortlist.settings import Settings
@@ -38,7 +40,7 @@ def check_store(settings: Settings) -> Iterator[Check]:
         with Store.open(settings) as store:
             yield _contents(store)
             yield _keys(store)
-            yield _model(store, store.models.registry())
+            yield _model(settings, store.models.registry())
     except ShortlistError as error:
         yield Check("store", "It cannot be read.", str(error))
 
@@ -76,12 +78,25 @@ def _keys(store: Store) -> Check:
     return Check("keys", f"{len(scopes)} valid, and every call but health needs one.")
 
 
-def _model(store: Store, registry: Registry) -> Check:
+def _model(settings: Settings, registry: Registry) -> Check:
     record = next((model for model in registry.models if model.version == registry.active), None)
     if record is None:
         return Check("model", "None is active, so there are no lists.", "Run `shortlist train`.")
-    pinned = ", and pinned until `shortlist models unpin`" if registry.pinned else ""
-    return Check("model", f"Version {record.version}, trained {to_datetime(record.created_at):%F %R} UTC{pinned}.")
+    try:
+        manifest = Manifest.parse(record.manifest)
+        Bundle(settings.bundles / str(record.version), manifest).check()
+    except ShortlistError as error:
+        return Check("model", f"Version {record.version} cannot be loaded.", str(error))
+    pinned = ", pinned until `shortlist models unpin`" if registry.pinned else ""
+    trained = f"trained {to_datetime(record.created_at):%F %R} UTC on {manifest.events:,} events"
+    return Check("model", f"Version {record.version}{pinned}, {trained}. {_quality(manifest)}")
+
+
+def _quality(manifest: Manifest) -> str:
+    mnap = manifest.quality.mnap if manifest.quality else {}
+    if manifest.ordering not in mnap:
+        return "There were too few to measure its quality."
+    return f"MNAP@20 on held-out time is {mnap[manifest.ordering]:.4f}, against {mnap['trending']:.4f} for trending."
 
 
 def _own_gateway(settings: Settings) -> str:

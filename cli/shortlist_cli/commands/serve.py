@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shortlist.errors import InvalidInputError
+from shortlist_cli.options import Home
 
 if TYPE_CHECKING:
     from shortlist.settings import Settings
@@ -31,6 +32,7 @@ def serve(
     metrics_port: Annotated[
         int | None, typer.Option(min=0, max=65_535, help="Serve Prometheus metrics on this port.")
     ] = None,
+    home: Home = None,
 ) -> None:
     """Answer gRPC requests, until Ctrl-C or SIGTERM."""
     from shortlist.settings import load_settings
@@ -39,7 +41,7 @@ def serve(
     if service and split:
         raise InvalidInputError(f"--split runs all four services: leave out either it or `{service}`.")
     settings = with_serving(
-        load_settings(), host=host, workers=workers, insecure=insecure or None, metrics_port=metrics_port
+        load_settings(home), host=host, workers=workers, insecure=insecure or None, metrics_port=metrics_port
     )
     _serve(plan_for(service.value if service else "all", settings, port), split)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shortlist_cli.options import AsJson
+from shortlist_cli.options import AsJson, Home
 
 
 def status(
@@ -13,13 +13,14 @@ def status(
         str | None, typer.Option(metavar="HOST:PORT", help="The gateway. Default: as in the settings, 127.0.0.1:50051.")
     ] = None,
     as_json: AsJson = False,
+    home: Home = None,
 ) -> None:
     """Check the store, the active model and the services. Exits with 1 if anything is wrong."""
     from shortlist.settings import load_settings
     from shortlist_cli.output import print_json, say
     from shortlist_services.checks import check_services, check_store
 
-    settings = load_settings()
+    settings = load_settings(home)
     checks = [*check_store(settings), *check_services(settings, address)]
     ok = all(check.ok for check in checks)
     if as_json:

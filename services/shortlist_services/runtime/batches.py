@@ -47,32 +47,33 @@ def unpack_batch(kind: type[_Batch], message: wire.Batch) -> _Batch:
 def pack_selection(selection: Selection) -> wire.Selection:
     return wire.Selection(
         count=selection.count,
-        filters=[
-            wire.Filter(
-                attribute=given.attribute,
-                any_of=given.any_of,
-                none_of=given.none_of,
-                **{bound: getattr(given, bound) for bound in _BOUNDS},
-            )
-            for given in selection.filters
-        ],
+        filters=map(_pack_filter, selection.filters),
         repeats=selection.repeats.value,
         extra=selection.extra,
         explain=selection.explain,
+        favoured=[wire.Filters(filters=map(_pack_filter, filters)) for filters in selection.favoured],
     )
 
 
 def unpack_selection(message: wire.Selection) -> Selection:
-    filters = tuple(
-        Filter(
-            given.attribute,
-            tuple(given.any_of),
-            tuple(given.none_of),
-            **{bound: getattr(given, bound) for bound in _BOUNDS if given.HasField(bound)},
-        )
-        for given in message.filters
+    return Selection(
+        count=message.count,
+        filters=tuple(map(_unpack_filter, message.filters)),
+        repeats=Repeats(message.repeats),
+        extra=message.extra[:],
+        explain=message.explain,
+        favoured=tuple(tuple(map(_unpack_filter, group.filters)) for group in message.favoured),
     )
-    return Selection(message.count, filters, Repeats(message.repeats), message.extra[:], message.explain)
+
+
+def _pack_filter(rule: Filter) -> wire.Filter:
+    bounds = {bound: getattr(rule, bound) for bound in _BOUNDS}
+    return wire.Filter(attribute=rule.attribute, any_of=rule.any_of, none_of=rule.none_of, **bounds)
+
+
+def _unpack_filter(message: wire.Filter) -> Filter:
+    bounds = {bound: getattr(message, bound) for bound in _BOUNDS if message.HasField(bound)}
+    return Filter(message.attribute, tuple(message.any_of), tuple(message.none_of), **bounds)
 
 
 def _mismatch(what: str) -> UnavailableError:

@@ -42,16 +42,24 @@ class Filter(_message.Message):
     before: int
     def __init__(self, attribute: _Optional[str] = ..., any_of: _Optional[_Iterable[str]] = ..., none_of: _Optional[_Iterable[str]] = ..., min: _Optional[float] = ..., max: _Optional[float] = ..., after: _Optional[int] = ..., before: _Optional[int] = ...) -> None: ...
 
+class Filters(_message.Message):
+    __slots__ = ("filters",)
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    filters: _containers.RepeatedCompositeFieldContainer[Filter]
+    def __init__(self, filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ...) -> None: ...
+
 class Selection(_message.Message):
-    __slots__ = ("count", "filters", "repeats", "extra", "explain")
+    __slots__ = ("count", "filters", "repeats", "extra", "explain", "favoured")
     COUNT_FIELD_NUMBER: _ClassVar[int]
     FILTERS_FIELD_NUMBER: _ClassVar[int]
     REPEATS_FIELD_NUMBER: _ClassVar[int]
     EXTRA_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    FAVOURED_FIELD_NUMBER: _ClassVar[int]
     count: int
     filters: _containers.RepeatedCompositeFieldContainer[Filter]
     repeats: str
     extra: _containers.RepeatedScalarFieldContainer[int]
     explain: bool
-    def __init__(self, count: _Optional[int] = ..., filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ..., repeats: _Optional[str] = ..., extra: _Optional[_Iterable[int]] = ..., explain: _Optional[bool] = ...) -> None: ...
+    favoured: _containers.RepeatedCompositeFieldContainer[Filters]
+    def __init__(self, count: _Optional[int] = ..., filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ..., repeats: _Optional[str] = ..., extra: _Optional[_Iterable[int]] = ..., explain: _Optional[bool] = ..., favoured: _Optional[_Iterable[_Union[Filters, _Mapping]]] = ...) -> None: ...

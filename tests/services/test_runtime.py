@@ -1,0 +1,174 @@
+"""Lanes, draining and hops, on the real ranking service round a stage that the test can hold up."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import grpc
+import numpy as np
+import pytest
+from pydantic import SecretStr
+
+from shortlist.errors import UnavailableError, VersionNotLoadedError
+from shortlist.internal.v1.ranking_pb2 import ScoresRequest
+from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
+from shortlist.settings.serving import ServingSettings
+from shortlist.statuses import DeadlineExceededError
+from shortlist_services.calls import Call, current_call
+from shortlist_services.ranking.client import RemoteRanking
+from shortlist_services.ranking.service import ranking_service
+from shortlist_services.runtime.access import SecretGuard
+from shortlist_services.runtime.batches import pack_array
+from shortlist_services.runtime.endpoint import Endpoint
+from shortlist_services.runtime.listening import Listener
+from shortlist_services.runtime.peer import Peer, is_serving
+from shortlist_services.runtime.server import INTERNAL_OPTIONS, Server
+from shortlist_services.watching.watcher import Watcher
+from tests.support.servers import PATIENCE_SECONDS, eventually
+
+MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
+REQUEST = ScoresRequest(version=1, matrix=pack_array(MATRIX))
+SECRET = SecretStr("sixteen-letters-or-more")
+
+
+class Sums:
+    def __init__(self):
+        self.calls = []
+        self.failure = None
+        self.go_on = threading.Event()
+        self.go_on.set()
+
+    def scores(self, version, matrix):
+        self.calls.append(current_call.get())
+        self.go_on.wait(PATIENCE_SECONDS)
+        if self.failure:
+            raise self.failure
+        return matrix.sum(axis=0)
+
+
+class Bench:
+    def __init__(self, stack, **serving):
+        self._stack = stack
+        self.stage = Sums()
+        self.settings = settings = ServingSettings(**serving)
+        guard, self._watcher = SecretGuard(settings.secret, exposed=False), Watcher("ranking", settings)
+        endpoint = Endpoint(ranking_service(self.stage), guard, self._watcher, settings)
+        self.server = Server(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
+        stack.callback(self.server.drain, 0)
+        stack.callback(self.stage.go_on.set)
+        self.channel = stack.enter_context(grpc.insecure_channel(f"127.0.0.1:{self.server.port}"))
+        self.scores = RankingStub(self.channel).Scores
+
+    def remote(self, **serving):
+        settings = ServingSettings(**{"stage_timeout_seconds": PATIENCE_SECONDS, **serving})
+        self.peer = Peer("ranking", f"127.0.0.1:{self.server.port}", settings, self._watcher)
+        self._stack.callback(self.peer.close)
+        return RemoteRanking(self.peer)
+
+
+@pytest.fixture
+def start():
+    token = current_call.set(Call.arriving({"x-request-id": "from-the-app"}))
+    with ExitStack() as stack:
+        yield lambda **serving: Bench(stack, **serving)
+    current_call.reset(token)
+
+
+def test_calls_past_the_queue_are_shed_while_health_still_answers(start):
+    bench = start(read_threads=2, queue=3)
+    bench.stage.go_on.clear()
+    calls = [bench.scores.future(REQUEST) for _ in range(12)]
+    eventually(lambda: sum(call.done() for call in calls) == 7 and len(bench.stage.calls) == 2)
+    assert is_serving(bench.channel, "", PATIENCE_SECONDS)
+    bench.stage.go_on.set()
+    assert sorted(call.code().name for call in calls) == ["OK"] * 5 + ["RESOURCE_EXHAUSTED"] * 7
+    eventually(lambda: bench.scores.future(REQUEST).code() == grpc.StatusCode.OK)
+
+
+def test_a_call_that_expired_in_the_queue_is_not_worked_on(start):
+    bench = start(read_threads=1)
+    bench.stage.go_on.clear()
+    first = bench.scores.future(REQUEST)
+    eventually(lambda: bench.stage.calls)
+    assert bench.scores.future(REQUEST, timeout=0.05).code() == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert is_serving(bench.channel, "", PATIENCE_SECONDS)
+    bench.stage.go_on.set()
+    first.result()
+    bench.scores(REQUEST)
+    assert len(bench.stage.calls) == 2
+
+
+def test_draining_ends_calls_in_progress_and_takes_no_new_ones(start):
+    bench = start()
+    bench.stage.go_on.clear()
+    call = bench.scores.future(REQUEST)
+    eventually(lambda: bench.stage.calls)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(bench.server.drain, PATIENCE_SECONDS)
+        eventually(lambda: bench.scores.future(REQUEST, timeout=0.2).code() == grpc.StatusCode.UNAVAILABLE)
+        bench.stage.go_on.set()
+    assert call.code() == grpc.StatusCode.OK
+
+
+def test_an_unforeseen_error_stays_in_the_log_and_the_caller_gets_its_request_id(start, caplog):
+    bench = start()
+    bench.stage.failure = KeyError("private")
+    call = bench.scores.future(REQUEST, metadata=[("x-request-id", "abc")])
+    assert call.code() == grpc.StatusCode.INTERNAL
+    assert "private" not in call.details()
+    assert ("x-request-id", "abc") in call.trailing_metadata()
+    assert "private" in caplog.text
+
+
+def test_a_hop_carries_arrays_the_request_id_and_the_deadline(start):
+    bench = start()
+    deadline = current_call.get().deadline = time.monotonic() + 60
+    scores = bench.remote().scores(1, MATRIX.T)
+    assert (scores.tolist(), scores.dtype, scores.flags.writeable) == ([3, 12], np.float32, True)
+    assert bench.stage.calls[0].request_id == "from-the-app"
+    assert bench.stage.calls[0].deadline < deadline
+
+
+def test_a_version_that_is_not_loaded_is_still_that_after_the_hop(start):
+    bench = start()
+    bench.stage.failure = VersionNotLoadedError("Not yet.")
+    with pytest.raises(VersionNotLoadedError, match="Not yet"):
+        bench.remote().scores(1, MATRIX)
+
+
+def test_a_hung_service_costs_one_timeout_and_is_used_again_when_it_is_well(start):
+    bench = start()
+    bench.stage.go_on.clear()
+    bench.server.report("", False)
+    remote = bench.remote(stage_timeout_seconds=0.5)
+    for _ in range(10):
+        with pytest.raises(UnavailableError, match="does not answer"):
+            remote.scores(1, MATRIX)
+    assert len(bench.stage.calls) <= 1
+    bench.stage.go_on.set()
+    bench.server.report("", True)
+    eventually(lambda: remote.scores(1, MATRIX).size)
+
+
+def test_one_callers_short_deadline_does_not_cut_the_service_off_for_others(start):
+    bench = start()
+    bench.stage.go_on.clear()
+    bench.server.report("", False)
+    remote = bench.remote()
+    current_call.get().deadline = time.monotonic() + 0.1
+    with pytest.raises(DeadlineExceededError):
+        remote.scores(1, MATRIX)
+    bench.stage.go_on.set()
+    current_call.set(Call.arriving({}))
+    assert remote.scores(1, MATRIX).size == 3
+
+
+@pytest.mark.parametrize("wrong", [None, SecretStr("another-secret-altogether")])
+def test_a_wrong_secret_is_an_outage_and_not_the_callers_fault(start, wrong, caplog):
+    bench = start(secret=SECRET)
+    assert bench.remote(secret=SECRET).scores(1, MATRIX).size == 3
+    with pytest.raises(UnavailableError, match="SHORTLIST_SERVING__SECRET") as raised:
+        bench.remote(secret=wrong).scores(1, MATRIX)
+    assert not bench.peer.healthy
+    assert SECRET.get_secret_value() not in str(raised.value) + caplog.text
