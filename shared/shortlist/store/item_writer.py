@@ -89,12 +89,13 @@ class ItemWriter:
 
     def drop_the_rest(self) -> None:
         """Take the listed items that no change has named out of the lists."""
-        listed = select(_items.key, *STATE_COLUMNS).where(_items.listed_at.is_not(None), ~_items.dropped)
-        for rows in blocks(self._write.connection, listed):
-            missing = [row for row in rows if row[0] not in self.named]
-            self.dropped.update(row[0] for row in missing)
-            self.withdrawn.update(row[0] for row in missing if ItemState(*row[1:]).is_available(self._now))
-        set_dropped(self._write, among(_items.key, list(self.dropped)), True)
+        connection = self._write.connection
+        listed = select(_items.key).where(_items.listed_at.is_not(None), ~_items.dropped)
+        self.dropped = BitMap(key for rows in blocks(connection, listed) for (key,) in rows) - self.named
+        missing = among(_items.key, list(self.dropped))
+        for rows in blocks(connection, select(_items.key, *STATE_COLUMNS).where(missing)):
+            self.withdrawn.update(row[0] for row in rows if ItemState(*row[1:]).is_available(self._now))
+        set_dropped(self._write, missing, True)
 
     def _change(self, states: Mapping[int, tuple[ItemState, ItemState]]) -> None:
         if not states:

@@ -57,7 +57,7 @@ class Counters:
 
 
 class Write:
-    """Whatever changes a row also changes `counters`. A write that leaves them alone takes no revision."""
+    """Whatever changes a row must also change `counters`: a write that leaves them alone takes no revision."""
 
     def __init__(self, database: Database, connection: Connection) -> None:
         self.database = database

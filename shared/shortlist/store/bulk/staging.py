@@ -20,7 +20,7 @@ from shortlist.store.queries import BLOCK_ROWS
 _BUCKETS = 256
 """Events are sorted into buckets by user, so that each profile is written once."""
 _SPILL_EVENTS = 250_000
-_BLOCK_EVENTS = 50_000
+_BLOCK_EVENTS = 20_000
 """Whole buckets are joined into blocks of about this size."""
 
 
