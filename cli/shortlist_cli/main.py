@@ -8,11 +8,16 @@ import typer
 from shortlist.errors import ShortlistError
 from shortlist_cli.commands import keys, models, users
 from shortlist_cli.commands.backup import backup, restore
+from shortlist_cli.commands.demo import demo
 from shortlist_cli.commands.dump import dump
+from shortlist_cli.commands.export import export
 from shortlist_cli.commands.import_ import import_
 from shortlist_cli.commands.loadtest import loadtest
+from shortlist_cli.commands.recommend import recommend
+from shortlist_cli.commands.run import run
 from shortlist_cli.commands.serve import serve
 from shortlist_cli.commands.status import status
+from shortlist_cli.commands.train import train
 from shortlist_cli.options import Home
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -25,9 +30,14 @@ def shortlist(home: Home = None) -> None:
         os.environ["SHORTLIST_HOME"] = str(home)
 
 
+app.command()(demo)
+app.command()(run)
 app.command("import")(import_)
-app.command()(dump)
+app.command()(train)
 app.command()(serve)
+app.command()(recommend)
+app.command()(export)
+app.command()(dump)
 app.command()(status)
 app.command()(loadtest)
 app.command()(backup)

@@ -13,3 +13,17 @@ Home = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Count = Annotated[int, typer.Option("-k", "--count", min=1, max=limits.COUNT, help="Items in a list.")]
+Port = Annotated[int | None, typer.Option(min=0, max=65_535, help="Default: 50051. 0 picks a free port.")]
+
+Goal = Annotated[
+    str | None, typer.Option(metavar="TYPES|all", help="The event types to predict. Default: chosen from the log.")
+]
+Horizon = Annotated[str | None, typer.Option(metavar="14d", help="How far ahead. Default: chosen from the log.")]
+RepeatsFlag = Annotated[
+    bool | None,
+    typer.Option(
+        "--repeats/--no-repeats", help="Let lists hold items that the user had. Default: chosen from the log."
+    ),
+]
+Seed = Annotated[int | None, typer.Option(help="With --threads 1, the same seed and data give the same model.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="Default: one for each core.")]

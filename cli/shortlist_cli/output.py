@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -28,6 +30,31 @@ def say(sentence: str) -> None:
 def note(sentence: str) -> None:
     """Print one line of progress, or a warning."""
     progress.print(printable(sentence), soft_wrap=True)
+
+
+@contextmanager
+def steps() -> Iterator[Callable[[str], None]]:
+    """Show the step under way: in one live line on a terminal, and elsewhere in a line each."""
+    started = time.monotonic()
+    if not progress.is_terminal:
+        yield lambda step: note(f"[{time.monotonic() - started:5.1f} s] {step}")
+        return
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=progress, transient=True) as line:
+        task = line.add_task("Starting", total=None)
+        yield lambda step: line.update(task, description=step)
+
+
+@contextmanager
+def counting(what: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A progress bar, on a terminal only. Yields the function that advances it."""
+    from rich.progress import Progress
+
+    with Progress(console=progress, transient=True, disable=not progress.is_terminal) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda done: bar.advance(task, done)
 
 
 def print_json(result: object) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Flags, Offsets, Records
+from shortlist.arrays import Flags, Offsets, Records, Times, owners_of
 
 EVENT = np.dtype([("time", "<i8"), ("item", "<i4"), ("type", "<i4"), ("value", "<f4"), ("context", "<i4")])
 """A missing value is NaN. `context` indexes a sorted list of texts that travels with the events."""
@@ -15,6 +15,9 @@ EVENT_ORDER = ("time", "item", "type", "value", "context")
 
 UNTYPED = 0
 """The key of the event type with the empty name."""
+
+_SCATTER = 0x5851F42D4C957F2D
+"""A large odd multiplier, for hashing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +40,19 @@ class Log:
         """The same users, with only the flagged events."""
         kept = np.flatnonzero(keep)
         return Log(np.searchsorted(kept, self.offsets), self.events[kept], self.contexts)
+
+    def among(self, part: "Log") -> Flags:
+        """Which events are in a part of this log. Of several that are alike, as many as the part has: the last."""
+        own, theirs = self._hashes(), np.sort(part._hashes())
+        order = np.argsort(own, kind="stable")
+        own = own[order]
+        alike_after = own.searchsorted(own, side="right") - np.arange(len(own)) - 1
+        among = np.empty(len(own), np.bool_)
+        among[order] = alike_after < theirs.searchsorted(own, side="right") - theirs.searchsorted(own)
+        return among
+
+    def _hashes(self) -> Times:
+        hashes: Times = self.events["time"]
+        for part in (owners_of(self.offsets), self.events["item"], self.events["type"]):
+            hashes = hashes * _SCATTER + part
+        return hashes

@@ -26,6 +26,12 @@ RELEASED_AT = "released_at"
 """The date attribute that says when an item came out."""
 
 
+def title_of(attributes: Attributes) -> str:
+    """What a person would call an item, or the empty text."""
+    by_name = {name.lower(): value for name, value in attributes.items() if isinstance(value, str)}
+    return next((by_name[name] for name in ("title", "name", "product_name", "description") if name in by_name), "")
+
+
 def event_type_name(spelling: str) -> str:
     """One name for `Add To Cart`, `add-to-cart` and `addToCart`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelling.strip())

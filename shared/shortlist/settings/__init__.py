@@ -49,6 +49,15 @@ class Settings(BaseSettings, Section):
     def bundles(self) -> Path:
         return self.home / "models"
 
+    def changed(self, section: str, **values: object) -> "Settings":
+        """With those of the values that are not None, such as a command's options, put into a section."""
+        old: Section = getattr(self, section)
+        given = {name: value for name, value in values.items() if value is not None}
+        try:
+            return self.model_copy(update={section: old.model_validate(dict(old) | given)})
+        except ValidationError as error:
+            raise InvalidInputError(f"Wrong value for {_problem(error)}") from None
+
     def make_home(self) -> None:
         """Create the home folder, private and ignored by git, unless it is there."""
         if not self.home.is_dir():
@@ -68,7 +77,11 @@ def load_settings(home: Path | None = None) -> Settings:
     except SettingsError as error:
         raise InvalidInputError(f"A SHORTLIST_* variable must be JSON: {error}.") from None
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        where = ".".join(map(str, problem["loc"])) or "the top level"
-        message = problem["msg"].removeprefix("Value error, ")
-        raise InvalidInputError(f"Wrong setting in {path} or a SHORTLIST_* variable, at {where}: {message}") from None
+        raise InvalidInputError(f"Wrong setting in {path} or a SHORTLIST_* variable, at {_problem(error)}") from None
+
+
+def _problem(error: ValidationError) -> str:
+    """Without the value itself, which may be a secret."""
+    problem = error.errors(include_input=False)[0]
+    where = ".".join(map(str, problem["loc"])) or "the top level"
+    return f"{where}: {problem['msg'].removeprefix('Value error, ')}"

@@ -69,9 +69,8 @@ class Quotas(Section):
     own_history: int = Field(150, ge=0)
     trending: int = Field(100, ge=1)
     popular: int = Field(20, ge=0)
-    content: int = Field(50, ge=0)
+    content: int = Field(60, ge=0)
     newest: int = Field(20, ge=0)
-    arrivals: int = Field(20, ge=0)
 
 
 class RetrievalSettings(Section):

@@ -1,0 +1,62 @@
+"""`shortlist recommend`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shortlist.queries import DEFAULT_COUNT, Answer, ListQuery, Reason
+from shortlist_cli.options import AsJson, Count, Home
+
+if TYPE_CHECKING:
+    from shortlist.store import Store
+
+_TITLE_WIDTH = 40
+
+
+def recommend(
+    user: Annotated[str, typer.Argument(help="A user's id.")],
+    count: Count = DEFAULT_COUNT,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Show one user's list, with the reasons for each item."""
+    from shortlist.settings import load_settings
+    from shortlist_cli.output import print_json
+    from shortlist_cli.reading import open_recommender
+
+    with open_recommender(load_settings(home)) as (store, recommender):
+        answer = recommender.recommend(ListQuery(user, count, explain=True))
+        if not as_json:
+            print_list(store, user, answer)
+            return
+    items = [
+        {"item_id": item_id, "score": score, "reasons": [asdict(reason) for reason in reasons]}
+        for item_id, score, reasons in zip(answer.item_ids, answer.scores, answer.reasons, strict=True)
+    ]
+    facts = {"model_version": str(answer.model_version), "personalized": answer.personalized}
+    print_json({"user_id": user, "items": items, **facts, "degraded": answer.degraded})
+
+
+def print_list(store: "Store", user_id: str, answer: Answer) -> None:
+    """Of an answer with reasons."""
+    from shortlist.records import title_of
+    from shortlist_cli.output import print_table
+
+    causes = [reason.item_id for reasons in answer.reasons for reason in reasons if reason.item_id]
+    attributes = store.item_attributes([*answer.item_ids, *causes])
+    titles = {item_id: title_of(own)[:_TITLE_WIDTH] for item_id, own in attributes.items()}
+
+    def sentence(reason: Reason) -> str:
+        return f"because of {titles[reason.item_id]}" if titles.get(reason.item_id) else reason.text
+
+    rows = [
+        (place, item_id, titles.get(item_id, ""), f"{score:.3f}", "; ".join(map(sentence, reasons)))
+        for place, (item_id, score, reasons) in enumerate(
+            zip(answer.item_ids, answer.scores, answer.reasons, strict=True), 1
+        )
+    ]
+    kind = "" if answer.personalized else " (not personal)"
+    print_table(
+        [">#", "Item", "Title", ">Score", "Why"], rows, f"For {user_id}{kind}, by version {answer.model_version}:"
+    )

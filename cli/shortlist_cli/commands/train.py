@@ -1,0 +1,82 @@
+"""`shortlist train`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shortlist.times import parse_duration
+from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Seed, Threads
+
+if TYPE_CHECKING:
+    from shortlist.settings import Settings
+    from shortlist_trainer.training import Trained
+
+
+def train(
+    goal: Goal = None,
+    horizon: Horizon = None,
+    repeats: RepeatsFlag = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    every: Annotated[str | None, typer.Option(metavar="6h", help="Go on, and train again this often.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Activate the new version even if it looks worse.")] = False,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Rebuild every artifact, and activate the new version."""
+    from shortlist.settings import load_settings
+
+    interval = parse_duration(every) if every else None
+    settings = load_settings(home).changed(
+        "training", goal=goal, horizon=horizon, repeats=repeats, seed=seed, threads=threads
+    )
+    if interval is None:
+        train_once(settings, force, as_json)
+        return
+
+    from shortlist_cli.output import note
+    from shortlist_trainer.schedule import train_every
+
+    train_every(interval, settings, lambda: train_once(settings, force, as_json), note)
+
+
+def train_once(settings: "Settings", force: bool = False, as_json: bool = False) -> "Trained":
+    """Train with progress, and print what came of it."""
+    from shortlist.store import Store
+    from shortlist_cli.output import print_json, steps
+
+    with Store.open(settings) as store, steps() as step:
+        from shortlist_trainer import training
+
+        trained = training.train(store, settings, force, step)
+    if as_json:
+        facts = trained.manifest.model_dump(mode="json", include={"task", "ordering", "index", "quality", "notes"})
+        print_json(
+            {"version": trained.version, "active": not trained.held_back, "held_back": trained.held_back} | facts
+        )
+    else:
+        _print(trained)
+    return trained
+
+
+def _print(trained: "Trained") -> None:
+    from shortlist_cli.output import print_table, say
+    from shortlist_trainer.measuring import label_of
+    from shortlist_trainer.metrics import Estimate
+
+    manifest = trained.manifest
+    for sentence in manifest.notes:
+        say(sentence)
+    if quality := manifest.quality:
+        estimates = {name: Estimate(mnap, quality.errors[name]) for name, mnap in quality.mnap.items()}
+        rows = [
+            (label_of(name), f"{estimate.mean:.4f}", f"± {estimate.margin:.4f}", "served" * (name == manifest.ordering))
+            for name, estimate in sorted(estimates.items(), key=lambda entry: -entry[1].mean)
+            if name != "own_history" or manifest.task.repeats
+        ]
+        print_table(
+            ["Ordering", ">MNAP@20", ">95%", ""], rows, f"On the newest window, held out ({quality.users:,} users):"
+        )
+        say("")
+    outcome = f"kept, but not active: {trained.held_back}" if trained.held_back else "active"
+    say(f"Version {trained.version} ({manifest.events:,} events, {manifest.index.kind} index) is {outcome}.")

@@ -1,0 +1,1 @@
+"""Lists for many users, written to a file."""

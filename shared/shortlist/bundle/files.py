@@ -1,0 +1,137 @@
+"""Writing and reading a bundle's files."""
+
+import hashlib
+import mmap
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from shortlist.arrays import Array
+from shortlist.bundle.manifest import Manifest
+from shortlist.clock import Clock
+from shortlist.content.items import ItemContent
+from shortlist.errors import UnavailableError
+from shortlist.model import FirstStage
+from shortlist.ranking.forest import Forest
+from shortlist.recipe import Recipe
+from shortlist.retrieval.embeddings import Embeddings
+from shortlist.retrieval.index import Index
+from shortlist.retrieval.tally import Links
+
+Arrays = TypeVar("Arrays", ItemContent, Embeddings, Links, Forest)
+UNFINISHED = ".unfinished"
+"""The suffix of a folder that is still being written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ranker:
+    forest: Forest
+    lightgbm_text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    recipe: Recipe
+    clock: Clock
+    content: ItemContent
+    first_stage: FirstStage
+    ranker: Ranker
+
+
+def write_bundle(folder: Path, contents: Contents, manifest: Manifest) -> Manifest:
+    """Write the folder whole and sync it, or not at all. Returns the manifest with its checksums."""
+    draft = folder.with_suffix(UNFINISHED)
+    draft.mkdir(parents=True)
+    (draft / "recipe.json").write_text(contents.recipe.model_dump_json(), encoding="utf-8")
+    (draft / "clock.json").write_text(contents.clock.model_dump_json(), encoding="utf-8")
+    contents.first_stage.index.write(draft / "index.faiss")
+    for name, array in _arrays_of(contents):
+        np.save(draft / f"{name}.npy", array, allow_pickle=False)
+    (draft / "ranker.txt").write_text(contents.ranker.lightgbm_text, encoding="utf-8")
+    manifest = manifest.model_copy(update={"checksums": {path.name: _checksum(path) for path in draft.iterdir()}})
+    (draft / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    for path in [*draft.iterdir(), draft]:
+        _sync(path)
+    draft.rename(folder)
+    _sync(folder.parent)
+    return manifest
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """Reads the parts that a service needs, and checks each against the registry's manifest."""
+
+    folder: Path
+    manifest: Manifest
+
+    def recipe(self) -> Recipe:
+        return Recipe.model_validate_json(self._checked("recipe.json").read_bytes())
+
+    def clock(self) -> Clock:
+        return Clock.model_validate_json(self._checked("clock.json").read_bytes())
+
+    def content(self) -> ItemContent:
+        return self._read(ItemContent, "content")
+
+    def forest(self) -> Forest:
+        """Of no trees, if there was too little data for a ranker."""
+        return self._read(Forest, "forest")
+
+    def first_stage(self) -> FirstStage:
+        names = {name.split(".")[1] for name in self.manifest.checksums if name.startswith("links.")}
+        return FirstStage(
+            self._read(Embeddings, "embeddings"),
+            Index.read(self._checked("index.faiss")),
+            {name: self._read(Links, f"links.{name}") for name in names},
+            self._array("token_heat"),
+        )
+
+    def check(self) -> None:
+        """Raise if any file is missing or damaged."""
+        for name in self.manifest.checksums:
+            self._checked(name)
+
+    def _read(self, kind: type[Arrays], prefix: str) -> Arrays:
+        return kind(**{field.name: self._array(f"{prefix}.{field.name}") for field in fields(kind)})
+
+    def _array(self, name: str) -> Array:
+        """Mapped copy-on-write: workers share its pages, but for the rows of items that have changed since."""
+        array = np.asarray(np.load(self._checked(f"{name}.npy"), mmap_mode="c", allow_pickle=False))
+        array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()  # Reading each page now spares requests the faults.
+        return array
+
+    def _checked(self, name: str) -> Path:
+        path = self.folder / name
+        try:
+            if _checksum(path) == self.manifest.checksums.get(name):
+                return path
+            problem = "does not match its checksum"
+        except OSError as error:
+            problem = f"cannot be read ({error.strerror})"
+        raise UnavailableError(f"{path} {problem}: run `shortlist train`, or `shortlist models rollback`.")
+
+
+def _arrays_of(contents: Contents) -> Iterator[tuple[str, Array]]:
+    parts: dict[str, Any] = {"content": contents.content, "embeddings": contents.first_stage.embeddings}
+    parts |= {f"links.{name}": links for name, links in contents.first_stage.links.items()}
+    parts["forest"] = contents.ranker.forest
+    yield "token_heat", contents.first_stage.token_heat
+    for prefix, part in parts.items():
+        yield from ((f"{prefix}.{field.name}", getattr(part, field.name)) for field in fields(part))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

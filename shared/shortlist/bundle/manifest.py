@@ -1,0 +1,75 @@
+"""What a bundle says of itself. The registry holds a copy, so a gateway needs no access to the bundle."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from shortlist.errors import NotReadyError
+from shortlist.features.group import Feature
+from shortlist.recipe import Task
+from shortlist.records import Kind
+
+FORMAT_VERSION = 1
+RANKER = "ranker"
+"""The ordering by LightGBM. Any other is the name of a first-stage score."""
+
+
+class Quality(BaseModel):
+    """How the orderings did on the newest window, which the measured ranker had not seen."""
+
+    users: int
+    mnap: dict[str, float]
+    """MNAP@20 by ordering."""
+    errors: dict[str, float]
+    """The standard error of each."""
+    lift: float | None
+    """The MNAP@20 of the ordering that is served, over that of trending."""
+    lift_error: float | None
+
+
+class IndexReport(BaseModel):
+    kind: str
+    items: int
+    recall: float
+    """Against exact search, for a sample of users."""
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    store_uuid: str
+    revision: int
+    """Of the store, when the trainer read it."""
+    events: int
+    deleted_events: int
+    """The store's count of events removed on request, at that revision."""
+    event_types: list[str]
+    task: Task
+    task_settled_at: int | None
+    """How many events the log had when the task was chosen, if that was enough to remember the choice."""
+    settings: dict[str, Any]
+    item_kinds: dict[str, Kind]
+    user_kinds: dict[str, Kind]
+    score_names: list[str]
+    features: list[Feature]
+    importance: dict[str, float]
+    """Each feature's share of the ranker's gain."""
+    ordering: str
+    index: IndexReport
+    quality: Quality | None
+    notes: list[str]
+    """What training chose or had to leave out, for a person."""
+    checksums: dict[str, str] = {}
+    """SHA-256, by file name."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Manifest":
+        fields = json.loads(text)
+        if fields["format_version"] > FORMAT_VERSION:
+            raise NotReadyError(
+                f"A model has bundle format {fields['format_version']}, and this Shortlist reads up to "
+                f"{FORMAT_VERSION}: upgrade Shortlist."
+            )
+        return cls.model_validate(fields)

@@ -1,0 +1,140 @@
+"""The catalogue at one revision."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+
+from shortlist.arrays import Bits, Doubles, Flags, Keys, Records, Times, bits_of
+from shortlist.catalogue.columns import Column
+from shortlist.catalogue.ids import ItemIds
+from shortlist.errors import InvalidInputError
+from shortlist.queries import Filter
+from shortlist.records import ItemRows, Kind
+from shortlist.times import NO_TIME
+
+_STANDING = np.dtype(
+    [("listed_at", "i8"), ("available_from", "i8"), ("available_until", "i8"), ("withdrawn", "?"), ("exists", "?")]
+)
+_FILTERS_REMEMBERED = 256
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Immutable, so a request sees one state of it. `updated` gives the next."""
+
+    ids: ItemIds = field(default_factory=ItemIds)
+    standing: Records = field(default_factory=lambda: np.empty(0, _STANDING))
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    curated: bool = False
+    """Whether only listed items are recommended."""
+
+    @property
+    def size(self) -> int:
+        """Every key is below this."""
+        return len(self.standing)
+
+    def updated(self, blocks: Iterable[ItemRows], kinds: Mapping[str, Kind], curated: bool) -> "Catalogue":
+        """With new and changed items. If an attribute has changed its kind, the blocks must hold every item."""
+        columns = [self._column_for(name, kind) for name, kind in kinds.items() if kind is not Kind.TEXT]
+        entries: list[list[tuple[Keys, Doubles]]] = [[] for _ in columns]
+        keys, standings, ids = [np.empty(0, np.int32)], [self.standing[:0]], list[str]()
+        for rows in blocks:
+            keys.append(rows.keys)
+            standings.append(_standing(rows))
+            ids += rows.ids
+            for column, found in zip(columns, entries, strict=True):
+                found.append(column.read(rows.keys, rows.attributes))
+        all_ids = self.ids.extended(np.concatenate(keys), ids)
+        standing = np.concatenate([self.standing, np.zeros(len(all_ids) - self.size, _STANDING)])
+        standing[np.concatenate(keys)] = np.concatenate(standings)
+        changed = np.zeros(len(standing), np.bool_)
+        changed[np.concatenate(keys)] = True
+        replaced = {
+            column.name: column.replaced(changed, found) for column, found in zip(columns, entries, strict=True)
+        }
+        return Catalogue(all_ids, standing, replaced, curated)
+
+    def column(self, attribute: str, where: str) -> Column:
+        if attribute not in self.columns:
+            known = ", ".join(sorted(self.columns)) or "none yet"
+            raise InvalidInputError(
+                f"{where}.attribute: items have no category, tags, number or date named {attribute[:100]!r}; "
+                f"the known ones are {known}."
+            )
+        return self.columns[attribute]
+
+    def check(self, filters: Iterable[Filter], where: str) -> None:
+        """Refuse a filter on an unknown attribute, or one that does not suit its kind."""
+        for place, rule in enumerate(filters):
+            self.column(rule.attribute, f"{where}[{place}]").check(rule, f"{where}[{place}]")
+
+    def allowed(self, moment: int, filters: tuple[Filter, ...] = ()) -> Bits:
+        """The items that may be recommended at a time by the wall clock, and that pass the filters."""
+        # Availability changes only at the items' dates, so all moments between two of them share an answer.
+        passed = int(self._dates.searchsorted(moment, side="right"))
+        return self._allowed(int(self._dates[passed - 1]), filters)
+
+    def standing_of(self, keys: Keys, moment: int) -> tuple[Flags, Flags]:
+        """Which of the keys may be shown, and which are withheld. The rest are not in the catalogue."""
+        known = keys >= 0
+        standing = self.standing[keys[known]]
+        shown, withheld = np.zeros_like(known), np.zeros_like(known)
+        withheld[known] = standing["withdrawn"] | ~_in_season(standing, moment)
+        shown[known] = ~withheld[known] & ((standing["listed_at"] != NO_TIME) | (not self.curated))
+        return shown, withheld
+
+    def in_season(self, moment: int) -> Flags:
+        """The items whose dates include this time."""
+        return _in_season(self.standing, moment)
+
+    @cached_property
+    def added_at(self) -> Times:
+        """When each item joined the catalogue. Unknown for the first listing, which may hold items of any age."""
+        listed_at = self.standing["listed_at"]
+        first = listed_at.min(where=listed_at > 0, initial=np.iinfo(np.int64).max)
+        return np.where(listed_at > first, listed_at, NO_TIME)
+
+    @cached_property
+    def by_tiebreak(self) -> Keys:
+        """All keys, in the order that settles ties."""
+        return np.argsort(-self.ids.tiebreaks, kind="stable").astype(np.int32)
+
+    @cached_property
+    def _dates(self) -> Times:
+        dates = np.concatenate([self.standing["available_from"], self.standing["available_until"]])
+        return np.concatenate([[NO_TIME], np.unique(dates[dates != NO_TIME])])
+
+    @cached_property
+    def _allowed(self) -> Callable[[int, tuple[Filter, ...]], Bits]:
+        # The cache holds no reference to the catalogue, so an old one is freed as soon as it is replaced.
+        return lru_cache(_FILTERS_REMEMBERED)(partial(_allowed, self.standing, self.columns, self.curated))
+
+    def _column_for(self, name: str, kind: Kind) -> Column:
+        column = self.columns.get(name)
+        return column if column and column.kind is kind else Column(name, kind)
+
+
+def _standing(rows: ItemRows) -> Records:
+    standing = np.ones(len(rows.keys), _STANDING)
+    for name in ("listed_at", "available_from", "available_until", "withdrawn"):
+        standing[name] = getattr(rows, name)
+    return standing
+
+
+def _in_season(standing: Records, moment: int) -> Flags:
+    until = standing["available_until"]
+    flags: Flags = (standing["available_from"] <= moment) & ((until > moment) | (until == NO_TIME))
+    return flags
+
+
+def _allowed(
+    standing: Records, columns: Mapping[str, Column], curated: bool, moment: int, filters: tuple[Filter, ...]
+) -> Bits:
+    allowed = standing["exists"] & ~standing["withdrawn"] & _in_season(standing, moment)
+    if curated:
+        allowed &= standing["listed_at"] != NO_TIME
+    for rule in filters:
+        allowed &= columns[rule.attribute].passing(rule, len(standing))
+    return bits_of(allowed)

@@ -1,0 +1,94 @@
+"""The columns of the tables that kernels share.
+
+Ages are in horizons of log time. A column `FADE_n` sums weights that halve every n horizons.
+"""
+
+from enum import IntEnum, auto
+
+import numpy as np
+
+SIGNAL = np.dtype(
+    [
+        ("age", "f4"),
+        ("weight", "f4"),  # what the event adds to the strongest earlier event on its pair that day
+        ("value", "f4"),  # the log of a quantity, or the share watched; NaN for neither
+        ("rating", "f4"),  # from 0 to 1, or NaN
+        ("pair", "i4"),  # numbers the user's distinct items
+        ("goal", "?"),  # true for the first goal event on the pair that day
+        ("repeat", "?"),  # a goal event that follows one on an earlier day
+        ("intent", "?"),  # a bookmark, or an addition to a cart
+        ("opens_visit", "?"),
+    ]
+)
+"""What one event says."""
+
+
+class Columns(IntEnum):
+    """Numbered from 0, in the order written."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
+        return count
+
+
+class Pair(Columns):
+    """What a user has done with one item."""
+
+    AFFINITY = auto()  # the pair's weight in LightFM, from 0 to 1
+    FADE_1 = auto()
+    FADE_4 = auto()
+    FADE_16 = auto()
+    FADE_BY_VISIT = auto()  # fades with each of the user's visits, not with time
+    GOALS = auto()
+    INTENT = auto()
+    LAST_AGE = auto()
+    FIRST_GOAL_AGE = auto()
+    LAST_GOAL_AGE = auto()
+    VISITS_SINCE_FIRST = auto()
+    VISITS_SINCE_LAST = auto()
+    VALUE = auto()  # of the latest event that had one
+
+
+class User(Columns):
+    """What a user has done in all."""
+
+    EVENTS = auto()
+    ITEMS = auto()
+    VISITS = auto()
+    FADE_1 = auto()
+    FADE_4 = auto()
+    SINCE_FIRST = auto()
+    SINCE_LAST = auto()
+    VISIT_INTERVAL = auto()
+    GOAL_SHARE = auto()
+    REPEAT_SHARE = auto()
+    MEAN_RATING = auto()
+
+
+class Item(Columns):
+    """What all users have done with one item. All but the last two columns are sums."""
+
+    FADE_SIXTEENTH = auto()
+    FADE_QUARTER = auto()
+    FADE_1 = auto()
+    FADE_4 = auto()
+    FADE_16 = auto()
+    TRENDING = auto()  # fade 1/2, each event over the root of its user's recent activity
+    GOALS_FADE_1 = auto()
+    INTENT_FADE_1 = auto()
+    WEIGHT = auto()
+    GOALS = auto()
+    REPEATS = auto()
+    AUDIENCE = auto()  # weight times the log of how many events its user had by then
+    VALUES = auto()
+    VALUE_SUM = auto()
+    RATINGS = auto()
+    RATING_SUM = auto()
+    FIRST_AGE = auto()
+    LAST_AGE = auto()
+
+
+PAIR_COLUMNS = len(Pair)
+USER_COLUMNS = len(User)
+ITEM_HALF_LIVES = np.array([1 / 16, 1 / 4, 1, 4, 16, 1 / 2, 1, 1])
+"""Of the first columns of `Item`. The others do not fade."""

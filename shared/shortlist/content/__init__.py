@@ -1,0 +1,1 @@
+"""Items' and users' attributes as tokens and numbers."""

@@ -1,0 +1,40 @@
+"""The ranker's features. To add a group, write its file and list it here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shortlist.arrays import Floats
+from shortlist.features.attributes import ATTRIBUTES
+from shortlist.features.group import Feature
+from shortlist.features.history import HISTORY
+from shortlist.features.item import ITEM
+from shortlist.features.scores import SCORES
+from shortlist.features.taste import TASTE
+from shortlist.features.user import USER
+from shortlist.recipe import Recipe
+from shortlist.stages import Shortlist, Tastes
+from shortlist.state import ModelState
+
+GROUPS = (SCORES, ITEM, ATTRIBUTES, USER, TASTE, HISTORY)
+
+
+class FeatureSet:
+    """The features under one recipe. The trainer and the feature service both compute them here."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        by_group = [group.features(recipe) for group in GROUPS]
+        self.features: Sequence[Feature] = [feature for features in by_group for feature in features]
+        self._heights = [len(features) for features in by_group]
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def matrix(self, state: ModelState, tastes: Tastes, shortlist: Shortlist) -> Floats:
+        """A row for each feature, and a column for each candidate."""
+        matrix, row = np.empty((len(self.features), len(shortlist.items)), np.float32), 0
+        for group, height in zip(GROUPS, self._heights, strict=True):
+            group.fill(state, tastes, shortlist, matrix[row : row + height])
+            row += height
+        return matrix

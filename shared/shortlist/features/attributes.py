@@ -1,0 +1,71 @@
+"""An item's own attributes, and how its numbers compare with those of the user's items."""
+
+import numpy as np
+
+from shortlist.arrays import Floats, Keys, Offsets
+from shortlist.columns import Pair
+from shortlist.features.group import Feature, Group
+from shortlist.kernels import kernel
+from shortlist.queries import ReasonKind
+from shortlist.recipe import Recipe
+from shortlist.records import Kind
+from shortlist.stages import Shortlist, Tastes
+from shortlist.state import ModelState
+
+_FEW_VALUES = 32
+"""A category with no more values than this, such as an item's type, is a feature by the number of its value."""
+
+
+@kernel
+def _heat(items: Keys, tokens: Keys, fields: Keys, token_heat: Floats, out: Floats) -> None:
+    """How items with the same values fare: all that there is to go on for a new item."""
+    for row, item in enumerate(items):
+        for field in range(len(fields) - 1):
+            total, count = np.float32(0), 0
+            for column in range(fields[field], fields[field + 1]):
+                total += token_heat[tokens[item, column]]
+                count += tokens[item, column] != 0
+            out[field, row] = total / count if count else 1.0
+
+
+@kernel
+def _numbers(
+    history_offsets: Offsets, history: Keys, pairs: Floats, offsets: Offsets, items: Keys, numbers: Floats, out: Floats
+) -> None:
+    for user in range(len(offsets) - 1):
+        for number in range(numbers.shape[1]):
+            weight = total = 0.0
+            for place in range(history_offsets[user], history_offsets[user + 1]):
+                weight += pairs[place, Pair.AFFINITY]
+                total += pairs[place, Pair.AFFINITY] * numbers[history[place], number]
+            mean = total / weight
+            for row in range(offsets[user], offsets[user + 1]):
+                value = numbers[items[row], number]
+                out[3 * number, row], out[3 * number + 1, row], out[3 * number + 2, row] = value, mean, value - mean
+
+
+def _small_categories(recipe: Recipe) -> list[int]:
+    fields = enumerate(recipe.items.term_fields)
+    return [place for place, field in fields if field.kind is Kind.CATEGORY and len(field.terms) <= _FEW_VALUES]
+
+
+def _features(recipe: Recipe) -> list[Feature]:
+    terms = recipe.items.term_fields
+    features = [Feature(f"item_heat[{field.name}]") for field in terms]
+    for field in recipe.items.number_fields:
+        features += [Feature(f"item[{field.name}]"), Feature(f"user_mean[{field.name}]")]
+        features.append(Feature(f"gap[{field.name}]", ReasonKind.MATCHES_TASTE))
+    return features + [Feature(f"item[{terms[place].name}]") for place in _small_categories(recipe)]
+
+
+def _fill(state: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+    content, fields, items = state.content, state.recipe.items.first_columns, shortlist.items
+    _heat(items, content.tokens, fields, state.first_stage.token_heat, out)
+    row = len(fields) - 1
+    _numbers(tastes.offsets, tastes.items, tastes.pairs, shortlist.offsets, items, content.numbers, out[row:])
+    for written, place in enumerate(_small_categories(state.recipe), row + 3 * content.numbers.shape[1]):
+        # A missing value counts as the commonest, so that the ranker learns nothing from its being missing.
+        out[written] = np.maximum(content.tokens[items, fields[place]], state.recipe.items.first_tokens[place])
+
+
+ATTRIBUTES = Group(_features, _fill)

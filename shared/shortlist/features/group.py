@@ -1,0 +1,28 @@
+"""What a group of features is.
+
+A feature must keep its meaning from one window to the next: a share, ratio, rank, z-score or age in horizons, never
+a raw count of the whole log or a raw LightFM score.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shortlist.arrays import Floats
+from shortlist.queries import ReasonKind
+from shortlist.recipe import Recipe
+from shortlist.stages import Shortlist, Tastes
+from shortlist.state import ModelState
+
+
+class Feature(NamedTuple):
+    name: str
+    reason: ReasonKind | None = None
+    """The reason that this feature's contribution to a score counts toward."""
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    features: Callable[[Recipe], Sequence[Feature]]
+    fill: Callable[[ModelState, Tastes, Shortlist, Floats], None]
+    """Writes a row for each feature."""

@@ -1,0 +1,78 @@
+"""What the user did with this very item before: how often, how lately, and whether it is due again."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shortlist.arrays import Floats, Keys, Offsets
+from shortlist.columns import PAIR_COLUMNS, Item, Pair, User
+from shortlist.features.group import Feature, Group
+from shortlist.kernels import EMPTY, kernel, put, slot_of, table_size
+from shortlist.queries import ReasonKind
+from shortlist.stages import Shortlist, Tastes
+from shortlist.state import ModelState
+
+
+class _Features(NamedTuple):
+    fade_1: float
+    fade_4: float
+    fade_16: float
+    fade_by_visit: float
+    times: float
+    intent: float
+    since_last: float
+    visits_since_last: float
+    share_of_visits: float
+    share_of_visits_since_first: float
+    usual_interval: float
+    overdue: float
+    value_over_usual: float
+
+
+@kernel
+def _compute(
+    history_offsets: Offsets,
+    history: Keys,
+    pairs: Floats,
+    users: Floats,
+    offsets: Offsets,
+    items: Keys,
+    statistics: Floats,
+    out: Floats,
+) -> None:
+    never = np.full(PAIR_COLUMNS, np.nan, np.float32)
+    for user in range(len(users)):
+        table = np.full(table_size(history_offsets[user + 1] - history_offsets[user], len(statistics)), EMPTY, np.int32)
+        places = np.full(len(table), EMPTY, np.int64)
+        for place in range(history_offsets[user], history_offsets[user + 1]):
+            slot = slot_of(table, history[place])
+            table[slot], places[slot] = history[place], place
+        for row in range(offsets[user], offsets[user + 1]):
+            place, item = places[slot_of(table, items[row])], statistics[items[row]]
+            pair = never if place == EMPTY else pairs[place]
+            times = pair[Pair.GOALS]
+            interval = (pair[Pair.FIRST_GOAL_AGE] - pair[Pair.LAST_GOAL_AGE]) / (times - 1)
+            features = _Features(
+                fade_1=pair[Pair.FADE_1],
+                fade_4=pair[Pair.FADE_4],
+                fade_16=pair[Pair.FADE_16],
+                fade_by_visit=pair[Pair.FADE_BY_VISIT],
+                times=times,
+                intent=pair[Pair.INTENT],
+                since_last=pair[Pair.LAST_AGE],
+                visits_since_last=pair[Pair.VISITS_SINCE_LAST],
+                share_of_visits=times / users[user, User.VISITS],
+                share_of_visits_since_first=times / (pair[Pair.VISITS_SINCE_FIRST] + 2),
+                usual_interval=interval,
+                overdue=pair[Pair.LAST_GOAL_AGE] / (interval + 1e-3),
+                value_over_usual=pair[Pair.VALUE] - item[Item.VALUE_SUM] / item[Item.VALUES],
+            )
+            put(out, row, features)
+
+
+def _fill(state: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+    history = tastes.offsets, tastes.items, tastes.pairs, tastes.users
+    _compute(*history, shortlist.offsets, shortlist.items, state.statistics.table, out)
+
+
+HISTORY = Group(lambda _: [Feature(f"pair_{name}", ReasonKind.HAD_BEFORE) for name in _Features._fields], _fill)

@@ -1,0 +1,28 @@
+"""How active the user is, and in what contexts."""
+
+from shortlist.arrays import Floats, Offsets
+from shortlist.columns import User
+from shortlist.features.group import Feature, Group
+from shortlist.kernels import kernel
+from shortlist.recipe import Recipe
+from shortlist.stages import Shortlist, Tastes
+from shortlist.state import ModelState
+
+
+@kernel
+def _repeat(users: Floats, offsets: Offsets, out: Floats) -> None:
+    for user in range(len(users)):
+        for column in range(users.shape[1]):
+            out[column, offsets[user] : offsets[user + 1]] = users[user, column]
+
+
+def _features(recipe: Recipe) -> list[Feature]:
+    shares = [Feature(f"user_share[{name}={value}]") for name, value in recipe.contexts]
+    return [Feature(f"user_{column.name.lower()}") for column in User] + shares
+
+
+def _fill(_: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+    _repeat(tastes.users, shortlist.offsets, out)
+
+
+USER = Group(_features, _fill)

@@ -1,0 +1,121 @@
+"""How hot loops are compiled, and the small parts that they share."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from shortlist.arrays import Bits, Floats, Keys
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba drops a cached kernel only when the kernel's own file changes. These two files are compiled into kernels
+# elsewhere, so their checksum becomes part of each kernel's name in the cache.
+_SHARED_SOURCE = zlib.crc32(Path(__file__).read_bytes() + Path(__file__).with_name("columns.py").read_bytes())
+
+EMPTY = -1
+"""Pads a list of keys, and marks a free slot in a table."""
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
+    return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy", **options))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial loop that releases the GIL. It may call kernels from its own file and from this one."""
+    return _compile(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they run in vector registers."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def put(_typing: Any, matrix: Any, column: Any, values: Any) -> Any:
+    """In a kernel, write a tuple of numbers down one column of a float32 matrix."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        for row, (value, kind) in enumerate(zip(cgutils.unpack_tuple(builder, arguments[2]), values, strict=True)):
+            place = [context.get_constant(numba.intp, row), arguments[1]]
+            pointer = cgutils.get_item_pointer(context, builder, matrix, array, place)
+            builder.store(context.cast(builder, value, kind, numba.float32), pointer)
+
+    return numba.void(matrix, numba.intp, values), generate
+
+
+@kernel
+def holds(bits: Bits, key: int) -> bool:
+    return bool(bits[key >> 3] >> (key & 7) & 1)
+
+
+@summing_kernel
+def dot(left: Floats, right: Floats) -> np.float32:
+    total = np.float32(0)
+    for place in range(len(left)):
+        total += left[place] * right[place]
+    return total
+
+
+@kernel
+def table_size(entries: int, keys: int) -> int:
+    """How many slots a table needs for this many entries, when every key is below `keys`."""
+    size = 2
+    while size < 2 * entries and size <= keys:
+        size *= 2
+    return size
+
+
+@kernel
+def slot_of(table: Keys, key: int) -> int:
+    """Where a key is in an open-addressed table, or the free slot where it belongs.
+
+    Such tables keep the cost of a request apart from the size of the catalogue. The multiplier is odd, so a table
+    with a slot for every key has no collisions.
+    """
+    mask = len(table) - 1
+    slot = key * 0x9E3779B1 & mask
+    while table[slot] != key and table[slot] != EMPTY:
+        slot = slot + 1 & mask
+    return slot
+
+
+@kernel
+def _sink(marks: Any, keys: Keys, size: int, mark: int, key: int) -> None:
+    """Replace the root of a min-heap."""
+    place = 0
+    while 2 * place + 1 < size:
+        left = 2 * place + 1
+        child = left + ((left + 1 < size) & (marks[left + 1] < marks[left]))
+        if marks[child] >= mark:
+            break
+        marks[place], keys[place] = marks[child], keys[child]
+        place = child
+    marks[place], keys[place] = mark, key
+
+
+@kernel
+def pick_best(keys: Keys, scores: Floats, eligible: Bits, tiebreaks: Keys, best: Keys) -> None:
+    """Fill `best` with the eligible keys of the highest positive scores, in order, padded with `EMPTY`."""
+    # The bits of positive floats sort as the floats do, so one integer holds a score and its tiebreak.
+    score_bits = scores.view(np.int32)
+    marks = np.zeros(len(best) + 1, np.int64)
+    best[:] = EMPTY
+    floor = 1
+    for place in range(len(keys) if len(best) else 0):
+        if score_bits[place] >= floor and holds(eligible, keys[place]):
+            mark = np.int64(score_bits[place]) << 32 | tiebreaks[keys[place]]
+            if mark > marks[0]:
+                _sink(marks, best, len(best), mark, keys[place])
+                floor = max(1, marks[0] >> 32)
+    for size in range(len(best) - 1, 0, -1):
+        least = best[0]
+        _sink(marks, best, size, marks[size], best[size])
+        best[size] = least

@@ -1,0 +1,101 @@
+"""From a scored shortlist to the list that a caller gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shortlist.arrays import Array, Doubles, Floats
+from shortlist.bundle.manifest import Manifest
+from shortlist.catalogue import Catalogue
+from shortlist.errors import UnavailableError
+from shortlist.following import Following
+from shortlist.pipeline import Pipeline, Scored
+from shortlist.queries import Answer, Filter, ListQuery, Reason
+from shortlist.reasons import BOOSTED, reasons_for
+from shortlist.rules import VarietyCount, boost_factors
+from shortlist.stages import Selection, Visitor
+from shortlist.times import wall_clock
+
+_MOST_REFILLS = 20
+"""When variety leaves a list short, each refill runs the pipeline again without the values that are used up."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One query, answered by one model version."""
+
+    pipeline: Pipeline
+    following: Following
+    version: int
+    manifest: Manifest
+    query: ListQuery
+
+    def answers(self, visitors: Sequence[Visitor]) -> list[Answer]:
+        scored, catalogue = self._run(visitors)
+        if self.query.variety:
+            return [self._varied(scored, user, visitor, catalogue) for user, visitor in enumerate(visitors)]
+        orders = (self._order(scored, user, catalogue) for user in range(len(visitors)))
+        count = self.query.count
+        return [
+            self._answer(scored, user, rows[:count], scores[:count], catalogue)
+            for user, (rows, scores) in enumerate(orders)
+        ]
+
+    def _run(self, visitors: Sequence[Visitor], further: tuple[Filter, ...] = ()) -> tuple[Scored, Catalogue]:
+        query = self.query
+        favoured = tuple(boost.filters for boost in query.boosts if boost.factor > 1)
+        selection = Selection(query.count, query.filters + further, query.repeats, (), query.explain, favoured)
+        scored = self.pipeline.run(self.version, self.manifest, visitors, selection)
+        return scored, self.following.holding(scored.shortlist.items, scored.shortlist.causes).catalogue
+
+    def _order(self, scored: Scored, user: int, catalogue: Catalogue) -> tuple[Array, Doubles]:
+        """The user's rows of the shortlist and their scores, best first. Ties keep the first-stage order."""
+        rows, scores = scored.rows(user), scored.scores(user)
+        if self.query.boosts:
+            scores *= boost_factors(scored.shortlist.items[rows], self.query.boosts, catalogue, wall_clock())
+        order = np.argsort(-scores, kind="stable")
+        return order + rows.start, scores[order]
+
+    def _varied(self, scored: Scored, user: int, visitor: Visitor, catalogue: Catalogue) -> Answer:
+        counts, parts = VarietyCount(self.query.variety, catalogue), list[Answer]()
+        room = self.query.count
+        for _ in range(_MOST_REFILLS):
+            rows, scores = self._order(scored, user, catalogue)
+            admitted = counts.admit(scored.shortlist.items[rows], room)
+            parts.append(self._answer(scored, user, rows[admitted], scores[admitted], catalogue))
+            room -= len(admitted)
+            if not room or not admitted:
+                break
+            visitor = replace(visitor, excluded=[*visitor.excluded, *scored.shortlist.items[rows].tolist()])
+            (scored, catalogue), user = self._run([visitor], counts.filters()), 0
+        return _joined(parts)
+
+    def _answer(self, scored: Scored, user: int, rows: Array, scores: Doubles, catalogue: Catalogue) -> Answer:
+        item_ids = catalogue.ids.of(scored.shortlist.items[rows])
+        reasons = self._reasons(scored, user, rows, catalogue) if self.query.explain else ()
+        return Answer(item_ids, scores.tolist(), self.version, scored.is_personal(user), scored.degraded, reasons)
+
+    def _reasons(self, scored: Scored, user: int, rows: Array, catalogue: Catalogue) -> list[list[Reason]]:
+        reasons = reasons_for(scored, user, rows, self._contributions(scored, user, rows), catalogue)
+        factors = boost_factors(scored.shortlist.items[rows], self.query.boosts, catalogue, wall_clock())
+        return [[BOOSTED, *own] if factor > 1 else own for own, factor in zip(reasons, factors, strict=True)]
+
+    def _contributions(self, scored: Scored, user: int, rows: Array) -> Floats | None:
+        if scored.matrix is None or not scored.is_personal(user):
+            return None
+        try:
+            return self.pipeline.ranking.contributions(self.version, scored.matrix.take(rows, axis=1))
+        except UnavailableError:
+            return None  # The reasons are still true, only not in order.
+
+
+def _joined(parts: Sequence[Answer]) -> Answer:
+    """Scores from different shortlists do not compare, so a refill's are capped by those before it."""
+    return replace(
+        parts[0],
+        item_ids=[item for part in parts for item in part.item_ids],
+        scores=np.minimum.accumulate([score for part in parts for score in part.scores]).tolist(),
+        degraded=any(part.degraded for part in parts),
+        reasons=[reasons for part in parts for reasons in part.reasons],
+    )

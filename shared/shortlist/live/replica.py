@@ -1,0 +1,138 @@
+"""Builds the parts that a process needs, and keeps them up with the store."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+from shortlist.bundle.files import Bundle
+from shortlist.errors import ShortlistError
+from shortlist.following import Following
+from shortlist.live.model import LiveModel
+from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
+from shortlist.live.versions import Versions
+from shortlist.live.warming import warm_forest, warm_state
+from shortlist.pipeline import Pipeline
+from shortlist.ranking.forest import Forest
+from shortlist.recommender import Recommender
+from shortlist.records import Registry
+from shortlist.settings import Settings
+from shortlist.stages import Candidates, Features, Ranking
+from shortlist.store import Store
+
+logger = logging.getLogger(__name__)
+
+_POLL_EVERY = 0.25
+_MOST_BUSY = 0.1
+"""Following events takes at most this share of the time, so that a large catalogue leaves requests their core."""
+
+_LONGEST_PAUSE = 1.0
+
+
+class Replica:
+    """Ask for the parts first, then `start()`. As a context manager it only closes."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._following = Following(store)
+        self._models = Versions(self._following, settings.bundles, self._load_model)
+        self._forests = Versions(self._following, settings.bundles, _load_forest)
+        self._needed: set[Versions[Any]] = set()
+        self._closing = threading.Event()
+        self._threads: list[threading.Thread] = []
+
+    def features(self) -> Features:
+        self._need(self._models)
+        return LocalFeatures(self._store, self._following, self._models)
+
+    def candidates(self) -> Candidates:
+        self._need(self._models)
+        return LocalCandidates(self._following, self._models)
+
+    def ranking(self) -> Ranking:
+        self._needed.add(self._forests)
+        return LocalRanking(self._forests)
+
+    def recommender(
+        self, features: Features | None = None, candidates: Candidates | None = None, ranking: Ranking | None = None
+    ) -> Recommender:
+        """A stage that is not given runs in this process."""
+        self._following.needs_items = True
+        pipeline = Pipeline(features or self.features(), candidates or self.candidates(), ranking or self.ranking())
+        return Recommender(self._following, pipeline)
+
+    @property
+    def current(self) -> bool:
+        return self._following.is_current
+
+    @property
+    def registry(self) -> Registry:
+        view = self._following.view
+        return view.registry if view else Registry((), None, None, False)
+
+    def newest_event_time(self) -> int | None:
+        """None in a process that holds no item statistics."""
+        return max((model.newest_event_time for model in self._models.loaded.values()), default=None)
+
+    def sync(self, with_previous: bool = False) -> None:
+        """Catch up once, in this thread. Enough for a command that only reads."""
+        view = self._following.catch_up()
+        for versions in self._needed:
+            versions.follow(view, with_previous)
+        for model in self._models.loaded.values():
+            model.state(view)
+            model.follow_events(view)
+
+    def start(self) -> None:
+        """Catch up, and then follow in the background. If it fails, it may be called again."""
+        self.sync()
+        # Loading a model takes seconds, which the catalogue cannot wait for.
+        for step in (self._following.catch_up, lambda: self.sync(with_previous=True)):
+            self._threads.append(threading.Thread(target=self._repeat, args=[step], name="follower", daemon=True))
+            self._threads[-1].start()
+
+    def close(self) -> None:
+        self._closing.set()
+        for thread in self._threads:
+            thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _need(self, versions: Versions[Any]) -> None:
+        self._following.needs_items = True
+        self._needed.add(versions)
+
+    def _load_model(self, version: int, bundle: Bundle) -> LiveModel:
+        view = self._following.catch_up()
+        model = LiveModel(self._store, version, bundle, view)
+        model.follow_events(view)
+        warm_state(model.state(view), model.features)
+        return model
+
+    def _repeat(self, step: Callable[[], object]) -> None:
+        pause, last_problem = _POLL_EVERY, ""
+        while not self._closing.wait(pause):
+            started, problem = time.thread_time(), ""
+            try:
+                step()
+            except Exception as error:
+                problem = repr(error)
+                if problem != last_problem:
+                    logger.warning(
+                        "Could not follow the store. %s", error, exc_info=not isinstance(error, ShortlistError)
+                    )
+            pause, last_problem = (
+                min(max(_POLL_EVERY, (time.thread_time() - started) / _MOST_BUSY), _LONGEST_PAUSE),
+                problem,
+            )
+
+
+def _load_forest(_: int, bundle: Bundle) -> Forest:
+    forest = bundle.forest()
+    warm_forest(forest)
+    return forest

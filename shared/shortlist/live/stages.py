@@ -1,0 +1,89 @@
+"""The library's own implementations of the three stages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shortlist.arrays import Floats, Keys
+from shortlist.following import Following, StoreView
+from shortlist.live.model import LiveModel
+from shortlist.live.versions import Versions
+from shortlist.profile import Profile, mark_of
+from shortlist.queries import Relation
+from shortlist.ranking.forest import Forest
+from shortlist.retrieval.related import related_to
+from shortlist.retrieval.shortlisting import shortlist_for
+from shortlist.retrieval.source import Source
+from shortlist.retrieval.sources import TRENDING
+from shortlist.stages import Selection, Shortlist, Tastes, Visitor
+from shortlist.state import ModelState
+from shortlist.store import Store
+from shortlist.times import wall_clock
+
+
+@dataclass(frozen=True, slots=True)
+class LocalCandidates:
+    following: Following
+    models: Versions[LiveModel]
+
+    def shortlist(self, version: int, tastes: Tastes, selection: Selection, only: Source | None = None) -> Shortlist:
+        state, now = self._state(version, tastes, selection, selection.extra), wall_clock()
+        favoured = [state.catalogue.allowed(now, filters) for filters in selection.favoured]
+        return shortlist_for(state, tastes, selection, state.catalogue.allowed(now, selection.filters), favoured, only)
+
+    def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
+        state = self._state(version, tastes, selection, items.tolist())
+        allowed = state.catalogue.allowed(wall_clock(), selection.filters)
+        return related_to(state, tastes, selection, allowed, relation, items)
+
+    def _state(self, version: int, tastes: Tastes, selection: Selection, named: Sequence[int]) -> ModelState:
+        filters = [*selection.filters, *(rule for filters in selection.favoured for rule in filters)]
+        view = self.following.holding(tastes.items, named, filters=filters)
+        return self.models.get(version).state(view)
+
+
+@dataclass(frozen=True, slots=True)
+class LocalFeatures:
+    store: Store
+    following: Following
+    models: Versions[LiveModel]
+
+    def tastes(self, version: int, visitors: Sequence[Visitor]) -> Tastes:
+        model = self.models.get(version)
+        profiles = self.store.profiles([visitor.user_id for visitor in visitors])
+        view = self.following.current()
+        if any(_is_ahead(profile, visitor, view) for profile, visitor in zip(profiles, visitors, strict=True)):
+            view = self.following.catch_up()
+        interpreter = model.state(view).interpreter
+        profiles = [
+            interpreter.with_session(*both) for both in zip(profiles, (v.session for v in visitors), strict=True)
+        ]
+        return interpreter.tastes(profiles, [visitor.excluded for visitor in visitors])
+
+    def matrix(self, version: int, tastes: Tastes, shortlist: Shortlist) -> Floats:
+        model = self.models.get(version)
+        matrix = model.features.matrix(
+            model.state(self.following.holding(tastes.items, shortlist.items)), tastes, shortlist
+        )
+        return matrix if model.feature_rows is None else matrix[model.feature_rows]
+
+    def trending(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+        return LocalCandidates(self.following, self.models).shortlist(version, tastes, selection, only=TRENDING)
+
+
+@dataclass(frozen=True, slots=True)
+class LocalRanking:
+    forests: Versions[Forest]
+
+    def scores(self, version: int, matrix: Floats) -> Floats:
+        return self.forests.get(version).scores(matrix)
+
+    def contributions(self, version: int, matrix: Floats) -> Floats:
+        return self.forests.get(version).contributions(matrix)
+
+
+def _is_ahead(profile: Profile, visitor: Visitor, view: StoreView) -> bool:
+    """Whether the user's latest events name an item or a type that the view has yet to learn of."""
+    newest_item = max([*visitor.session, *(items.max() for items in profile.items.values())], default=-1)
+    return newest_item >= view.catalogue.size or max(profile.items, default=0) >= mark_of(
+        len(view.schema.event_types), False
+    )

@@ -1,0 +1,74 @@
+"""Keeps the active model version and the previous one loaded."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from shortlist.bundle.files import Bundle
+from shortlist.errors import ShortlistError, VersionNotLoadedError
+from shortlist.following import Following, StoreView
+
+Loaded = TypeVar("Loaded")
+logger = logging.getLogger(__name__)
+
+_RETRY_AFTER = 5.0
+"""Seconds before a version that failed to load is tried again."""
+
+
+class Versions(Generic[Loaded]):
+    def __init__(self, following: Following, bundles: Path, load: Callable[[int, Bundle], Loaded]) -> None:
+        self.loaded: dict[int, Loaded] = {}
+        self._following = following
+        self._bundles = bundles
+        self._load_one = load
+        self._failures: dict[int, tuple[float, str]] = {}
+        self._store_uuid = ""
+        self._lock = threading.Lock()
+
+    def get(self, version: int) -> Loaded:
+        """A request waits for a version to load only if the previous one cannot answer in its place."""
+        if (found := self.loaded.get(version)) is not None:
+            return found
+        view = self._following.current()
+        if version not in view.manifests:
+            view = self._following.catch_up()
+        if version == view.registry.active and view.registry.previous in self.loaded:
+            raise VersionNotLoadedError(f"Model version {version} is not loaded yet: try again shortly.")
+        return self._load(version, view)
+
+    def follow(self, view: StoreView, with_previous: bool) -> None:
+        """Load what the registry names, and let go of the rest once the active version is there to replace it."""
+        if view.head.store_uuid != self._store_uuid:
+            self.loaded, self._failures, self._store_uuid = {}, {}, view.head.store_uuid
+        wanted = [view.registry.active, view.registry.previous]
+        for version in wanted if with_previous else wanted[:1]:
+            if version is not None and version not in self.loaded:
+                with suppress(VersionNotLoadedError):
+                    self._load(version, view)
+        if view.registry.active in self.loaded and self.loaded.keys() - wanted:
+            with self._lock:
+                self.loaded = {version: one for version, one in self.loaded.items() if version in wanted}
+
+    def _load(self, version: int, view: StoreView) -> Loaded:
+        with self._lock:
+            if version in self.loaded:
+                return self.loaded[version]
+            if version not in view.manifests:
+                raise VersionNotLoadedError(f"Model version {version} is not in the registry: try again.")
+            failed_at, problem = self._failures.get(version, (-_RETRY_AFTER, ""))
+            if time.monotonic() - failed_at < _RETRY_AFTER:
+                raise VersionNotLoadedError(problem)
+            try:
+                loaded = self._load_one(version, Bundle(self._bundles / str(version), view.manifests[version]))
+            except ShortlistError as error:
+                self._failures[version] = time.monotonic(), str(error)
+                if str(error) != problem:
+                    logger.error("Model version %d did not load. %s", version, error)
+                raise VersionNotLoadedError(str(error)) from error
+            self.loaded = {**self.loaded, version: loaded}
+            logger.info("Loaded model version %d.", version)
+            return loaded

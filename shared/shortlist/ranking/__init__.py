@@ -1,0 +1,1 @@
+"""The second stage: LightGBM's trees, scored quickly."""

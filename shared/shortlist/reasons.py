@@ -1,0 +1,78 @@
+"""Why an item is in a list.
+
+A reason is given only if a source of that kind proposed the item. The ranker's contributions put the reasons in
+order, and drop those that counted against the item.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shortlist.arrays import Array, Floats
+from shortlist.catalogue import Catalogue
+from shortlist.columns import Pair
+from shortlist.kernels import EMPTY
+from shortlist.pipeline import Scored
+from shortlist.queries import Reason, ReasonKind
+from shortlist.retrieval.sources import SOURCES
+
+BOOSTED = Reason(ReasonKind.BOOSTED, "boosted by the request")
+
+_MOST_REASONS = 3
+_OFTEN = 3
+_FILLER = Reason(ReasonKind.POPULAR, "next by recent popularity among the items that fit the request")
+_TEXTS = {
+    ReasonKind.TRENDING: "trending",
+    ReasonKind.POPULAR: "popular",
+    ReasonKind.NEW: "among the newest",
+    ReasonKind.MATCHES_TASTE: "has much in common with your items",
+    ReasonKind.SIMILAR_USERS: "taken by people like you",
+}
+
+
+def reasons_for(
+    scored: Scored, user: int, rows: Array, contributions: Floats | None, catalogue: Catalogue
+) -> list[list[Reason]]:
+    """For each of these rows of the shortlist. `contributions` has a column for each."""
+    kinds = np.array([feature.reason for feature in scored.manifest.features])
+    reasons = []
+    for place, row in enumerate(rows.tolist()):
+        found = _proposed_for(scored, user, row, catalogue)
+        if contributions is not None:
+            found = _by_weight(found, [contributions[kinds == reason.kind, place].sum() for reason in found])
+        reasons.append(found[:_MOST_REASONS] or [_FILLER])
+    return reasons
+
+
+def _by_weight(reasons: Sequence[Reason], weights: Sequence[float]) -> list[Reason]:
+    order = np.argsort(np.negative(weights), kind="stable").tolist()
+    return [reasons[place] for place in order if weights[place] > 0 or place == order[0]]
+
+
+def _proposed_for(scored: Scored, user: int, row: int, catalogue: Catalogue) -> list[Reason]:
+    shortlist = scored.shortlist
+    kinds = [source.reason for bit, source in enumerate(SOURCES) if shortlist.origins[row] >> bit & 1]
+    reasons = []
+    for kind in dict.fromkeys(kinds):
+        if kind in (ReasonKind.TRENDING, ReasonKind.POPULAR, ReasonKind.NEW):
+            reasons.append(Reason(kind, _TEXTS[kind]))
+        elif not scored.is_personal(user):
+            continue
+        elif kind is ReasonKind.HAD_BEFORE:
+            reasons.append(_had_before(scored, user, int(shortlist.items[row])))
+        elif kind is not ReasonKind.BECAUSE_OF:
+            reasons.append(Reason(kind, _TEXTS[kind]))
+        elif shortlist.causes[row] != EMPTY:
+            (cause,) = catalogue.ids.of(shortlist.causes[row : row + 1])
+            reasons.append(Reason(kind, f"because of {cause}", cause))
+    return reasons
+
+
+def _had_before(scored: Scored, user: int, item: int) -> Reason:
+    history = slice(*scored.tastes.offsets[user : user + 2])
+    (pair,) = scored.tastes.pairs[history][scored.tastes.items[history] == item]
+    if pair[Pair.GOALS]:
+        text = "you take this often" if pair[Pair.GOALS] >= _OFTEN else "you have had this before"
+    else:
+        text = "you saved this" if pair[Pair.INTENT] else "you looked at this"
+    return Reason(ReasonKind.HAD_BEFORE, text)

@@ -1,0 +1,42 @@
+"""What a model predicts, and all that was settled before it was fitted."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from shortlist.content.vocabulary import Vocabulary
+from shortlist.settings.method import LightFMSettings, RetrievalSettings
+from shortlist.settings.signals import SignalSettings
+from shortlist.times import format_duration
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    goal: tuple[str, ...] | Literal["all"]
+    horizon: int
+    repeats: bool
+
+    @property
+    def goal_text(self) -> str:
+        return "all events" if self.goal == "all" else ", ".join(name or "events without a type" for name in self.goal)
+
+    def __str__(self) -> str:
+        repeats = "with" if self.repeats else "without"
+        return f"{self.goal_text} in the next {format_duration(self.horizon)}, {repeats} repeats"
+
+
+class Recipe(BaseModel):
+    """Every window of one training, and the model that it yields, share one recipe."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task: Task
+    signals: SignalSettings = SignalSettings()
+    lightfm: LightFMSettings = LightFMSettings()
+    retrieval: RetrievalSettings = RetrievalSettings()
+    rating_range: tuple[float, float] = (0, 10)
+    contexts: list[tuple[str, str]] = []
+    """The event attributes, as name and value, whose share of a user's events is a feature."""
+    items: Vocabulary = Vocabulary()
+    users: Vocabulary = Vocabulary()

@@ -1,0 +1,135 @@
+"""The public reads. Checks a query, turns ids into keys, and runs the pipeline on the active version."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from shortlist import limits
+from shortlist.bundle.manifest import Manifest
+from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
+from shortlist.following import Following, StoreView
+from shortlist.listing import Listing
+from shortlist.pipeline import Pipeline
+from shortlist.queries import Answer, Filter, ListQuery, RelatedQuery, RerankQuery
+from shortlist.rules import check_rules
+from shortlist.stages import Selection, Visitor
+from shortlist.times import wall_clock
+
+Result = TypeVar("Result")
+
+
+class Recommender:
+    """Thread-safe. Raises `InvalidInputError`, `NotReadyError` or `UnavailableError`."""
+
+    def __init__(self, following: Following, pipeline: Pipeline) -> None:
+        self._following = following
+        self._pipeline = pipeline
+        self._last_served: int | None = None
+
+    def recommend(self, query: ListQuery) -> Answer:
+        return self.recommend_many([query.user_id], query)[0]
+
+    def recommend_many(
+        self, user_ids: Sequence[str], query: ListQuery, excluded: Sequence[Sequence[str]] | None = None
+    ) -> list[Answer]:
+        """The same query for each of these users. `excluded` has, for each, further ids to leave out."""
+        view = self._checked(user_ids, query.count, query.exclude_item_ids, query.filters)
+        _check_ids("session_item_ids", query.session_item_ids, limits.SESSION_ITEMS)
+        check_rules(query, view.catalogue)
+        keys = view.catalogue.ids.known
+        session, left_out = keys(query.session_item_ids), keys(query.exclude_item_ids)
+        own = map(keys, excluded or [()] * len(user_ids))
+        visitors = [Visitor(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
+
+        def answer(version: int, manifest: Manifest) -> list[Answer]:
+            return Listing(self._pipeline, self._following, version, manifest, query).answers(visitors)
+
+        return self._on_a_loaded_version(view, answer)
+
+    def related(self, query: RelatedQuery) -> Answer:
+        """If none of the items is known, or the candidate service is down, the list is what is trending."""
+        _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
+        if not query.item_ids:
+            raise InvalidInputError("item_ids is empty: name at least one item to relate to.")
+        view = self._checked([query.user_id], query.count, query.exclude_item_ids, query.filters)
+        items = view.catalogue.ids.known(query.item_ids)
+        visitor = Visitor(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
+        selection = Selection(query.count, query.filters)
+        features, candidates = self._pipeline.features, self._pipeline.candidates
+
+        def answer(version: int, _: Manifest) -> Answer:
+            tastes, found = features.tastes(version, [visitor]), None
+            try:
+                if items:
+                    found = candidates.related(version, tastes, selection, query.relation, np.array(items, np.int32))
+            except VersionNotLoadedError:
+                raise
+            except UnavailableError:
+                pass
+            best = found or features.trending(version, tastes, selection)
+            item_ids = self._following.holding(best.items).catalogue.ids.of(best.items[: query.count])
+            return Answer(item_ids, best.scores[0, : query.count].tolist(), version, False, bool(items) and not found)
+
+        return self._on_a_loaded_version(view, answer)
+
+    def rerank(self, query: RerankQuery) -> Answer:
+        """The items join the user's usual shortlist, so that their features mean what they meant in training."""
+        _check_ids("item_ids", query.item_ids, limits.RERANK_ITEMS)
+        view = self._checked([query.user_id], 1, (), ())
+        ids = list(dict.fromkeys(query.item_ids))
+        keys = view.catalogue.ids.keys(ids)
+        shown, withheld = view.catalogue.standing_of(keys, wall_clock())
+        unknown = [ids[place] for place in np.flatnonzero(~shown & ~withheld).tolist()]
+        selection = Selection(1, extra=keys[shown].tolist())
+
+        def answer(version: int, manifest: Manifest) -> Answer:
+            scored = self._pipeline.run(version, manifest, [Visitor(query.user_id)], selection)
+            rows = np.flatnonzero(np.isin(scored.shortlist.items, keys[shown]))
+            scores = scored.scores(0)[rows]
+            order = np.argsort(-scores, kind="stable")
+            item_ids = view.catalogue.ids.of(scored.shortlist.items[rows[order]]) + unknown
+            all_scores = scores[order].tolist() + [0.0] * len(unknown)
+            return Answer(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
+
+        return self._on_a_loaded_version(view, answer)
+
+    def _checked(
+        self, user_ids: Sequence[str], count: int, excluded: Sequence[str], filters: tuple[Filter, ...]
+    ) -> StoreView:
+        """Check what all queries have in common."""
+        for user_id in filter(None, user_ids):
+            limits.check_id("user_id", user_id)
+        if not 1 <= count <= limits.COUNT:
+            raise InvalidInputError(f"count is {count:,}, and the limit is 1 to {limits.COUNT:,}.")
+        _check_ids("exclude_item_ids", excluded, limits.EXCLUDED_ITEMS)
+        limits.check_size("filters", len(filters), limits.FILTERS)
+        view = self._following.current()
+        if view.registry.active is None:
+            view = self._following.catch_up()
+        if view.registry.active is None:
+            raise NotReadyError("There is no model yet: import events and run `shortlist train`.")
+        if filters:
+            view = self._following.holding(filters=filters)
+            view.catalogue.check(filters, "filters")
+        return view
+
+    def _on_a_loaded_version(self, view: StoreView, answer: Callable[[int, Manifest], Result]) -> Result:
+        """A stage may still be loading the active version, or its bundle may be damaged. Then an earlier one answers."""
+        failure: UnavailableError | None = None
+        for version in dict.fromkeys([view.registry.active, view.registry.previous, self._last_served]):
+            if version in view.manifests:
+                try:
+                    result = answer(version, view.manifests[version])
+                except VersionNotLoadedError as error:
+                    failure = failure or error
+                else:
+                    self._last_served = version
+                    return result
+        raise UnavailableError(str(failure))
+
+
+def _check_ids(field: str, ids: Sequence[str], limit: int) -> None:
+    limits.check_size(field, len(ids), limit)
+    for place, text in enumerate(ids):
+        limits.check_id(f"{field}[{place}]", text)

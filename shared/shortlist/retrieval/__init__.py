@@ -1,0 +1,1 @@
+"""The first stage: several cheap sources fill a shortlist."""

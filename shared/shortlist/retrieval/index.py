@@ -1,0 +1,66 @@
+"""The faiss index over the learned items' vectors and biases."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from shortlist.arrays import Bits, Floats, Keys, keys_in
+
+_SCORED_EXACTLY = 10_000
+"""With no more eligible items than this, an inverted file is slower than scoring them all, and misses some."""
+
+_MOST_EXTRA_PROBES = 8
+
+
+@dataclass(frozen=True)
+class Index:
+    """Searches by inner product. Its ids are item keys."""
+
+    faiss_index: Any
+
+    @classmethod
+    def read(cls, path: Path) -> "Index":
+        """Mapped, so that workers share one copy."""
+        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY))
+
+    def write(self, path: Path) -> None:
+        faiss.write_index(self.faiss_index, str(path))
+
+    @cached_property
+    def probes(self) -> int:
+        """How many of an inverted file's lists a search reads. 0 for an exact index."""
+        return int(getattr(self.faiss_index, "nprobe", 0))
+
+    def search(self, queries: Floats, eligible: Bits, count: int, items: Floats) -> tuple[Floats, Keys]:
+        """Each query's best eligible items with their scores, padded with -1. `items` has every item's row.
+
+        Queries go to faiss one by one: each has its own selector, and a batch would round differently.
+        """
+        scores = np.empty((len(queries), count), np.float32)
+        keys = np.full((len(queries), count), -1, np.int64)
+        for user in range(len(queries) if count else 0):
+            self._search(queries[user], eligible[user], items, scores[user], keys[user])
+        return scores, keys.astype(np.int32)
+
+    def _search(self, query: Floats, eligible: Bits, items: Floats, scores: Floats, keys: Any) -> None:
+        selector = faiss.IDSelectorBitmap(len(eligible), faiss.swig_ptr(eligible))
+        parameters = faiss.SearchParametersIVF() if self.probes else faiss.SearchParameters()
+        parameters.sel = selector
+        if self.probes:
+            passing = int(np.bitwise_count(eligible).sum(dtype=np.uint32))
+            if passing <= _SCORED_EXACTLY < self.faiss_index.ntotal:
+                return _score_exactly(query, keys_in(eligible), items, scores, keys)
+            parameters.nprobe = round(self.probes * min(8 * len(eligible) / max(passing, 1), _MOST_EXTRA_PROBES))
+        pointer = faiss.swig_ptr
+        self.faiss_index.search_c(1, pointer(query), len(keys), pointer(scores), pointer(keys), parameters)
+        return None
+
+
+def _score_exactly(query: Floats, allowed: Keys, items: Floats, scores: Floats, keys: Any) -> None:
+    products = items.take(allowed, axis=0) @ query
+    best = np.argsort(-products)[: len(keys)]
+    scores[: len(best)], keys[: len(best)] = products[best], allowed[best]

@@ -1,0 +1,60 @@
+"""Items related to given ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shortlist.arrays import Bits, Floats, Keys, offsets_of
+from shortlist.columns import Item
+from shortlist.profile import Profile
+from shortlist.queries import Relation, Repeats
+from shortlist.retrieval.eligibility import eligible_items
+from shortlist.retrieval.shortlisting import score_names, shortlist_for
+from shortlist.retrieval.sources.linked import LINKS_FOLLOWED
+from shortlist.stages import Selection, Shortlist, Tastes
+from shortlist.state import ModelState
+
+_EVENTS_TO_TRUST = 5
+"""With this many events, an item's embedding counts half as much as it can."""
+
+_SIMILAR_AS_FILLER = 1e-4
+"""Items never taken with the given ones follow all that were, the most similar first."""
+
+
+def related_to(
+    state: ModelState, user: Tastes, selection: Selection, allowed: Bits, relation: Relation, items: Keys
+) -> Shortlist:
+    """The given items stand in for a history; the user only says what may be shown."""
+    eligible = eligible_items(allowed, user, selection.repeats, state.recipe.task.repeats)
+    basket = state.interpreter.tastes([state.interpreter.with_session(Profile(), items.tolist())])
+    eligible = eligible_items(eligible[0], basket, Repeats.EXCLUDE, False)
+    weights, links = np.ones(len(basket.items), np.float32), state.first_stage.links["together"]
+    together = links.spread(basket.offsets, basket.items, weights, state.catalogue.size, LINKS_FOLLOWED)
+    if relation is Relation.SIMILAR:
+        extra = _nearest(state, basket, eligible, 2 * selection.count)
+    else:
+        extra = together.best(eligible, state.catalogue.ids.tiebreaks, selection.count)
+    found = shortlist_for(state, basket, replace(selection, extra=extra[0].tolist()), eligible[0])
+    scores = _similarity(state, basket, found)[None]
+    if relation is Relation.TAKEN_TOGETHER:
+        filler = _SIMILAR_AS_FILLER * scores
+        together.look_up(found.offsets, found.items, scores)
+        scores = np.where(scores > 0, scores + _SIMILAR_AS_FILLER, filler)
+    best = np.argsort(-scores[0], kind="stable")[: selection.count]
+    return Shortlist(offsets_of([len(best)]), found.items[best], scores[:, best], found.origins[best], items[:0])
+
+
+def _nearest(state: ModelState, basket: Tastes, eligible: Bits, count: int) -> Keys:
+    embeddings = state.first_stage.embeddings
+    queries = embeddings.queries(basket)
+    queries[:, -1] = 0  # An item's bias says how popular it is, not what it is like.
+    return state.first_stage.index.search(queries, eligible, count, embeddings.items)[1]
+
+
+def _similarity(state: ModelState, basket: Tastes, found: Shortlist) -> Floats:
+    """From 0 to 1: the mean of the cosines of attributes and of embeddings, the latter as far as events back it."""
+    names, events = score_names(state.recipe), state.statistics.table[:, Item.WEIGHT]
+    backing = np.minimum(events[found.items], events[basket.items].max(initial=0))
+    by_events = found.scores[names.index("lightfm_cosine")].clip(0, 1) * backing / (backing + _EVENTS_TO_TRUST)
+    similarity: Floats = (by_events + found.scores[names.index("content")].clip(0, 1)) / 2
+    return similarity

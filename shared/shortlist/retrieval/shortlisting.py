@@ -1,0 +1,86 @@
+"""Consults the sources, and has each of them score the merged shortlist."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from shortlist.arrays import Bits, Keys, offsets_of
+from shortlist.recipe import Recipe
+from shortlist.retrieval.eligibility import eligible_items
+from shortlist.retrieval.merging import merge
+from shortlist.retrieval.source import Opinion, Source
+from shortlist.retrieval.sources import LIGHTFM, NEWEST, SOURCES, TRENDING
+from shortlist.retrieval.sources.linked import causes
+from shortlist.settings.method import Quotas
+from shortlist.stages import Selection, Shortlist, Tastes
+from shortlist.state import ModelState
+
+BLEND = "blend"
+"""The score of the first-stage order, which is row 0 of every shortlist."""
+
+_QUOTAS_ARE_FOR = 400
+_MOST_FAVOURED = 100
+
+
+def score_names(recipe: Recipe) -> list[str]:
+    """Of the rows of `Shortlist.scores`."""
+    return [BLEND, *(name for source in SOURCES for name in (source.name, *source.details(recipe)))]
+
+
+def shortlist_for(
+    state: ModelState,
+    tastes: Tastes,
+    selection: Selection,
+    allowed: Bits,
+    favoured: Sequence[Bits] = (),
+    only: Source | None = None,
+) -> Shortlist:
+    """Each user's candidates among the `allowed` items, with a few more from each of the `favoured` sets.
+
+    With `only`, no other source proposes or scores.
+    """
+    settings = state.recipe.retrieval
+    eligible = eligible_items(allowed, tastes, selection.repeats, state.recipe.task.repeats)
+    size = max(settings.candidates, 2 * selection.count)
+    quotas = [_quota(source, settings.quotas, size, only) for source in SOURCES]
+    opinions = [
+        source.consult(state, tastes, eligible, quota) if quota else _no_opinion(len(eligible))
+        for source, quota in zip(SOURCES, quotas, strict=True)
+    ]
+    offsets, items, origins, blend = merge(
+        np.concatenate([opinion.proposals for opinion in opinions], axis=1),
+        offsets_of(quotas),
+        _extras(state, tastes, selection, [eligible & items for items in favoured]),
+        state.trending.order,
+        eligible,
+        state.catalogue.ids.tiebreaks,
+        size,
+    )
+    heights = [1 + len(source.details(state.recipe)) for source in SOURCES]
+    scores, row = np.empty((1 + sum(heights), len(items)), np.float32), 1
+    scores[0] = blend
+    for opinion, height in zip(opinions, heights, strict=True):
+        opinion.score(offsets, items, scores[row : row + height])
+        row += height
+    shortlist = Shortlist(offsets, items, scores, origins, causes=items[:0])
+    return replace(shortlist, causes=causes(state, tastes, shortlist)) if selection.explain else shortlist
+
+
+def _extras(state: ModelState, tastes: Tastes, selection: Selection, favoured: Sequence[Bits]) -> Keys:
+    extras = [np.array([selection.extra] * len(tastes.users), np.int32)]
+    for eligible, source in product(favoured, (LIGHTFM, TRENDING, NEWEST)):
+        extras.append(source.consult(state, tastes, eligible, min(selection.count, _MOST_FAVOURED)).proposals)
+    return np.concatenate(extras, axis=1)
+
+
+def _quota(source: Source, quotas: Quotas, size: int, only: Source | None) -> int:
+    if only:
+        return size * (source is only)
+    return math.ceil(int(getattr(quotas, source.name)) * size / _QUOTAS_ARE_FOR)
+
+
+def _no_opinion(users: int) -> Opinion:
+    return Opinion(np.empty((users, 0), np.int32), lambda _offsets, _items, out: out.fill(0))

@@ -1,0 +1,33 @@
+"""What a candidate source is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shortlist.arrays import Bits, Floats, Keys, Offsets
+from shortlist.queries import ReasonKind
+from shortlist.recipe import Recipe
+from shortlist.stages import Tastes
+from shortlist.state import ModelState
+
+
+class Opinion(NamedTuple):
+    """What a source makes of a batch of users."""
+
+    proposals: Keys
+    """A row for each user, best first, padded with -1."""
+    score: Callable[[Offsets, Keys, Floats], None]
+    """Given the merged shortlist, fills a row with the source's score, and then a row for each of its details."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    """Also the name of its quota, and of its score."""
+    reason: ReasonKind
+    consult: Callable[[ModelState, Tastes, Bits, int], Opinion]
+    """Takes a row of eligible items for each user, and how many to propose."""
+    details: Callable[[Recipe], Sequence[str]] = lambda _: ()
+    """The names of further figures for the ranker. They must keep their meaning from one fit to the next."""
+    comparable: bool = True
+    """Whether the score keeps its meaning too. If not, the ranker sees only its z-score and rank."""

@@ -1,0 +1,46 @@
+"""Sources that are the same for everyone: what is trending, popular or new."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from shortlist.arrays import Bits, Floats, Keys, Offsets
+from shortlist.kernels import EMPTY, holds, kernel
+from shortlist.queries import ReasonKind
+from shortlist.retrieval.source import Opinion, Source
+from shortlist.stages import Tastes
+from shortlist.state import Chart, ModelState
+
+
+@kernel
+def top_of(scores: Floats, order: Keys, eligible: Bits, count: int) -> Keys:
+    """For each user, the first eligible items of a chart that have a score."""
+    top = np.full((len(eligible), count), EMPTY, np.int32)
+    for user in range(len(eligible) if count else 0):
+        found, bits = 0, eligible[user]
+        for key in order:
+            if holds(bits, key):
+                if not scores[key]:
+                    break
+                top[user, found] = key
+                found += 1
+                if found == count:
+                    break
+    return top
+
+
+def _source(name: str, reason: ReasonKind, chart_of: Callable[[ModelState], Chart]) -> Source:
+    def consult(state: ModelState, _: Tastes, eligible: Bits, quota: int) -> Opinion:
+        chart = chart_of(state)
+
+        def score(_: Offsets, items: Keys, out: Floats) -> None:
+            out[0] = chart.scores.take(items)
+
+        return Opinion(top_of(*chart, eligible, quota), score)
+
+    return Source(name, reason, consult)
+
+
+TRENDING = _source("trending", ReasonKind.TRENDING, lambda state: state.trending)
+POPULAR = _source("popular", ReasonKind.POPULAR, lambda state: state.popular)
+NEWEST = _source("newest", ReasonKind.NEW, lambda state: state.newest)

@@ -1,0 +1,67 @@
+"""The items that LightFM scores highest, found in faiss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shortlist.arrays import Bits, Floats, Keys, Offsets
+from shortlist.columns import User
+from shortlist.kernels import dot, kernel, put
+from shortlist.queries import ReasonKind
+from shortlist.retrieval.source import Opinion, Source
+from shortlist.stages import Tastes
+from shortlist.state import ModelState
+
+
+class _Scores(NamedTuple):
+    lightfm: float
+    lightfm_product: float
+    lightfm_cosine: float
+    lightfm_item_bias: float
+    lightfm_item_norm: float
+    lightfm_user_bias: float
+    lightfm_user_norm: float
+
+
+@kernel
+def _score(
+    queries: Floats,
+    users: Floats,
+    vectors: Floats,
+    user_biases: Floats,
+    scales: Floats,
+    offsets: Offsets,
+    items: Keys,
+    out: Floats,
+) -> None:
+    mean_bias, bias_deviation, mean_norm = scales[0], scales[1], scales[2]
+    for user in range(len(queries)):
+        query = queries[user, :-1]
+        user_norm = np.sqrt(dot(query, query))
+        user_bias = user_biases[min(int(np.log2(max(users[user, User.ITEMS], 1))), len(user_biases) - 1)]
+        for row in range(offsets[user], offsets[user + 1]):
+            vector, bias = vectors[items[row], :-1], vectors[items[row], -1]
+            product, norm = dot(query, vector), np.sqrt(dot(vector, vector))
+            scores = _Scores(
+                lightfm=product + bias,
+                lightfm_product=product / mean_norm**2,
+                lightfm_cosine=product / max(user_norm * norm, 1e-12),
+                lightfm_item_bias=(bias - mean_bias) / bias_deviation,
+                lightfm_item_norm=norm / mean_norm,
+                lightfm_user_bias=user_bias,
+                lightfm_user_norm=user_norm / mean_norm,
+            )
+            put(out, row, scores)
+
+
+def _consult(state: ModelState, tastes: Tastes, eligible: Bits, quota: int) -> Opinion:
+    embeddings = state.first_stage.embeddings
+    queries = embeddings.queries(tastes)
+
+    def score(offsets: Offsets, items: Keys, out: Floats) -> None:
+        _score(queries, tastes.users, embeddings.items, embeddings.user_biases, embeddings.scales, offsets, items, out)
+
+    return Opinion(state.first_stage.index.search(queries, eligible, quota, embeddings.items)[1], score)
+
+
+LIGHTFM = Source("lightfm", ReasonKind.SIMILAR_USERS, _consult, lambda _: _Scores._fields[1:], comparable=False)

@@ -1,0 +1,68 @@
+"""List rules: boosts and variety. They apply to a scored shortlist."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from shortlist import limits
+from shortlist.arrays import Doubles, Keys
+from shortlist.catalogue import Catalogue
+from shortlist.errors import InvalidInputError
+from shortlist.queries import Boost, Filter, ListQuery, Variety
+from shortlist.records import Kind
+
+_MOST_FACTOR = 1_000_000
+
+
+def check_rules(query: ListQuery, catalogue: Catalogue) -> None:
+    limits.check_size("variety", len(query.variety), limits.FILTERS)
+    limits.check_size("boosts", len(query.boosts), limits.FILTERS)
+    limits.check_size("boosts.filters", sum(len(boost.filters) for boost in query.boosts), limits.FILTERS)
+    for place, rule in enumerate(query.variety):
+        if catalogue.column(rule.attribute, f"variety[{place}]").kind is Kind.DATE:
+            raise InvalidInputError(f"variety[{place}].attribute is a date: name a category, tags or a number.")
+        if rule.at_most < 1:
+            raise InvalidInputError(f"variety[{place}].at_most is {rule.at_most}: give 1 or more.")
+    for place, boost in enumerate(query.boosts):
+        if not boost.filters:
+            raise InvalidInputError(f"boosts[{place}].filters is empty: say which items to boost.")
+        catalogue.check(boost.filters, f"boosts[{place}].filters")
+        if not (math.isfinite(boost.factor) and 0 < boost.factor <= _MOST_FACTOR):
+            raise InvalidInputError(f"boosts[{place}].factor must be above 0 and at most {_MOST_FACTOR:,}.")
+
+
+def boost_factors(items: Keys, boosts: Sequence[Boost], catalogue: Catalogue, moment: int) -> Doubles:
+    """For each item, the product of the factors of the boosts that it passes."""
+    factors = np.ones(len(items))
+    for boost in boosts:
+        passing = catalogue.allowed(moment, boost.filters)[items >> 3] >> (items & 7) & 1
+        factors[passing > 0] *= boost.factor
+    return factors
+
+
+class VarietyCount:
+    """Counts the values in a list as it is filled. An item without the attribute is never held back."""
+
+    def __init__(self, rules: Sequence[Variety], catalogue: Catalogue) -> None:
+        self._rules = [(rule.at_most, catalogue.columns[rule.attribute], Counter[float]()) for rule in rules]
+
+    def admit(self, items: Keys, room: int) -> list[int]:
+        """The places of the first items that keep the rules, `room` at the most."""
+        values = [column.values_of(items) for _, column, _ in self._rules]
+        admitted: list[int] = []
+        for place, own in enumerate(zip(*values, strict=True)):
+            if len(admitted) == room:
+                break
+            rules = list(zip(self._rules, own, strict=True))
+            if all(counts[value] < most for (most, _, counts), held in rules for value in held):
+                admitted.append(place)
+                for (_, _, counts), held in rules:
+                    counts.update(held)
+        return admitted
+
+    def filters(self) -> tuple[Filter, ...]:
+        """Pass the items that could still be admitted."""
+        full = [(column, {value for value, n in counts.items() if n >= most}) for most, column, counts in self._rules]
+        return tuple(Filter(column.name, none_of=column.texts(values)) for column, values in full if values)

@@ -1,0 +1,111 @@
+"""From a user's signals to a row for each of their items, and a row for the user."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shortlist.arrays import Floats, Keys, Offsets, Records
+from shortlist.columns import PAIR_COLUMNS, USER_COLUMNS, Pair, User
+from shortlist.kernels import EMPTY, kernel
+from shortlist.settings.method import LightFMSettings
+
+_KEPT_PER_VISIT = 0.8
+
+
+class Recency(NamedTuple):
+    """In LightFM an event weighs `floor + fade * 2^(-age / half_life) + rise * (1 - age / span)^power`."""
+
+    floor: float = 0.0
+    fade: float = 0.0
+    half_life: float = 1.0
+    rise: float = 0.0
+    power: float = 1.0
+    span: float = 1.0
+
+    @classmethod
+    def of(cls, settings: LightFMSettings, span: float) -> "Recency":
+        """For a log that covers `span` horizons."""
+        if settings.recency == "fade":
+            return cls(floor=float(settings.floor), fade=1.0, half_life=float(settings.half_life))
+        if settings.recency == "power" and span:
+            return cls(rise=1.0, power=float(settings.power), span=span)
+        return cls(floor=1.0)
+
+
+@kernel
+def recency_weight(age: float, recency: Recency) -> float:
+    if recency.rise:
+        return float(max(1 - age / recency.span, 0.0) ** recency.power)
+    return float(recency.floor + recency.fade * np.exp2(np.float32(-age / recency.half_life)))
+
+
+@kernel
+def sum_pairs(
+    offsets: Offsets, events: Records, signals: Records, recency: Recency, catalogue_size: int
+) -> tuple[Offsets, Keys, Floats]:
+    """Each user's distinct items, the latest first. An item that the catalogue has not reached is left out."""
+    pair_offsets = np.zeros(len(offsets), np.int64)
+    items = np.empty(len(events), np.int32)
+    pairs = np.empty((len(events), PAIR_COLUMNS), np.float32)
+    filled = 0
+    for user in range(len(offsets) - 1):
+        places = np.full(offsets[user + 1] - offsets[user], EMPTY, np.int64)
+        visits, by_visit = 0, 1.0
+        for row in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
+            signal = signals[row]
+            if events[row]["item"] < catalogue_size:
+                if places[signal["pair"]] == EMPTY:
+                    places[signal["pair"]], items[filled] = filled, events[row]["item"]
+                    pair = pairs[filled]
+                    pair[:] = 0
+                    pair[Pair.LAST_AGE], pair[Pair.VISITS_SINCE_LAST] = signal["age"], visits
+                    pair[Pair.FIRST_GOAL_AGE] = pair[Pair.LAST_GOAL_AGE] = pair[Pair.VALUE] = np.nan
+                    filled += 1
+                pair, weight = pairs[places[signal["pair"]]], signal["weight"]
+                fade_16 = np.exp2(np.float32(-signal["age"] / 16))
+                pair[Pair.AFFINITY] = min(1.0, pair[Pair.AFFINITY] + weight * recency_weight(signal["age"], recency))
+                pair[Pair.FADE_1] += weight * fade_16**16
+                pair[Pair.FADE_4] += weight * fade_16**4
+                pair[Pair.FADE_16] += weight * fade_16
+                pair[Pair.FADE_BY_VISIT] += weight * by_visit
+                pair[Pair.INTENT] += signal["intent"] * fade_16**4
+                pair[Pair.VISITS_SINCE_FIRST] = visits
+                if np.isnan(pair[Pair.VALUE]):
+                    pair[Pair.VALUE] = signal["rating"] if np.isnan(signal["value"]) else signal["value"]
+                if signal["goal"]:
+                    pair[Pair.GOALS] += 1
+                    pair[Pair.FIRST_GOAL_AGE] = signal["age"]
+                    if pair[Pair.GOALS] == 1:
+                        pair[Pair.LAST_GOAL_AGE] = signal["age"]
+            if signal["opens_visit"]:
+                visits, by_visit = visits + 1, by_visit * _KEPT_PER_VISIT
+        pair_offsets[user + 1] = filled
+    return pair_offsets, items[:filled], pairs[:filled]
+
+
+@kernel
+def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags: Floats) -> Floats:
+    """A row for each user, but for the two columns that come from a profile's totals."""
+    users = np.zeros((len(offsets) - 1, USER_COLUMNS + context_flags.shape[1]), np.float32)
+    for position, user in enumerate(users):
+        start, end = offsets[position], offsets[position + 1]
+        goals = repeats = ratings = rating_sum = 0.0
+        for row in range(start, end):
+            signal = signals[row]
+            fade_4 = np.exp2(np.float32(-signal["age"] / 4))
+            user[User.ITEMS] = max(user[User.ITEMS], signal["pair"] + 1)
+            user[User.VISITS] += signal["opens_visit"]
+            user[User.FADE_1] += signal["weight"] * fade_4**4
+            user[User.FADE_4] += signal["weight"] * fade_4
+            goals, repeats = goals + signal["goal"], repeats + signal["repeat"]
+            if not np.isnan(signal["rating"]):
+                ratings, rating_sum = ratings + 1, rating_sum + signal["rating"]
+            for flag in range(context_flags.shape[1]):
+                user[USER_COLUMNS + flag] += context_flags[events[row]["context"], flag] / (end - start)
+        user[User.SINCE_LAST] = signals[end - 1]["age"] if end > start else np.nan
+        span = signals[start]["age"] - user[User.SINCE_LAST] if user[User.VISITS] > 1 else np.nan
+        user[User.VISIT_INTERVAL] = span / (user[User.VISITS] - 1)
+        user[User.GOAL_SHARE] = goals / (end - start)
+        user[User.REPEAT_SHARE] = repeats / goals
+        user[User.MEAN_RATING] = rating_sum / ratings
+    return users

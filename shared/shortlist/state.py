@@ -1,0 +1,93 @@
+"""A model at one moment: all that the candidate and feature stages read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from shortlist.arrays import Floats, Keys
+from shortlist.catalogue import Catalogue
+from shortlist.columns import Item
+from shortlist.content.items import ItemContent
+from shortlist.model import FirstStage
+from shortlist.recipe import Recipe
+from shortlist.signals.interpreter import Interpreter
+from shortlist.statistics import ItemStatistics
+from shortlist.times import NO_TIME
+
+_UNDATED_AGE = 1.0
+"""Among the newest, an item with no date and no events comes after those of the last horizon."""
+
+
+class Chart(NamedTuple):
+    """Every item by a score that is the same for all users."""
+
+    scores: Floats
+    order: Keys
+
+
+@dataclass(frozen=True)
+class ModelState:
+    """The trainer makes one for each window, and a service a new one whenever the store has moved."""
+
+    interpreter: Interpreter
+    first_stage: FirstStage
+    statistics: ItemStatistics
+    catalogue: Catalogue
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.interpreter.recipe
+
+    @property
+    def content(self) -> ItemContent:
+        return self.interpreter.content
+
+    @cached_property
+    def lag(self) -> float:
+        return self.statistics.lag(self.interpreter.clock)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """For each of the statistics' sums, the factor that makes the average item's 1."""
+        return (self.statistics.active_items / np.maximum(self.statistics.totals, 1e-20)).astype(np.float32)
+
+    @cached_property
+    def item_ages(self) -> Floats:
+        """Since each item's release; failing that its first event; failing that its listing; or else NaN."""
+        size, clock = self.catalogue.size, self.interpreter.clock
+        table, released_at = self.statistics.table[:size], self.content.released_at[:size]
+        ages = np.where(table[:, Item.WEIGHT] > 0, table[:, Item.FIRST_AGE] + np.float32(self.lag), np.float32("nan"))
+        dates = np.where(np.isnan(ages) & (released_at == NO_TIME), self.catalogue.added_at, released_at)
+        dated = np.flatnonzero(dates != NO_TIME)
+        ages[dated] = clock.ages(dates[dated])
+        return np.maximum(ages, 0)
+
+    @cached_property
+    def trending(self) -> Chart:
+        return self._chart(self._column(Item.TRENDING))
+
+    @cached_property
+    def popular(self) -> Chart:
+        return self._chart(self._column(Item.WEIGHT))
+
+    @cached_property
+    def newest(self) -> Chart:
+        return self._chart(1 / (1 + np.nan_to_num(self.item_ages, nan=_UNDATED_AGE)))
+
+    def prepared(self) -> "ModelState":
+        """With the charts worked out, so that no request has to."""
+        _ = self.trending, self.popular, self.newest
+        return self
+
+    def _column(self, column: Item) -> Floats:
+        scores: Floats = self.statistics.table[: self.catalogue.size, column] * self.shares[column]
+        return scores
+
+    def _chart(self, scores: Floats) -> Chart:
+        # Sorting integers that hold a score and a place is several times quicker than a stable argsort.
+        keys = self.catalogue.by_tiebreak
+        marks = -scores.view(np.int32)[keys].astype(np.int64) << 32 | np.arange(len(keys))
+        marks.sort()
+        return Chart(scores, keys[marks & 0xFFFFFFFF])

@@ -1,0 +1,135 @@
+"""Chooses from the log whichever of the goal, the horizon and repeats the user left open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shortlist.arrays import Array, Times, owners_of
+from shortlist.bundle.manifest import Manifest
+from shortlist.clock import Clock
+from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.log import Log
+from shortlist.profile import NEWEST_EVENTS
+from shortlist.recipe import Task
+from shortlist.records import Snapshot
+from shortlist.settings import Settings
+from shortlist.signals.weighing import VISIT_PAUSE
+from shortlist.times import DAY, HOUR, parse_duration
+
+Goal = tuple[str, ...] | Literal["all"]
+
+_ENOUGH_EVENTS = 500
+_ENOUGH_SHARE = 0.1
+"""A goal needs that many events or, in a small log, this share of them."""
+
+_HORIZONS = (HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY, 90 * DAY, 180 * DAY)
+_HORIZONS_A_LOG = 10
+"""Enough for six windows with a history before them."""
+
+_RETURNS_WITHIN = 0.75
+"""The horizon covers this share of the pauses between a user's visits,"""
+
+_EVENTS_A_HORIZON = 3_000
+"""and is long enough to hold this many events."""
+
+_REPEAT_SHARE = 0.15
+"""Lists hold repeats when this share of the goal events are repeats on a later day."""
+
+_USERS_SAMPLED = 50_000
+_SETTLING_EVENTS = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    task: Task
+    settled_at: int | None
+    event_types: list[str]
+    """Those that the log had."""
+    notes: Sequence[str]
+
+
+def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: Manifest | None) -> Choice:
+    """`moments` are the log's distinct times, and `latest` the model whose choice may be remembered."""
+    given, names, events = settings.training, snapshot.schema.event_types, len(snapshot.log.events)
+    counts = dict(zip(names, np.bincount(snapshot.log.events["type"], minlength=len(names)).tolist(), strict=True))
+    counts = {name: count for name, count in counts.items() if count}
+    kept = latest.task if latest and _still_holds(latest, counts) else None
+    sample = _sample(snapshot.log)
+    goal = _checked(given.goal, counts) if given.goal else kept.goal if kept else _goal(counts, settings)
+    horizon = (
+        parse_duration(given.horizon) if given.horizon else kept.horizon if kept else _horizon(sample, moments, events)
+    )
+    repeats = given.repeats
+    if repeats is None:
+        repeats = kept.repeats if kept and kept.goal == goal else _repeats(sample, goal, names)
+    task = Task(goal=goal, horizon=horizon, repeats=repeats)
+
+    open_choices = [name for name in ("goal", "horizon", "repeats") if getattr(given, name) is None]
+    how = "kept from the last training" if kept else "chosen from the log"
+    notes = [f"Predicting {task}" + (f" ({', '.join(open_choices)} {how})." if open_choices else ".")]
+    unknown = [name for name in counts if name not in settings.signals.types and goal != "all" and name not in goal]
+    notes += [f"The event type {name!r} is {settings.signals.describe(name)}." for name in unknown]
+    fills_windows = Clock.of(moments, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
+    settled_at = latest.task_settled_at if latest and kept else events if fills_windows else None
+    return Choice(task, settled_at, list(counts), notes)
+
+
+def _still_holds(latest: Manifest, counts: dict[str, int]) -> bool:
+    """A new event type, or a log of twice the size, reopens the choice. So does a goal whose events are gone."""
+    has_goal = latest.task.goal == "all" or any(name in counts for name in latest.task.goal)
+    is_small = sum(counts.values()) < 2 * (latest.task_settled_at or 0)
+    return has_goal and is_small and counts.keys() <= set(latest.event_types)
+
+
+def _checked(goal: Goal, counts: dict[str, int]) -> Goal:
+    if goal != "all" and (missing := [name for name in goal if name not in counts]):
+        raise InvalidInputError(f"The log has no {missing[0]!r} events: choose a goal from {_listed(counts)}, or all.")
+    return goal
+
+
+def _goal(counts: dict[str, int], settings: Settings) -> Goal:
+    """The strongest kind of event that the log has enough of."""
+    meanings = {name: meaning for name, meaning in settings.signals.types.items() if name in counts and meaning.weight}
+    positives = sum(counts[name] for name, meaning in meanings.items() if meaning.role != "rejection")
+    goal: list[str] = []
+    for role in ("consumption", "intent", "interest"):
+        goal += [name for name, meaning in meanings.items() if meaning.role == role]
+        if goal and sum(counts[name] for name in goal) >= min(_ENOUGH_EVENTS, _ENOUGH_SHARE * positives):
+            return tuple(sorted(goal))
+    raise NotReadyError(
+        f"No event shows that a user likes an item (the types are {_listed(counts)}): import such events, "
+        "name the types to predict with --goal, or give them a meaning under [signals.types] in shortlist.toml."
+    )
+
+
+def _horizon(log: Log, moments: Times, events: int) -> int:
+    clock = Clock.of(moments, _HORIZONS[-1] // _HORIZONS_A_LOG)
+    times = clock.log_time(log.events["time"])
+    span = max(clock.now - np.quantile(times, 0.01), 1)
+    pauses = np.diff(times)[np.diff(owners_of(log.offsets)) == 0]
+    returns = pauses[pauses > VISIT_PAUSE]
+    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_A_HORIZON / events)
+    possible = [horizon for horizon in _HORIZONS if horizon <= span / _HORIZONS_A_LOG] or [_HORIZONS[0]]
+    return next((horizon for horizon in possible if horizon >= wanted), possible[-1])
+
+
+def _repeats(log: Log, goal: Goal, names: Sequence[str]) -> bool:
+    is_goal = np.array([goal == "all" or not name or name in goal for name in names])[log.events["type"]]
+    pairs = owners_of(log.offsets)[is_goal].astype(np.int64) << 32 | log.events["item"][is_goal]
+    order = np.argsort(pairs, kind="stable")
+    same_pair, same_day = np.diff(pairs[order]) == 0, np.diff(log.events["time"][is_goal][order] // DAY) == 0
+    return bool((same_pair & ~same_day).sum() > _REPEAT_SHARE * (len(pairs) - (same_pair & same_day).sum()))
+
+
+def _sample(log: Log) -> Log:
+    """Whole users, and only the latest events of one who would outweigh the rest."""
+    owners = owners_of(log.offsets)
+    newer: Array = log.offsets[1:][owners] - np.arange(len(owners))
+    every = max(1, np.count_nonzero(np.diff(log.offsets)) // _USERS_SAMPLED)
+    return log.where(((owners - owners[0]) % every == 0) & (newer <= NEWEST_EVENTS))
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(repr(name) for name in counts)

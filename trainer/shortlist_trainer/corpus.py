@@ -1,0 +1,140 @@
+"""A snapshot of the store, prepared once for all the windows of a training."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from shortlist.arrays import Flags, Keys, Records, Times, owners_of
+from shortlist.catalogue import Catalogue
+from shortlist.clock import Clock
+from shortlist.content.items import ItemContent
+from shortlist.log import Log
+from shortlist.profile import Profile
+from shortlist.recipe import Recipe, Task
+from shortlist.records import Snapshot
+from shortlist.settings import Settings
+from shortlist.signals.interpreter import Interpreter
+from shortlist.signals.meanings import Meanings
+from shortlist.statistics import ItemStatistics
+from shortlist.times import NO_TIME
+from shortlist_trainer.vocabulary import learn_user_vocabulary, learn_vocabulary
+
+_MOST_CONTEXTS = 12
+_CONTEXT_SHARES = (0.01, 0.99)
+"""An event attribute's value is worth a feature if its share of the events is in this range."""
+
+
+@dataclass(frozen=True)
+class Past:
+    """The events up to a cutoff, read as a model trained at that moment would read them."""
+
+    corpus: "Corpus"
+    log: Log
+    interpreter: Interpreter
+    signals: Records
+
+    @cached_property
+    def statistics(self) -> ItemStatistics:
+        clock, counted = self.interpreter.clock, np.ones(len(self.signals), np.bool_)
+        empty = ItemStatistics.empty(clock.now).with_room(self.corpus.catalogue.size)
+        return empty.added(self.log, self.signals, counted, clock)
+
+    def profile(self, user: int) -> Profile:
+        profile = Profile.of(self.log.of_user(user), self.log.contexts)
+        return replace(profile, attributes=self.corpus.snapshot.user_attributes.get(user, {}))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    snapshot: Snapshot
+    moments: Times
+    """The distinct times of the events, in order."""
+    recipe: Recipe
+    catalogue: Catalogue
+    content: ItemContent
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Corpus":
+        schema, users = snapshot.schema, list(snapshot.user_attributes.values())
+        recipe = Recipe(
+            task=task,
+            signals=settings.signals,
+            lightfm=settings.lightfm,
+            retrieval=settings.retrieval,
+            rating_range=_rating_range(snapshot, settings),
+            contexts=_contexts(snapshot.log),
+            items=learn_vocabulary([row for rows in snapshot.items for row in rows.attributes], schema.item_kinds),
+            users=learn_user_vocabulary(users if settings.lightfm.user_features else [], schema.user_kinds),
+        )
+        catalogue = Catalogue().updated(snapshot.items, {}, snapshot.head.curated)
+        content = ItemContent.empty(recipe.items).with_room(catalogue.size)
+        for rows in snapshot.items:
+            content.write(rows, recipe.items, recipe.signals.watch)
+        return cls(snapshot, moments, recipe, catalogue, content)
+
+    @cached_property
+    def whole(self) -> Past:
+        return self._past(self.snapshot.log, self.moments)
+
+    @cached_property
+    def owners(self) -> Keys:
+        """The user of each event."""
+        return owners_of(self.snapshot.log.offsets)
+
+    @cached_property
+    def user_traits(self) -> Keys:
+        """A row of tokens for each user."""
+        attributes = self.snapshot.user_attributes
+        tokens = self.recipe.users.tokens(list(attributes.values()))
+        traits = np.zeros((max(self.snapshot.log.users, max(attributes, default=0) + 1), tokens.shape[1]), np.int32)
+        traits[list(attributes)] = tokens
+        return traits
+
+    def until(self, cutoff: int) -> Past:
+        log = self.snapshot.log
+        return self._past(log.where(log.events["time"] <= cutoff), self.moments[self.moments <= cutoff])
+
+    def on_offer(self, past: Past, cutoff: int) -> Flags:
+        """The items that could have been recommended at the cutoff.
+
+        Those are the ones with an event by then, and the listed ones that are not known to be later. Whether an item
+        is hidden today says nothing about then.
+        """
+        size, standing = self.catalogue.size, self.catalogue.standing
+        listed = standing["exists"] & (standing["listed_at"] != NO_TIME)
+        later = (self.content.released_at[:size] > cutoff) | (self.catalogue.added_at > cutoff)
+        taken = np.bincount(past.log.events["item"], minlength=size) > 0
+        on_offer: Flags = (taken | (listed & ~later)) & self.catalogue.in_season(cutoff)
+        return on_offer
+
+    def _past(self, log: Log, moments: Times) -> Past:
+        clock = Clock.of(moments, self.recipe.task.horizon)
+        meanings = Meanings(self.recipe, self.snapshot.schema.event_types)
+        interpreter = Interpreter(self.recipe, meanings, clock, self.content, self.catalogue.size)
+        return Past(self, log, interpreter, interpreter.signals(log))
+
+
+def moments_of(log: Log) -> Times:
+    """The distinct times of a log's events, in order."""
+    times = np.sort(log.events["time"])
+    distinct: Times = times[np.diff(times, prepend=times[:1] - 1) > 0]
+    return distinct
+
+
+def _rating_range(snapshot: Snapshot, settings: Settings) -> tuple[float, float]:
+    meanings = (settings.signals.types.get(name) for name in snapshot.schema.event_types)
+    is_rating = np.array([meaning is not None and meaning.value == "rating" for meaning in meanings])
+    values = snapshot.log.events["value"][is_rating[snapshot.log.events["type"]]]
+    values = values[~np.isnan(values)]
+    return (float(values.min()), float(values.max())) if len(values) else (0, 10)
+
+
+def _contexts(log: Log) -> list[tuple[str, str]]:
+    shares = Counter[tuple[str, str]]()
+    for context, count in zip(log.contexts, np.bincount(log.events["context"]).tolist(), strict=False):
+        shares.update(dict.fromkeys(json.loads(context or "{}").items(), count))
+    least, most = (share * len(log.events) for share in _CONTEXT_SHARES)
+    return sorted([pair for pair, count in shares.most_common() if least <= count <= most][:_MOST_CONTEXTS])

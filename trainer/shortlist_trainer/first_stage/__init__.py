@@ -1,0 +1,1 @@
+"""Builds what the candidate sources read: embeddings, their index, and links between items."""

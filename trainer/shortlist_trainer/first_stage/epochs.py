@@ -1,0 +1,41 @@
+"""Chooses LightFM's number of epochs by recall: its job is only to get the right items into the shortlist."""
+
+import numpy as np
+
+from shortlist.arrays import bits_of
+from shortlist.queries import Repeats
+from shortlist.retrieval.eligibility import eligible_items
+from shortlist_trainer.corpus import Corpus
+from shortlist_trainer.first_stage.embedding import Embedder
+from shortlist_trainer.first_stage.indexing import build_index
+from shortlist_trainer.first_stage.pairs import Pairs
+from shortlist_trainer.windows import answers_in, pair_codes
+
+_STEP = 5
+_MOST = 60
+_PATIENCE = 2
+_USERS_MEASURED = 2_000
+
+
+def recall_by_epochs(corpus: Corpus, cutoff: int, end: int, seed: int, threads: int) -> dict[int, float]:
+    """The recall of LightFM's best candidates in a window, every few epochs, until it has stopped rising."""
+    past, answers = corpus.until(cutoff), answers_in(corpus, cutoff, end)
+    users = np.random.default_rng(seed).permutation(np.unique(answers >> 32))
+    users = users[np.diff(past.log.offsets)[users] > 0][:_USERS_MEASURED]
+    answers = answers[np.isin(answers >> 32, users)]
+    if not len(answers):
+        return {}
+    tastes = past.interpreter.tastes([past.profile(user) for user in users.tolist()])
+    on_offer = bits_of(corpus.on_offer(past, cutoff))
+    eligible = eligible_items(on_offer, tastes, Repeats.DEFAULT, corpus.recipe.task.repeats)
+    embedder, pairs, recalls = Embedder(corpus, seed, threads), Pairs.of(past), dict[int, float]()
+    for epochs in range(_STEP, _MOST + 1, _STEP):
+        embeddings = embedder.fit(pairs, _STEP, warm=True)
+        index, _ = build_index(embeddings, past, seed)
+        _, found = index.search(
+            embeddings.queries(tastes), eligible, corpus.recipe.retrieval.candidates, embeddings.items
+        )
+        recalls[epochs] = float(np.isin(answers, pair_codes(users[:, None], found)).mean())
+        if epochs - max(recalls, key=recalls.__getitem__) >= _PATIENCE * _STEP:
+            break
+    return recalls

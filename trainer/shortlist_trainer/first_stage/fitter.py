@@ -1,0 +1,36 @@
+"""Fits the first stage on the events up to a cutoff."""
+
+from shortlist.bundle.manifest import IndexReport
+from shortlist.model import FirstStage
+from shortlist.state import ModelState
+from shortlist_trainer.corpus import Corpus, Past
+from shortlist_trainer.first_stage.embedding import Embedder
+from shortlist_trainer.first_stage.indexing import build_index
+from shortlist_trainer.first_stage.linking import Linker
+from shortlist_trainer.first_stage.pairs import Pairs
+
+_WARM_SAVING = 3
+"""A fit that starts from the one before needs this many times fewer epochs."""
+
+
+class FirstStageFitter:
+    """Call it for ever later cutoffs: each LightFM fit may start from the one before."""
+
+    def __init__(self, corpus: Corpus, epochs: int, seed: int, threads: int) -> None:
+        self.index_report: IndexReport
+        self._corpus = corpus
+        self._embedder = Embedder(corpus, seed, threads)
+        self._epochs = epochs
+        self._seed = seed
+        self._threads = threads
+
+    def fit(self, past: Past, final: bool = False) -> ModelState:
+        """Only the final fit has the links for related items."""
+        pairs, warm = Pairs.of(past), self._corpus.recipe.lightfm.warm_start and self._embedder.has_fit
+        embeddings = self._embedder.fit(pairs, -(-self._epochs // _WARM_SAVING) if warm else self._epochs, warm)
+        index, self.index_report = build_index(embeddings, past, self._seed)
+        linker = Linker(past, pairs, self._threads)
+        links = {"neighbours": linker.neighbours(), "linear": linker.linear(), "sequels": linker.sequels()}
+        links |= {"content": linker.content()} | ({"together": linker.together()} if final else {})
+        first_stage = FirstStage(embeddings, index, links, linker.token_heat())
+        return ModelState(past.interpreter, first_stage, past.statistics, self._corpus.catalogue).prepared()

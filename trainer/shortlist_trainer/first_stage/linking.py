@@ -1,0 +1,149 @@
+"""Links from items to items, and from tokens to items."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+from sparse_dot_topn import sp_matmul_topn
+
+from shortlist.arrays import Array, Floats, Keys
+from shortlist.columns import Item
+from shortlist.retrieval.tally import Links
+from shortlist_trainer.corpus import Past
+from shortlist_trainer.first_stage.pairs import Pairs
+
+_MOST_OF_A_USER = 300
+"""The latest pairs: a user's cost is the square of their number."""
+
+_PRODUCTS = 1e8
+"""How many multiplications one set of links may take. A larger log is sampled."""
+
+_MOST_LINKS = 8_000_000
+"""In one set, so that a very large catalogue keeps fewer for each item."""
+
+_SHRINKAGE = 1.0
+_LINEAR_ITEMS = 3_000
+_RIDGE = 4.0
+_SEQUEL_REACH = 5
+_SEQUEL_PAIRS = 1_000_000
+_POSTINGS = 200
+_POPULARITY_POWER = 0.3
+_RARE_SHARE = 0.05
+
+
+class Linker:
+    def __init__(self, past: Past, pairs: Pairs, threads: int) -> None:
+        self._past = past
+        self._size = past.corpus.catalogue.size
+        self._threads = threads
+        self._pairs = pairs.latest(_MOST_OF_A_USER)
+        self._sample = self._pairs.of_liveliest_users(np.bincount(self._pairs.users) ** 2, _PRODUCTS)
+
+    def neighbours(self) -> Links:
+        """The cosine of who has an item in their history and who took another of late. Heavy users count less."""
+        pairs = self._sample
+        damping = np.maximum(np.bincount(pairs.users, pairs.affinity), 1)[pairs.users] ** -0.25
+        histories = self._unit_columns(pairs.users, pairs.items, damping * np.sqrt(pairs.affinity))
+        return self._best(histories.T, self._unit_columns(pairs.users, pairs.items, damping * np.sqrt(pairs.recent)))
+
+    def linear(self) -> Links:
+        """Each of the most taken items as a ridge regression on the others (EASE: Steck, 2019).
+
+        Unlike a cosine, it does not count twice what two similar items in a history both say.
+        """
+        pairs = self._sample
+        totals = np.bincount(pairs.items, pairs.affinity, minlength=self._size)
+        keys = np.sort(np.argsort(-totals, kind="stable")[: min(_LINEAR_ITEMS, np.count_nonzero(totals))])
+        if len(keys) < 2:
+            return _no_links()
+        histories = self._matrix(pairs.users, pairs.items, np.sqrt(pairs.affinity))[:, keys]
+        gram = (histories.T @ histories).toarray()
+        gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal().mean()
+        inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
+        weights = inverse / -inverse.diagonal()
+        count = min(self._past.corpus.recipe.retrieval.neighbours, len(keys))
+        best = np.argpartition(weights, -count, axis=1)[:, -count:]
+        strengths = np.take_along_axis(weights, best, axis=1).ravel()
+        return self._best_of(self._matrix(np.repeat(keys, count), keys[best.ravel()], strengths))
+
+    def sequels(self) -> Links:
+        """What users took soon after an item, of late."""
+        pairs = self._pairs.of_liveliest_users(np.bincount(self._pairs.users), _SEQUEL_PAIRS)
+        follows = sparse.csr_matrix((self._size, self._size), dtype=np.float32)
+        for distance in range(1, _SEQUEL_REACH + 1):
+            later = np.flatnonzero(pairs.users[distance:] == pairs.users[:-distance])
+            weights = pairs.affinity[later] / np.sqrt(distance)
+            follows += self._matrix(pairs.items[later + distance], pairs.items[later], weights, self._size)
+        leaving, arriving = (np.asarray(follows.sum(axis=axis)).ravel() + _SHRINKAGE for axis in (1, 0))
+        return self._best_of(sparse.diags(leaving**-0.75) @ follows @ sparse.diags(arriving**-0.25))
+
+    def together(self) -> Links:
+        """The cosine of the visits in which items were taken. Events that meet the goal count the most."""
+        signals, taken = self._past.signals, self._past.signals["weight"] > 0
+        visits = np.cumsum(signals["opens_visit"], dtype=np.int32)[taken]
+        weights = signals["weight"][taken] * np.exp2(-signals["age"][taken] / 16).clip(_RARE_SHARE)
+        baskets = Pairs(visits, self._past.log.events["item"][taken], weights, weights).latest(_MOST_OF_A_USER)
+        baskets = baskets.of_liveliest_users(np.bincount(baskets.users) ** 2, _PRODUCTS)
+        damping = np.bincount(baskets.users)[baskets.users] ** -0.25
+        matrix = self._unit_columns(baskets.users, baskets.items, damping * np.sqrt(baskets.affinity))
+        return self._best(matrix.T, matrix)
+
+    def content(self) -> Links:
+        """For each token, its items by TF-IDF weight times a power of recent popularity."""
+        boost = sparse.diags((self._recent_shares + _RARE_SHARE) ** _POPULARITY_POWER)
+        postings = self._token_weights.T @ boost
+        return _links(self._top(sparse.identity(postings.shape[0]), postings, _POSTINGS))
+
+    def token_heat(self) -> Floats:
+        """Over the items that have had events, with one average item added, so that a rare token says little."""
+        active = (self._past.statistics.table[: self._size, Item.WEIGHT] > 0).astype(np.float32)
+        has = (self._token_weights > 0).T.astype(np.float32)
+        heat: Floats = ((has @ self._recent_shares + 1) / (has @ active + 1)).astype(np.float32)
+        heat[0] = 0
+        return heat
+
+    @cached_property
+    def _recent_shares(self) -> Floats:
+        statistics = self._past.statistics
+        scale = statistics.active_items / max(float(statistics.totals[Item.FADE_1]), 1e-20)
+        return statistics.table[: self._size, Item.FADE_1] * np.float32(scale)
+
+    @cached_property
+    def _token_weights(self) -> sparse.csr_matrix:
+        content, vocabulary = self._past.corpus.content, self._past.corpus.recipe.items
+        tokens, weights = content.tokens[: self._size], content.weights[: self._size]
+        starts = np.arange(self._size + 1) * tokens.shape[1]
+        return sparse.csr_matrix((weights.ravel(), tokens.ravel(), starts), (self._size, vocabulary.size), copy=True)
+
+    def _matrix(self, rows: Keys, items: Keys, weights: Array, height: int | None = None) -> sparse.csr_matrix:
+        shape = (height or int(rows.max(initial=0)) + 1, self._size)
+        return sparse.csr_matrix((weights.astype(np.float32), (rows, items)), shape)
+
+    def _unit_columns(self, rows: Keys, items: Keys, weights: Array) -> sparse.csr_matrix:
+        """Shrunk, so that two items that one user took are not perfect neighbours."""
+        norms = np.sqrt(np.bincount(items, weights**2) + _SHRINKAGE)
+        return self._matrix(rows, items, weights / norms[items])
+
+    def _best_of(self, matrix: sparse.spmatrix) -> Links:
+        return self._best(sparse.identity(matrix.shape[0]), matrix)
+
+    def _best(self, left: sparse.spmatrix, right: sparse.spmatrix) -> Links:
+        """Each item's strongest links in a product, but for that to itself."""
+        linked = max(np.count_nonzero(right.getnnz(axis=0)), 1)
+        count = min(self._past.corpus.recipe.retrieval.neighbours, max(_MOST_LINKS // linked, 1))
+        best = self._top(left, right, count + 1)
+        best.data[best.indices == np.repeat(np.arange(best.shape[0]), np.diff(best.indptr))] = 0
+        best.eliminate_zeros()
+        return _links(best)
+
+    def _top(self, left: sparse.spmatrix, right: sparse.spmatrix, count: int) -> sparse.csr_matrix:
+        left, right = (matrix.tocsr().astype(np.float32, copy=False) for matrix in (left, right))
+        return sp_matmul_topn(left, right, count, threshold=0.0, sort=True, n_threads=self._threads)
+
+
+def _links(matrix: sparse.csr_matrix) -> Links:
+    return Links(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float32))
+
+
+def _no_links() -> Links:
+    return _links(sparse.csr_matrix((1, 1)))

@@ -1,0 +1,65 @@
+"""Every user's positive items at a cutoff: the input of LightFM and of the links."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.arrays import Array, Flags, Floats, Keys, owners_of
+from shortlist.columns import Pair
+from shortlist_trainer.corpus import Past
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    """An entry for each user and item, by user, and the latest first."""
+
+    users: Keys
+    items: Keys
+    affinity: Floats
+    """The weight in LightFM."""
+    recent: Floats
+    """The weight at fade 1, capped at 1."""
+
+    @classmethod
+    def of(cls, past: Past) -> "Pairs":
+        offsets, items, table = past.interpreter.pairs(past.log, past.signals)
+        pairs = cls(owners_of(offsets), items, table[:, Pair.AFFINITY], np.minimum(table[:, Pair.FADE_1], 1))
+        return pairs.where(pairs.affinity > 0)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def where(self, keep: Flags) -> "Pairs":
+        return Pairs(self.users[keep], self.items[keep], self.affinity[keep], self.recent[keep])
+
+    def latest(self, count: int) -> "Pairs":
+        """Each user's latest pairs."""
+        lengths = np.bincount(self.users)
+        return self.where(np.arange(len(self)) - (np.cumsum(lengths) - lengths)[self.users] < count)
+
+    def of_liveliest_users(self, costs: Array, budget: float) -> "Pairs":
+        """Whole users, those whose pairs are the most recent first, until the budget is spent."""
+        if costs.sum() <= budget:
+            return self
+        worth = np.bincount(self.users, self.affinity + self.recent) / np.maximum(np.bincount(self.users), 1)
+        order = np.argsort(-worth, kind="stable")
+        kept = np.zeros(len(costs), np.bool_)
+        kept[order[np.cumsum(costs[order]) <= budget]] = True
+        return self.where(kept[self.users])
+
+    def pruned(self, least_of_user: int, least_of_item: int, rounds: int) -> "Pairs":
+        """Without the users and items that have too few pairs."""
+        pairs = self
+        for _ in range(rounds):
+            before = len(pairs)
+            pairs = pairs.where(np.bincount(pairs.users)[pairs.users] >= least_of_user)
+            pairs = pairs.where(np.bincount(pairs.items)[pairs.items] >= least_of_item)
+            if len(pairs) == before:
+                break
+        return pairs
+
+
+def compacted(keys: Keys) -> tuple[Keys, Keys]:
+    """The distinct keys in order, and the place of each given key among them."""
+    present = np.bincount(keys) > 0
+    return np.flatnonzero(present).astype(np.int32), (np.cumsum(present, dtype=np.int32) - 1)[keys]

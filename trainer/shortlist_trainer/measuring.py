@@ -1,0 +1,75 @@
+"""The lists that each ordering would have given in a window, beside what users took."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.arrays import Array, Flags, Floats, Keys
+from shortlist.bundle.manifest import RANKER
+from shortlist.kernels import EMPTY
+from shortlist.ranking.forest import Forest
+from shortlist.recipe import Recipe
+from shortlist.retrieval.shortlisting import BLEND, score_names
+from shortlist_trainer.metrics import normalised_average_precision
+from shortlist_trainer.windows import Batch
+
+BASELINES = ("popular", "trending", "own_history", "neighbours", "lightfm", BLEND)
+"""First-stage scores. Where one has nothing to say, the blend fills its list."""
+
+_LABELS = {RANKER: "two stages", "lightfm": "LightFM alone", "neighbours": "item neighbours", BLEND: "sources' blend"}
+
+
+def label_of(ordering: str) -> str:
+    """For a person."""
+    return _LABELS.get(ordering, ordering.replace("_", " "))
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """A row for each user who took something."""
+
+    users: Keys
+    relevant: Array
+    """How many items each took."""
+    lists: Mapping[str, Keys]
+    """By ordering, padded with `EMPTY`."""
+    hits: Mapping[str, Flags]
+
+    @classmethod
+    def of(cls, batch: Batch, recipe: Recipe, forest: Forest | None, count: int) -> "Measurement":
+        names = score_names(recipe)
+        scores = {name: batch.shortlist.scores[names.index(name)] for name in BASELINES}
+        scores = {RANKER: forest.scores(batch.matrix)} | scores if forest else scores
+        relevant = np.bincount(batch.answers >> 32, minlength=len(batch.users))
+        rows = {name: _top_rows(batch, own, count)[relevant > 0] for name, own in scores.items()}
+        items, hits = np.append(batch.shortlist.items, np.int32(EMPTY)), np.append(batch.hits, False)
+        lists = {name: items[top] for name, top in rows.items()}
+        return cls(
+            batch.users[relevant > 0], relevant[relevant > 0], lists, {name: hits[top] for name, top in rows.items()}
+        )
+
+    @classmethod
+    def joined(cls, measurements: Iterable["Measurement"]) -> "Measurement":
+        parts = list(measurements)
+        names = [name for name in parts[0].lists if all(name in part.lists for part in parts)]
+        return cls(
+            np.concatenate([part.users for part in parts]),
+            np.concatenate([part.relevant for part in parts]),
+            {name: np.concatenate([part.lists[name] for part in parts]) for name in names},
+            {name: np.concatenate([part.hits[name] for part in parts]) for name in names},
+        )
+
+    def mnap(self, ordering: str) -> Array:
+        """For each user."""
+        return normalised_average_precision(self.hits[ordering], self.relevant)
+
+
+def _top_rows(batch: Batch, scores: Floats, count: int) -> Array:
+    """For each user, the rows of their best candidates, padded with -1. Ties keep the first-stage order."""
+    starts, lengths = batch.shortlist.offsets[:-1, None], np.diff(batch.shortlist.offsets)[:, None]
+    filled = np.arange(max(lengths.max(), count)) < lengths
+    table = np.full(filled.shape, np.inf, np.float32)
+    table[filled] = -scores
+    best = np.argsort(table, axis=1, kind="stable")[:, :count]
+    return np.where(best < lengths, starts + best, -1)

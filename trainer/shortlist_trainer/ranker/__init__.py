@@ -1,0 +1,1 @@
+"""Fits LightGBM on the windows' rows."""

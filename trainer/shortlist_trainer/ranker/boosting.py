@@ -1,0 +1,70 @@
+"""Runs LightGBM."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from shortlist.arrays import Doubles, offsets_of
+from shortlist.bundle.files import Ranker
+from shortlist.ranking.compiling import compile_forest
+from shortlist.settings.method import RankerSettings
+from shortlist_trainer.ranker.objectives import average_precision_objective
+from shortlist_trainer.ranker.rows import Rows
+
+LEAST_QUERIES = 100
+"""With fewer users to learn from, the blend of the sources is the better order."""
+
+_LEAVES_A_LOG = 100
+"""A small log still has room for this many leaves' worth of rows."""
+
+_ROWS_FOR_BINS = 30_000
+
+
+@dataclass(frozen=True, slots=True)
+class Boosted:
+    ranker: Ranker
+    importance: Doubles
+    """Each feature's share of the gain."""
+
+
+def no_ranker(features: int) -> Boosted:
+    forest = compile_forest({"tree_info": [], "max_feature_idx": features - 1})
+    return Boosted(Ranker(forest, ""), np.zeros(features))
+
+
+def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: int) -> Boosted | None:
+    """None if there are too few users to learn from."""
+    parts = [part for part in parts if len(part.hits)]
+    if sum(len(part.query_sizes) for part in parts) < LEAST_QUERIES:
+        return None
+    hits, sizes = np.concatenate([part.hits for part in parts]), np.concatenate([part.query_sizes for part in parts])
+    offsets = offsets_of(sizes.tolist())
+    parameters = _parameters(settings, len(hits)) | {"seed": seed, "num_threads": threads}
+    rows = lightgbm.Dataset([part.features for part in parts], hits, group=sizes, params=parameters)
+    if settings.objective == "binary":
+        # A user with many hits would otherwise count many times over, while the metric counts each user once.
+        rows.set_weight(np.repeat(np.add.reduceat(hits, offsets[:-1], dtype=np.float64) ** -0.5, sizes))
+    objective = average_precision_objective(hits, offsets) if settings.objective == "map" else settings.objective
+    booster = lightgbm.train(parameters | {"objective": objective}, rows, settings.trees)
+    gain = booster.feature_importance("gain")
+    ranker = Ranker(compile_forest(booster.dump_model()), booster.model_to_string())
+    return Boosted(ranker, gain / (gain.sum() or 1))
+
+
+def _parameters(settings: RankerSettings, rows: int) -> dict[str, Any]:
+    return {
+        "num_leaves": settings.leaves,
+        "learning_rate": settings.learning_rate,
+        "min_data_in_leaf": max(1, min(settings.rows_per_leaf, rows // _LEAVES_A_LOG)),
+        "feature_fraction": settings.feature_share,
+        "lambda_l2": settings.l2,
+        "max_bin": settings.bins,
+        "bin_construct_sample_cnt": _ROWS_FOR_BINS,
+        "force_col_wise": True,
+        "deterministic": True,
+        "metric": "none",
+        "verbosity": -1,
+    }

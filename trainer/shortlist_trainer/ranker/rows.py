@@ -1,0 +1,28 @@
+"""The ranker's training rows: a query for each user with a hit, and a sample of what they passed over."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.arrays import Array, Flags, Floats
+from shortlist_trainer.windows import Batch
+
+_LEAST_NEGATIVES = 30
+"""A short shortlist, as in a small catalogue, is thinned less."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    features: Floats
+    """A row for each candidate."""
+    hits: Flags
+    query_sizes: Array
+
+    @classmethod
+    def of(cls, batch: Batch, negative_share: float, seed: int) -> "Rows":
+        random = np.random.default_rng([seed, int(batch.users[0])])
+        share = np.maximum(negative_share, _LEAST_NEGATIVES / np.diff(batch.shortlist.offsets).clip(1))[batch.owners]
+        has_hit = np.bincount(batch.owners[batch.hits], minlength=len(batch.users)) > 0
+        kept = np.flatnonzero(has_hit[batch.owners] & (batch.hits | (random.random(len(batch.hits)) < share)))
+        sizes = np.bincount(batch.owners[kept])
+        return cls(np.ascontiguousarray(batch.matrix.take(kept, axis=1).T), batch.hits[kept], sizes[sizes > 0])

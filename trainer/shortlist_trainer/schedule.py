@@ -1,0 +1,56 @@
+"""Trains again and again, while serving goes on."""
+
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from typing import NoReturn
+
+from shortlist.errors import ShortlistError
+from shortlist.settings import Settings
+from shortlist.store import Store
+from shortlist.times import SECOND
+from shortlist_trainer.training import has_news
+
+_LOOK_EVERY = 2.0
+"""Seconds, while there is no model yet or the database is away."""
+
+_RETRY_AFTER = 300.0
+"""Seconds, after a round has failed."""
+
+
+def train_every(
+    interval: int, settings: Settings, train: Callable[[], object], tell: Callable[[str], None]
+) -> NoReturn:
+    """Until SIGTERM or Ctrl-C. A round that is cut short leaves the active version as it was."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    last_word = ""
+    while True:
+        started = time.monotonic()
+        word, pause = _round(settings, train, interval / SECOND)
+        if word and word != last_word:
+            tell(word)
+        last_word = word
+        time.sleep(max(pause - (time.monotonic() - started), min(pause, _LOOK_EVERY)))
+
+
+def _round(settings: Settings, train: Callable[[], object], seconds: float) -> tuple[str, float]:
+    """What there is to say, and the seconds from the start of this round to the next."""
+    try:
+        with Store.open(settings) as store:
+            is_due, has_model = has_news(store), bool(store.models.registry().models)
+    except ShortlistError as error:
+        return f"Waiting for the store. {error}", min(seconds, _LOOK_EVERY)
+    if not is_due and has_model:
+        return "Nothing has changed since the last training: skipping this round.", seconds
+    if not is_due:
+        return "The store has no events yet: waiting for some.", min(seconds, _LOOK_EVERY)
+    try:
+        train()
+    except Exception as error:
+        cause = error if isinstance(error, ShortlistError | OSError) else traceback.format_exc()
+        return f"This round failed, and the active version stays. {cause}", min(
+            seconds, _RETRY_AFTER if has_model else _LOOK_EVERY
+        )
+    return "", seconds

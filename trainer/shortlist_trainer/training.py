@@ -1,0 +1,76 @@
+"""One round of training: read the store, fit, write the bundle, and activate it if it deserves that."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+
+from shortlist.bundle.files import Bundle, write_bundle
+from shortlist.bundle.manifest import Manifest
+from shortlist.errors import UnavailableError
+from shortlist.records import Registry
+from shortlist.settings import Settings
+from shortlist.store import Store
+from shortlist_trainer.fitting import Progress, fit
+from shortlist_trainer.promotion import objection_to
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    version: int
+    manifest: Manifest
+    held_back: str | None
+    """Why the version is not active, and what to do about it."""
+
+
+def train(store: Store, settings: Settings, force: bool = False, progress: Progress = lambda _: None) -> Trained:
+    """`force` overrules the promotion gate, but not a version that was chosen by hand."""
+    with store.models.training_lock():
+        _sweep(store, settings)
+        progress("Reading the store")
+        snapshot, registry = store.snapshot(), store.models.registry()
+        fitted = fit(snapshot, settings, latest_manifest(registry), progress)
+
+        progress("Writing the bundle")
+        objection = None if force else objection_to(fitted.manifest, _sound_active(store, settings), snapshot.head)
+        version = store.models.reserve()
+        manifest = write_bundle(settings.bundles / str(version), fitted.contents, fitted.manifest)
+        statistics = fitted.state.statistics.table
+        active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
+        store.models.prune(settings.training.keep_versions)
+        _sweep(store, settings)
+    if objection:
+        return Trained(version, manifest, f"{objection}; `shortlist models activate {version}` or --force overrules")
+    return Trained(
+        version, manifest, None if active else "a version chosen by hand stays until `shortlist models unpin`"
+    )
+
+
+def latest_manifest(registry: Registry) -> Manifest | None:
+    return Manifest.parse(registry.models[-1].manifest) if registry.models else None
+
+
+def has_news(store: Store) -> bool:
+    """Whether events, items or users have changed since the last training read the store."""
+    head, latest = store.head(), latest_manifest(store.models.registry())
+    changed_at = max(head.events_revision, head.items_revision, head.users_revision, head.undo_revision)
+    return changed_at > latest.revision if latest else head.events_revision > 0
+
+
+def _sound_active(store: Store, settings: Settings) -> Manifest | None:
+    """The active version's manifest, unless its bundle is damaged: then any new version is better."""
+    registry = store.models.registry()
+    for model in registry.models:
+        if model.version == registry.active:
+            bundle = Bundle(settings.bundles / str(model.version), Manifest.parse(model.manifest))
+            with suppress(UnavailableError):
+                bundle.check()
+                return bundle.manifest
+    return None
+
+
+def _sweep(store: Store, settings: Settings) -> None:
+    """Remove the bundles of pruned versions, and what a trainer that was killed has left."""
+    kept = {str(model.version) for model in store.models.registry().models}
+    for folder in settings.bundles.glob("[0-9]*"):
+        if folder.name not in kept:
+            shutil.rmtree(folder)
