@@ -177,4 +177,5 @@ def _undo(settings: "Settings", as_json: bool) -> None:
     if as_json:
         print_json({"removed": removed})
     else:
-        say(f"Took back {removed:,} events. Run `shortlist train` to replace a model that learned from them.")
+        count = "1 event" if removed == 1 else f"{removed:,} events"
+        say(f"Took back {count}. The next `shortlist train` replaces a model that learned from that import.")

@@ -3,8 +3,8 @@
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePath
 from typing import IO
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ _ALWAYS_ALLOWED_BYTES = 32 * 2**20
 _CHUNK_BYTES = 2**20
 _MOST_MEMBERS = 10_000
 
-CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+CODECS = {b"\x1f\x8b": "gzip", **{b"BZh%d" % level: "bz2" for level in range(1, 10)}, b"\x28\xb5\x2f\xfd": "zstd"}
 """By the first bytes of the file."""
 
 
@@ -32,13 +32,13 @@ def check_expansion(name: str, packed: int, unpacked: int) -> None:
 
 def decompress(path: Path, name: str, codec: str, scratch: Path) -> Path:
     try:
-        with pa.input_stream(str(path), compression=codec) as stream:
-            return copy_to_scratch(stream, name, scratch, packed=path.stat().st_size)
+        with pa.OSFile(str(path)) as packed, pa.CompressedInputStream(packed, codec) as stream:
+            return copy_to_scratch(stream, name, scratch, packed)
     except (OSError, pa.ArrowException) as error:
         raise _damaged(name, error) from None
 
 
-def zip_members(path: Path, name: str) -> list[PurePosixPath]:
+def zip_members(path: Path, name: str) -> list[PurePath]:
     """The archive's files. `zipfile` never reads past the size that a member declares, so that size can be trusted."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -48,27 +48,28 @@ def zip_members(path: Path, name: str) -> list[PurePosixPath]:
     if len(members) > _MOST_MEMBERS:
         raise InvalidInputError(f"{name} holds over {_MOST_MEMBERS:,} files, which is the limit: unpack it first.")
     check_expansion(name, path.stat().st_size, sum(member.file_size for member in members))
-    return [PurePosixPath(member.filename) for member in members]
+    return [PurePath(member.filename) for member in members]
 
 
-def unzip(path: Path, name: str, wanted: list[PurePosixPath], scratch: Path) -> Iterator[tuple[PurePosixPath, Path]]:
+def unzip(path: Path, name: str, wanted: Sequence[PurePath], scratch: Path) -> Iterator[tuple[PurePath, Path]]:
     """Each wanted member, and its copy. A member's own name never becomes a path on disk."""
     try:
         with zipfile.ZipFile(path) as archive:
-            by_name = {PurePosixPath(member.filename): member for member in archive.infolist()}
+            by_name = {PurePath(member.filename): member for member in archive.infolist()}
             for member in wanted:
                 with archive.open(by_name[member]) as stream:
                     yield member, copy_to_scratch(stream, name, scratch)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, UnicodeError, RuntimeError) as error:
         raise _damaged(name, error) from None
 
 
-def copy_to_scratch(stream: IO[bytes], name: str, scratch: Path, packed: int | None = None) -> Path:
+def copy_to_scratch(stream: IO[bytes], name: str, scratch: Path, packed: IO[bytes] | None = None) -> Path:
+    """`packed` is the file that the stream unpacks, if it does."""
     with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
         while chunk := stream.read(_CHUNK_BYTES):
             copy.write(chunk)
             if packed is not None:
-                check_expansion(name, packed, copy.tell())
+                check_expansion(name, packed.tell(), copy.tell())
     return Path(copy.name)
 
 

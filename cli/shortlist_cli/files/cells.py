@@ -2,8 +2,10 @@
 
 import json
 import math
+import unicodedata
 from datetime import date, datetime, time
 from decimal import Decimal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +13,24 @@ import pyarrow.compute as pc
 
 from shortlist.arrays import Flags
 
-NO_TEXT = pa.scalar(None, pa.string())
-
 _MISSING = pa.array(
-    ["", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"]
+    [
+        "",
+        "-",
+        "\N{EN DASH}",
+        "\N{EM DASH}",
+        "?",
+        "na",
+        "n/a",
+        "#n/a",
+        "nan",
+        "nat",
+        "null",
+        "none",
+        "<na>",
+        "0000-00-00",
+        "0000-00-00 00:00:00",
+    ]
 )
 """What people and programs write for a number or a date that they lack. In an id, these are just text."""
 
@@ -54,15 +70,30 @@ def null_where(cells: pa.Array, mask: Flags) -> pa.Array:
 
 
 def without_empty(cells: pa.Array) -> pa.Array:
-    return null_where(cells, flags(pc.equal(pc.binary_length(cells), 0)))
+    lengths = pc.binary_length(cells)
+    return null_where(cells, flags(pc.equal(lengths, 0))) if pc.min(lengths).as_py() == 0 else cells
+
+
+def normalized(cells: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """macOS writes an accent as a character of its own, and a word would not equal itself."""
+    if _is_ascii(cells):
+        return cells
+    # Not Arrow's own kernel: in some of the releases that we support, it takes accents apart and never joins them.
+    distinct = cells.dictionary_encode()
+    texts = [unicodedata.normalize(form, text) for text in distinct.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(distinct.indices)
+
+
+def _is_ascii(cells: pa.Array) -> bool:
+    return bool(pc.all(pc.string_is_ascii(cells), min_count=0).as_py())
 
 
 def without_missing(cells: pa.Array) -> pa.Array:
     """Text that should hold a number or a date, with plain digits and spaces, and with null for `n/a`."""
-    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+    if not _is_ascii(cells):
         # In its compatibility form a superscript is a digit, and 10 squared would read as 102.
         plain = pc.replace_substring_regex(cells, r"(\d)(\p{No})", r"\1^\2")
-        cells = pc.utf8_normalize(plain, "NFKC")
+        cells = normalized(plain, "NFKC")
     cells = pc.utf8_trim_whitespace(cells)
     return null_where(cells, flags(pc.is_in(pc.ascii_lower(cells), _MISSING)))
 

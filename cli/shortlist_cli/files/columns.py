@@ -6,22 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from shortlist.errors import InvalidInputError
-from shortlist.records import Kind, event_type_name
-from shortlist_cli.files.table import Column, Table
+from shortlist.records import event_type_name
+from shortlist_cli.files.table import Column, Table, split_kind
 
-_DECLARED_KINDS: dict[str, Kind] = {
-    **{kind.value: kind for kind in Kind},
-    "token": Kind.CATEGORY,  # these three are RecBole's
-    "token_seq": Kind.TAGS,
-    "float": Kind.NUMBER,
-}
 _LISTED_COLUMNS = 20
-
-
-def split_kind(column: str) -> tuple[str, Kind | None]:
-    """`price:number` names a column and declares its kind."""
-    name, _, kind = column.rpartition(":")
-    return (name, _DECLARED_KINDS[kind]) if name and kind in _DECLARED_KINDS else (column, None)
 
 
 def snake_case(column: str) -> str:
@@ -46,7 +34,7 @@ class Field:
         usual, vague = self.usual.split(), self.vague.split()
         whole = {position: _key(name) for position, name in columns.items()}
         inner = {position: _key(name.rpartition(".")[2]) for position, name in columns.items()}
-        for keys, names in ((whole, usual), (inner, usual), (whole, vague)):
+        for keys, names in ((whole, usual), (inner, set(usual) - {"id"}), (whole, vague)):
             if found := [position for position, key in keys.items() if key in names]:
                 return found
         return []
@@ -87,6 +75,8 @@ class Fields:
     option: str | None = None
     """The option that maps a field to a column."""
     maps: Mapping[str, str] = field(default_factory=dict)
+    own_name_wins: bool = False
+    """Whether a column called just as the field settles it. Beside `item_id`, a catalogue's `sku` is an attribute."""
 
     def mapped(self, maps: Sequence[str]) -> "Fields":
         """With the user's `field=column` settings."""
@@ -116,7 +106,8 @@ class Fields:
             return [self._chosen(table, wanted.name)] if self.maps[wanted.name] else []
         taken = {self._chosen(table, name).position for name, column in self.maps.items() if column}
         free = {position: name for position, name in enumerate(table.columns) if position not in taken}
-        return [Column(table, position) for position in wanted.candidates(free)]
+        own = [position for position, name in free.items() if self.own_name_wins and name == wanted.name]
+        return [Column(table, position) for position in own or wanted.candidates(free)]
 
     def find(self, table: Table, wanted: Field) -> Column | None:
         found = self.candidates(table, wanted)

@@ -39,10 +39,10 @@ def open_delimited(file: TextFile, reading: Reading) -> Table:
         file.name,
         header.columns,
         tidied(blocks, guarded=True),
-        form if header.named else f"{form}, with no header",
+        header.described(form),
         named=header.named,
         from_spreadsheet=header.named,
-        point_is_decimal=dialect.separator != ";",
+        point_is_decimal=dialect.separator not in (";", "\t"),
     )
 
 
@@ -51,7 +51,9 @@ def _find_dialect(file: TextFile, reading: Reading) -> "_Dialect":
     dialects = []
     for separator in [reading.options.separator] if reading.options.separator else _FORMS:
         head = list(islice(_split(iter(top), separator, file.name), HEAD_ROWS))
-        if header := find_header(head, reading, usually_named=separator != "::"):
+        header = find_header(head, reading, usually_named=separator != "::")
+        # A single column fits every separator, and is read by one that knows quotes.
+        if header and (separator != "::" or len(header.columns) > 1 or reading.options.separator):
             dialects.append(_Dialect(file, separator, header, head, top))
     if not dialects:
         raise InvalidInputError(f"{file.name} is empty: export it again.")
@@ -105,7 +107,7 @@ class _Dialect:
             f'{padded}"' in line for line in self.top_lines
         ):
             return False
-        return bool(below) and all(len(row) <= self.width for row in below)
+        return max(map(len, below), default=0) == self.width
 
     def rows(self) -> Iterator[Row | BrokenRow]:
         numbered = enumerate(_split(self.file.lines(), self.separator, self.file.name), 1)

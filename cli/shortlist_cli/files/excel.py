@@ -22,6 +22,9 @@ from shortlist_cli.files.table import COLUMNS, Reading, Table, check_width
 _EXACT_NUMBERS = 10**15
 """Excel keeps 15 digits, and turns the rest into zeros."""
 
+_DAMAGE = (BadZipFile, ZlibError, ParseError, EOFError, OSError, LookupError, RuntimeError, ValueError, TypeError)
+"""openpyxl has no error of its own for a damaged file, and lets through whatever its parts raise."""
+
 _LAST_ROW = 2**20
 _ZERO_PADDED = re.compile(r"0{2,}")
 
@@ -34,9 +37,9 @@ def open_workbook(path: Path, name: str, reading: Reading) -> Table:
                 sheet, header = _choose_sheet(workbook, name, reading)
                 check_width(name, len(header.columns))
                 blocks = spool(_data_rows(sheet, header), header.columns, name, reading)
-    except (BadZipFile, ZlibError, ParseError, KeyError, IndexError, ValueError, TypeError) as error:
+    except _DAMAGE as error:
         raise InvalidInputError(f"{name} is not a whole Excel workbook ({error}): save it again.") from None
-    form = f"Excel, sheet {sheet.title!r}" + ("" if header.named else ", with no header")
+    form = header.described(f"Excel, sheet {sheet.title!r}")
     return Table(name, header.columns, tidied(blocks, guarded=False), form, named=header.named, from_spreadsheet=True)
 
 

@@ -27,6 +27,13 @@ class Header:
     named: bool
     score: int
 
+    def described(self, form: str) -> str:
+        if not self.named:
+            return f"{form}, with no header" + (
+                f", from row {self.rows_above_data + 1}" if self.rows_above_data else ""
+            )
+        return f"{form}, with the header in row {self.rows_above_data}" if self.rows_above_data > 1 else form
+
 
 def is_blank(cells: Sequence[str]) -> bool:
     text = "".join(cells).strip()
@@ -39,16 +46,23 @@ def find_header(head: Sequence[Sequence[str]], reading: Reading, *, usually_name
     if not rows:
         return None
     named = reading.options.header
-    scores = {index: reading.header_score(row) for index, row in rows.items()}
+    first_full = _first_full_row(rows)
+    # Further down, a row with a number or a date is data, even if one of its cells says `sku`.
+    possible = {index: row for index, row in rows.items() if index == first_full or not _holds_data(row)}
+    scores = {index: reading.header_score(row) for index, row in possible.items()}
     index = max(scores, key=scores.__getitem__)
     if not scores[index] or named is False:
-        index = _first_full_row(rows)
+        index = first_full
         if named is None:
-            named = usually_named and not any(_DATUM.fullmatch(cell) for cell in rows[index])
+            named = usually_named and not _holds_data(rows[index])
         if not named:
             return Header([f"column_{place}" for place, _ in enumerate(rows[index], 1)], index, False, 0)
     names = unguard(pa.array(rows[index], pa.string())).to_pylist()
     return Header([name or f"column_{place}" for place, name in enumerate(names, 1)], index + 1, True, scores[index])
+
+
+def _holds_data(row: Sequence[str]) -> bool:
+    return any(map(_DATUM.fullmatch, row))
 
 
 def _first_full_row(rows: dict[int, list[str]]) -> int:

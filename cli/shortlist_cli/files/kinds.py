@@ -21,6 +21,8 @@ def _words(words: str) -> re.Pattern[str]:
 _CODE = _words(
     "id uid code zip zipcode postcode postalcode plz brand category subcategory type group class department section "
     "sku ean upc gtin isbn barcode no nr number key region store shop seller vendor supplier manufacturer phone "
+    "(?:brand|category|group|parent|store|shop|seller|vendor|product|item|user)(?:id|no|nr|code) postleitzahl "
+    r"postal postnummer code_postal cep pincode \w+nummer "
     "occupation gender country city author artist director publisher color colour platform system language"
 )
 _QUANTITY = _words("price cost year duration runtime length weight height width age count rating score pages stock")

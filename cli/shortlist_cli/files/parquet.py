@@ -27,7 +27,7 @@ def open_parquet(path: Path, name: str) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise _damaged(name, error) from None
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    check_expansion(name, path.stat().st_size, sum(group.total_byte_size for group in groups))
+    check_expansion(name, path.stat().st_size, sum(group.total_byte_size + group.num_rows for group in groups))
     columns = _flat(schema.empty_table()).column_names
     check_width(name, len(columns))
     declared = {field.name: (field.metadata or {}).get(KIND_KEY, b"").decode(errors="replace") for field in schema}

@@ -2,7 +2,7 @@
 
 import glob
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 from urllib.parse import unquote
@@ -52,13 +52,13 @@ def _matching(pattern: Path) -> list[Path]:
     raise InvalidInputError(f"There is no file {pattern}: check the path.")
 
 
-def _tables_among(files: list[PurePath] | list[Path], name: str) -> list[PurePath]:
+def _tables_among(files: Sequence[PurePath], name: str) -> list[PurePath]:
     """Passes over what other programs leave beside a table, such as `_SUCCESS`, lock files and a README."""
-    tables: list[PurePath] = [
+    tables = [
         file
         for file in files
         if file.suffix.lower() in _TABLE_SUFFIXES | _JSON_SUFFIXES | _ARCHIVE_SUFFIXES
-        and not any(part.startswith((".", "_", "~$")) and part != ".." for part in file.parts)
+        and not any(part.startswith((".", "_", "~$")) for part in file.parts)
         and not file.name.lower().startswith(("readme", "license", "licence"))
     ]
     if not tables:

@@ -23,6 +23,20 @@ BLOCK_ROWS = 65_536
 """Enough rows that Python's share of the work on a block is small."""
 
 
+_DECLARED_KINDS: dict[str, Kind] = {
+    **{kind.value: kind for kind in Kind},
+    "token": Kind.CATEGORY,  # these three are RecBole's
+    "token_seq": Kind.TAGS,
+    "float": Kind.NUMBER,
+}
+
+
+def split_kind(column: str) -> tuple[str, Kind | None]:
+    """`price:number` names a column and declares its kind."""
+    name, _, kind = column.rpartition(":")
+    return (name, _DECLARED_KINDS[kind]) if name and kind in _DECLARED_KINDS else (column, None)
+
+
 class BrokenRow(NamedTuple):
     """A row that could not be split into the table's columns."""
 
@@ -79,6 +93,10 @@ class Column:
     @property
     def name(self) -> str:
         return self.table.columns[self.position]
+
+    @property
+    def declared_kind(self) -> Kind | None:
+        return self.table.kinds.get(self.name) or split_kind(self.name)[1]
 
     def of(self, block: Block) -> pa.Array:
         return block.columns[self.position]

@@ -1,5 +1,6 @@
 """Columns of words: categories, texts, tags, and yes or no."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.records import Kind
-from shortlist_cli.files.cells import as_text, flags, may_hold, null_where, present, without_missing
+from shortlist_cli.files.cells import (
+    as_text,
+    flags,
+    may_hold,
+    normalized,
+    null_where,
+    present,
+    without_empty,
+    without_missing,
+)
 from shortlist_cli.files.ids import went_through_a_float
 from shortlist_cli.files.table import Column, Parsed
 from shortlist_cli.files.tags import SEPARATORS, as_list, find_separator, split_tags
 
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 _HOLDS_NUL = "holds a NUL character: remove it"
 _YES = pa.array(["true", "t", "yes", "y", "1", "1.0", "x", "wahr", "ja"])
 _NO = pa.array(["false", "f", "no", "n", "0", "0.0", "falsch", "nein"])
@@ -28,15 +39,23 @@ class WordingReader:
     remark: str = ""
 
     def read(self, cells: pa.Array) -> Parsed:
-        texts = _composed(as_text(cells))
-        if self.kind is Kind.CATEGORY:
-            texts = pc.if_else(pc.is_in(texts, _SPELLED_BOOLEANS), pc.ascii_lower(texts), texts)
-            if may_hold(texts, b".") and self._went_through_a_float:
-                texts = pc.utf8_slice_codeunits(texts, 0, -2)
+        texts = as_text(cells)
+        if self.column.declared_kind is None:  # what a dump wrote is already as it should be
+            texts = self._respelled(texts)
         if not may_hold(texts, b"\0"):
             return Parsed(texts)
         wrong = flags(pc.match_substring(texts, "\0"))
         return Parsed(null_where(texts, wrong), wrong, _HOLDS_NUL)
+
+    def _respelled(self, texts: pa.Array) -> pa.Array:
+        texts = without_empty(pc.utf8_trim_whitespace(normalized(texts, "NFC")))
+        if may_hold(texts, _NO_BREAK_SPACE.encode()):
+            texts = pc.replace_substring(texts, _NO_BREAK_SPACE, " ")
+        if self.kind is not Kind.CATEGORY:
+            return texts
+        if may_hold(texts, b".") and self._went_through_a_float:
+            return pc.utf8_slice_codeunits(texts, 0, -2)
+        return pc.if_else(pc.is_in(texts, _SPELLED_BOOLEANS), pc.ascii_lower(texts), texts)
 
     @cached_property
     def _went_through_a_float(self) -> bool:
@@ -59,6 +78,8 @@ class TagsReader:
 
     @cached_property
     def _separator(self) -> str | None:
+        if self.column.name.endswith(":token_seq"):
+            return " "
         found = set()
         for cells in self.column.chunks():
             texts = pc.drop_null(pc.unique(as_text(cells))).to_pylist()
@@ -81,9 +102,15 @@ class FlagReader:
         return Parsed(pa.array(yes, mask=~(yes | no)), present(words) & ~(yes | no), "is not true or false: correct it")
 
 
-def _composed(texts: pa.Array) -> pa.Array:
-    """macOS writes an accent as a character of its own, and the word would not equal itself."""
-    return texts if pc.all(pc.string_is_ascii(texts), min_count=0).as_py() else pc.utf8_normalize(texts, "NFC")
+def near_twins(sample: pa.Array) -> str:
+    """A remark on two categories that look like one. Both are kept as typed, since filters must match them."""
+    spellings: dict[str, str] = {}
+    for cell in pc.drop_null(pc.unique(normalized(as_text(sample), "NFC"))).to_pylist():
+        text = cell.strip()
+        first = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), text)
+        if first != text and text.lower() not in ("true", "false"):
+            return f"{first!r} and {text!r} stay two categories"
+    return ""
 
 
 def _is_storable(tag: str) -> bool:

@@ -65,12 +65,12 @@ class Tally:
     bad_rows: BadRows
     progress: Callable[[str, float], object]
 
-    def checks(self, table: Table) -> Iterator[Check]:
+    def checks(self, table: Table, *, may_end_in_totals: bool = False) -> Iterator[Check]:
         filled = (block for block in table.blocks() if len(block) or block.broken)
         for block, following in pairwise(chain(filled, [None])):
             assert block is not None
             check = Check(table, block, self.bad_rows)
-            if table.from_spreadsheet and not following and _ends_in_totals(block):
+            if may_end_in_totals and following is None and _ends_in_totals(block):
                 check.leave_out(np.arange(len(block)) == len(block) - 1, "of totals")
             yield check
             check.finish()
@@ -82,4 +82,4 @@ class Tally:
 def _ends_in_totals(block: Block) -> bool:
     cells: Sequence[str | None] = [as_text(cells[-1:])[0].as_py() for cells in block.columns] if len(block) else []
     label, *sums = [cell for cell in cells if cell] or [""]
-    return bool(_TOTAL.fullmatch(label)) and len(block) > 1 and all(map(_FIGURE.fullmatch, sums))
+    return bool(sums and _TOTAL.fullmatch(label)) and all(map(_FIGURE.fullmatch, sums))

@@ -15,13 +15,13 @@ from shortlist.records import RELEASED_AT, Kind
 from shortlist.settings.importing import ImportSettings
 from shortlist_cli.files import columns as names
 from shortlist_cli.files.cells import as_text, flags, present
-from shortlist_cli.files.columns import snake_case, split_kind
+from shortlist_cli.files.columns import snake_case
 from shortlist_cli.files.faults import CellReader, Check
 from shortlist_cli.files.kinds import infer_kind
 from shortlist_cli.files.numbers import NumberReader
-from shortlist_cli.files.table import Column
+from shortlist_cli.files.table import Column, split_kind
 from shortlist_cli.files.times import TimeReader
-from shortlist_cli.files.wording import TagsReader, WordingReader
+from shortlist_cli.files.wording import TagsReader, WordingReader, near_twins
 from shortlist_cli.importing.account import FileAccount
 from shortlist_cli.importing.personal import is_personal
 from shortlist_cli.importing.samples import sample_columns
@@ -61,8 +61,10 @@ class AttributeColumns:
             elif self._is_withheld(column, name, sample):
                 account.unused[column.name] = "personal"
             else:
-                is_release = rules.owner == "item" and releases == [column.position] and not _declared(column)
+                is_release = rules.owner == "item" and releases == [column.position] and not column.declared_kind
                 self._add(RELEASED_AT if is_release and kind is Kind.DATE else name, kind, column)
+                if kind is Kind.CATEGORY and (twins := near_twins(sample)):
+                    account.remarks[name] = twins
 
     def read(self, check: Check) -> list[dict[str, Any]]:
         """Each row's attributes. None removes one."""
@@ -79,7 +81,7 @@ class AttributeColumns:
     def _name_of(self, column: Column) -> str:
         """Snake case, unless the store or a dump already spells it otherwise."""
         written = split_kind(column.name)[0]
-        if _declared(column) or written in self._rules.settled:
+        if column.declared_kind or written in self._rules.settled:
             return written
         name = snake_case(written).removeprefix("attributes.")
         return next((known for known in self._rules.settled if snake_case(known) == name), name)
@@ -87,13 +89,13 @@ class AttributeColumns:
     def _kind_of(self, column: Column, name: str, sample: pa.Array) -> Kind | None:
         if name == RELEASED_AT:
             return Kind.DATE
-        known = self._rules.chosen.get(snake_case(name)) or _declared(column) or self._rules.settled.get(name)
+        known = self._rules.chosen.get(snake_case(name)) or column.declared_kind or self._rules.settled.get(name)
         return known or infer_kind(snake_case(name), sample)
 
     def _is_withheld(self, column: Column, name: str, sample: pa.Array) -> bool:
         rules = self._rules
         wanted = {*map(snake_case, (*rules.options.keep, *rules.settled)), *rules.chosen}
-        if rules.owner == "item" or _declared(column) or snake_case(name) in wanted:
+        if rules.owner == "item" or column.declared_kind or snake_case(name) in wanted:
             return False
         return is_personal(snake_case(name), sample)
 
@@ -128,13 +130,9 @@ class AttributeColumns:
         sizes = np.array([pc.binary_length(as_text(column.of(check.block))).fill_null(0) for column in worded])
         frame = sum(len(name.encode()) + _BYTES_AN_ATTRIBUTE for name in self.readers)
         too_long = _MOST_BYTES_A_BYTE * sizes.sum(axis=0) + frame > limits.ATTRIBUTES_BYTES
-        for place in np.flatnonzero(too_long):
+        for place in np.flatnonzero(too_long).tolist():
             filled = {name: value for name, value in rows[place].items() if value is not None}
             too_long[place] = len(to_json(filled).encode()) > limits.ATTRIBUTES_BYTES
         problem = f"takes the row past the limit of {limits.ATTRIBUTES_BYTES:,} bytes: shorten it"
         for index, column in enumerate(worded):
             check.refuse(too_long & (sizes.argmax(axis=0) == index), column, problem)
-
-
-def _declared(column: Column) -> Kind | None:
-    return column.table.kinds.get(column.name) or split_kind(column.name)[1]

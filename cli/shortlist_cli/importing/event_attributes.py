@@ -18,7 +18,7 @@ from shortlist_cli.files.columns import snake_case
 from shortlist_cli.files.faults import Check
 from shortlist_cli.files.kinds import infer_kind
 from shortlist_cli.files.table import Column
-from shortlist_cli.files.wording import WordingReader
+from shortlist_cli.files.wording import WordingReader, near_twins
 from shortlist_cli.importing.account import FileAccount
 from shortlist_cli.importing.personal import is_personal
 from shortlist_cli.importing.samples import sample_columns
@@ -47,6 +47,8 @@ class EventAttributes:
                 account.unused[column.name] = "its name is taken or too long"
             else:
                 self.readers[name] = WordingReader(column, Kind.CATEGORY)
+                if twins := near_twins(sample):
+                    account.remarks[name] = twins
 
     def read(self, check: Check) -> pa.Array:
         """Each row's attributes as JSON. Few rows differ, so each distinct one is spelled once."""
@@ -85,9 +87,9 @@ def _why_not(name: str, column: Column, sample: pa.Array) -> str | None:
 
 def _distinct_rows(columns: Sequence[pa.Array]) -> tuple[pa.Array, pa.Array]:
     """One row of each distinct sort, and for every row the place of its sort among those."""
-    sorts = pa.array(np.zeros(len(columns[0]), dtype=np.int64)).dictionary_encode()
-    for cells in columns:
-        codes = cells.dictionary_encode(null_encoding="encode")
+    filled = [cells for cells in columns if cells.null_count < len(cells)] or columns[:1]
+    sorts, *others = (cells.dictionary_encode(null_encoding="encode") for cells in filled)
+    for codes in others:
         combined = sorts.indices.to_numpy().astype(np.int64) * len(codes.dictionary) + codes.indices.to_numpy()
         sorts = pa.array(combined).dictionary_encode()
     examples = np.empty(len(sorts.dictionary), dtype=np.int64)

@@ -20,10 +20,10 @@ from shortlist_cli.files.wording import FlagReader
 from shortlist_cli.importing.account import Tally
 from shortlist_cli.importing.attributes import AttributeColumns, AttributeRules
 
-ITEM_FIELDS = Fields(
-    [replace(ITEM_ID, vague="id isbn item iid")], (HIDDEN, AVAILABLE_FROM, AVAILABLE_UNTIL), "--item-map"
-)
-USER_FIELDS = Fields([replace(USER_ID, vague="id uid user")], (), "--user-map")
+_OWN_ITEM_ID = replace(ITEM_ID, usual=f"id {ITEM_ID.usual}", vague="isbn item iid")
+_OWN_USER_ID = replace(USER_ID, usual=f"id {USER_ID.usual}", vague="uid user")
+ITEM_FIELDS = Fields([_OWN_ITEM_ID], (HIDDEN, AVAILABLE_FROM, AVAILABLE_UNTIL), "--item-map", own_name_wins=True)
+USER_FIELDS = Fields([_OWN_USER_ID], (), "--user-map", own_name_wins=True)
 
 _CLEARED = {HIDDEN.name: False, AVAILABLE_FROM.name: NO_TIME, AVAILABLE_UNTIL.name: NO_TIME}
 """What an empty cell sets each field to."""
@@ -54,7 +54,7 @@ class Listing:
         return (UserChange(own_id, attributes) for own_id, attributes, *_ in self._rows())
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
-        for check in self._tally.checks(self._table):
+        for check in self._tally.checks(self._table, may_end_in_totals=self._table.from_spreadsheet):
             ids = check.read(self._ids)
             check.leave_out(~present(ids), "with no id")
             fields = [self._field(check, name).to_pylist() for name in _CLEARED]

@@ -6,7 +6,7 @@ from typing import Any
 
 from shortlist.settings.signals import SignalSettings
 from shortlist.times import to_datetime
-from shortlist_cli.files.columns import split_kind
+from shortlist_cli.files.table import split_kind
 from shortlist_cli.importing.account import Account, FileAccount
 from shortlist_cli.importing.job import Report
 from shortlist_cli.output import print_table, say
