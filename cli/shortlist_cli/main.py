@@ -10,6 +10,7 @@ from shortlist_cli.commands import keys, models, users
 from shortlist_cli.commands.backup import backup, restore
 from shortlist_cli.commands.demo import demo
 from shortlist_cli.commands.dump import dump
+from shortlist_cli.commands.evaluate import evaluate
 from shortlist_cli.commands.export import export
 from shortlist_cli.commands.import_ import import_
 from shortlist_cli.commands.loadtest import loadtest
@@ -18,6 +19,7 @@ from shortlist_cli.commands.run import run
 from shortlist_cli.commands.serve import serve
 from shortlist_cli.commands.status import status
 from shortlist_cli.commands.train import train
+from shortlist_cli.commands.tune import tune
 from shortlist_cli.options import Home
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -37,6 +39,8 @@ app.command()(train)
 app.command()(serve)
 app.command()(recommend)
 app.command()(export)
+app.command()(evaluate)
+app.command()(tune)
 app.command()(dump)
 app.command()(status)
 app.command()(loadtest)

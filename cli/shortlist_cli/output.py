@@ -68,8 +68,9 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
         table.add_column(printable(name.removeprefix(">")), justify="right" if name[:1] == ">" else "left")
     for row in rows:
         table.add_row(*map(printable, row))
-    if title:
+    if title is not None:
         results.print()
+    if title:
         say(title)
     console = results if results.is_terminal else Console(markup=False, emoji=False, width=_PIPED_WIDTH)
     console.print(table)

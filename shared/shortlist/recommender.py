@@ -115,7 +115,7 @@ class Recommender:
         return view
 
     def _on_a_loaded_version(self, view: StoreView, answer: Callable[[int, Manifest], Result]) -> Result:
-        """A stage may still be loading the active version, or its bundle may be damaged. Then an earlier one answers."""
+        """An earlier version answers while a stage is loading the active one, or if that one is damaged."""
         failure: UnavailableError | None = None
         for version in dict.fromkeys([view.registry.active, view.registry.previous, self._last_served]):
             if version in view.manifests:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.arrays import Flags, Keys, Records, Times, owners_of
+from shortlist.arrays import Array, Flags, Keys, Records, Times, owners_of
 from shortlist.catalogue import Catalogue
 from shortlist.clock import Clock
 from shortlist.content.items import ItemContent
@@ -41,6 +41,11 @@ class Past:
         clock, counted = self.interpreter.clock, np.ones(len(self.signals), np.bool_)
         empty = ItemStatistics.empty(clock.now).with_room(self.corpus.catalogue.size)
         return empty.added(self.log, self.signals, counted, clock)
+
+    @cached_property
+    def users_by_item(self) -> Array:
+        """How many users had each item."""
+        return np.bincount(self.interpreter.pairs(self.log, self.signals)[1], minlength=self.corpus.catalogue.size)
 
     def profile(self, user: int) -> Profile:
         profile = Profile.of(self.log.of_user(user), self.log.contexts)

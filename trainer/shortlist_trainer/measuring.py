@@ -41,6 +41,9 @@ class Measurement:
         names = score_names(recipe)
         scores = {name: batch.shortlist.scores[names.index(name)] for name in BASELINES}
         scores = {RANKER: forest.scores(batch.matrix)} | scores if forest else scores
+        # As in serving, a user of whom nothing is known gets what is trending.
+        known = ((np.diff(batch.tastes.offsets) > 0) | batch.tastes.traits.any(axis=1))[batch.owners]
+        scores |= {name: np.where(known, own, scores["trending"]) for name, own in scores.items() if name != "popular"}
         relevant = np.bincount(batch.answers >> 32, minlength=len(batch.users))
         rows = {name: _top_rows(batch, own, count)[relevant > 0] for name, own in scores.items()}
         items, hits = np.append(batch.shortlist.items, np.int32(EMPTY)), np.append(batch.hits, False)

@@ -46,6 +46,15 @@ METRICS: Mapping[str, Callable[[Flags, Array], Array]] = {
     "recall": recall,
     "ndcg": ndcg,
 }
+METRIC_LABELS = {
+    "mnap": "MNAP",
+    "map": "MAP",
+    "precision": "Precision",
+    "recall": "Recall",
+    "ndcg": "NDCG",
+    "coverage": "Coverage",
+    "novelty": "Novelty (bits)",
+}
 
 
 class Estimate(NamedTuple):
@@ -55,9 +64,16 @@ class Estimate(NamedTuple):
     error: float
 
     @classmethod
-    def of(cls, figures: Array) -> "Estimate":
-        """Of one user's figure, the error is taken to be the whole range of a metric."""
-        error = figures.std(ddof=1) / np.sqrt(len(figures)) if len(figures) > 1 else 1
+    def of(cls, figures: Array, users: Array | None = None) -> "Estimate":
+        """`users` says whose each figure is, where one user may have several, which are not independent.
+
+        With one user, the error is taken to be the whole range of a metric.
+        """
+        deviations = figures - figures.mean()
+        if users is not None:
+            deviations = np.bincount(np.unique(users, return_inverse=True)[1], deviations)
+        count = len(deviations)
+        error = np.sqrt((deviations**2).sum() * count / (count - 1)) / len(figures) if count > 1 else 1
         return cls(float(figures.mean()), float(error))
 
     @classmethod
@@ -72,5 +88,13 @@ class Estimate(NamedTuple):
         return _Z_95 * self.error
 
     @property
+    def low(self) -> float:
+        return self.mean - self.margin
+
+    @property
+    def high(self) -> float:
+        return self.mean + self.margin
+
+    @property
     def is_clearly_positive(self) -> bool:
-        return self.mean > self.margin
+        return self.low > 0

@@ -10,8 +10,9 @@ from shortlist.errors import UnavailableError
 from shortlist.records import Registry
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist_trainer.fitting import Progress, fit
+from shortlist_trainer.fitting import fit
 from shortlist_trainer.promotion import objection_to
+from shortlist_trainer.rolling import Progress, silently
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Trained:
     """Why the version is not active, and what to do about it."""
 
 
-def train(store: Store, settings: Settings, force: bool = False, progress: Progress = lambda _: None) -> Trained:
+def train(store: Store, settings: Settings, force: bool = False, progress: Progress = silently) -> Trained:
     """`force` overrules the promotion gate, but not a version that was chosen by hand."""
     with store.models.training_lock():
         _sweep(store, settings)

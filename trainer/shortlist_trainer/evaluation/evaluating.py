@@ -1,0 +1,33 @@
+"""Evaluates the settings on the newest windows of the log."""
+
+from shortlist.bundle.manifest import Manifest
+from shortlist.errors import NotReadyError
+from shortlist.records import Snapshot
+from shortlist.settings import Settings
+from shortlist_trainer.evaluation.folds import Fold, run_fold
+from shortlist_trainer.evaluation.splitting import for_task
+from shortlist_trainer.fitting import prepare
+from shortlist_trainer.metrics import K
+from shortlist_trainer.rolling import Progress, silently
+from shortlist_trainer.windows import cutoffs_of
+
+
+def evaluate(
+    snapshot: Snapshot,
+    settings: Settings,
+    folds: int = 1,
+    count: int = K,
+    latest: Manifest | None = None,
+    progress: Progress = silently,
+) -> list[Fold]:
+    """A fold for each of the newest windows, the oldest first."""
+    corpus, choice = prepare(snapshot, settings, latest)
+    windows, settings = cutoffs_of(corpus, folds), for_task(settings, choice.task)
+    if len(windows) < folds:
+        cure = "ask for fewer --folds, or a shorter --horizon" if windows else "import events that span some time"
+        raise NotReadyError(f"The log has room for {len(windows)} held-out windows, not {folds}: {cure}.")
+
+    def progress_of(number: int) -> Progress:
+        return lambda step: progress(f"Fold {number} of {folds}: {step}")
+
+    return [run_fold(corpus, *window, settings, count, progress_of(number)) for number, window in enumerate(windows, 1)]

@@ -1,0 +1,92 @@
+"""One fold: a whole training on the store as of a cutoff, and its lists beside what users then took."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shortlist.arrays import Array, Flags, Times
+from shortlist.errors import NotReadyError
+from shortlist.retrieval.sources import SOURCES
+from shortlist.settings import Settings
+from shortlist_trainer.corpus import Corpus
+from shortlist_trainer.evaluation.splitting import as_of
+from shortlist_trainer.fitting import Fitted, fit
+from shortlist_trainer.measuring import Measurement
+from shortlist_trainer.rolling import Progress, threads_of
+from shortlist_trainer.windows import Batch, Window, answers_in, pair_codes
+
+MOST_USERS = 20_000
+"""Of the returning users, and again of the new ones. More would hardly narrow the intervals."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    """A row for each item that a measured user took, in the order of the measurement's users."""
+
+    codes: Times
+    shortlisted: Flags
+    origins: Array
+    """A bit for each source that proposed it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    cutoff: int
+    end: int
+    fitted: Fitted
+    window: Window
+    measured: Measurement
+    answers: Answers
+
+    @property
+    def earlier_events(self) -> Array:
+        """For each measured user, how many they had before the cutoff."""
+        return np.diff(self.window.past.log.offsets)[self.measured.users]
+
+    @property
+    def answer_rows(self) -> Array:
+        """For each answer, its user's row in the measurement."""
+        return np.repeat(np.arange(len(self.measured.users)), self.measured.relevant)
+
+    def share_of_answers(self, flags: Flags) -> Array:
+        """For each measured user, the share of their answers that are flagged."""
+        return np.asarray(np.bincount(self.answer_rows, flags) / self.measured.relevant)
+
+    def source_flags(self) -> Mapping[str, tuple[Flags, Flags]]:
+        """By source: which answers it proposed, and which no other source did."""
+        origins = self.answers.origins
+        return {source.name: (origins >> bit & 1 > 0, origins == 1 << bit) for bit, source in enumerate(SOURCES)}
+
+
+def run_fold(corpus: Corpus, cutoff: int, end: int, settings: Settings, count: int, progress: Progress) -> Fold:
+    fitted = fit(as_of(corpus.snapshot, cutoff), settings, progress=progress)
+    progress("Making lists")
+    # A newcomer's attributes come with their first request, so their list may use them, though the fit may not.
+    snapshot = replace(fitted.corpus.snapshot, user_attributes=corpus.snapshot.user_attributes)
+    past = replace(fitted.corpus.whole, corpus=replace(fitted.corpus, snapshot=snapshot))
+    window = Window.of(past, fitted.state, cutoff, answers_in(corpus, cutoff, end))
+
+    users = np.random.default_rng(settings.training.seed).permutation(np.unique(window.answers >> 32)).astype(np.int32)
+    returning = np.diff(past.log.offsets)[users] > 0
+    users = np.sort(np.concatenate([users[returning][:MOST_USERS], users[~returning][:MOST_USERS]]))
+    forest = fitted.contents.ranker.forest
+    has_ranker = len(forest.splits) > 0
+
+    def use(batch: Batch) -> tuple[Measurement, Answers]:
+        return Measurement.of(batch, fitted.corpus.recipe, forest if has_ranker else None, count), _answers(batch)
+
+    parts = list(window.each_batch(users, use, threads_of(settings), count))
+    measured = Measurement.joined(measurement for measurement, _ in parts) if parts else None
+    if measured is None or not np.diff(past.log.offsets)[measured.users].any():
+        raise NotReadyError("No returning user met the goal after the cutoff: try a longer --horizon, or --goal all.")
+    answers = Answers(*(np.concatenate([getattr(own, name) for _, own in parts]) for name in Answers.__slots__))
+    return Fold(cutoff, end, fitted, window, measured, answers)
+
+
+def _answers(batch: Batch) -> Answers:
+    rows = np.flatnonzero(batch.hits)
+    places = batch.answers.searchsorted(pair_codes(batch.owners[rows], batch.shortlist.items[rows]))
+    shortlisted, origins = np.zeros(len(batch.answers), np.bool_), np.zeros(len(batch.answers), np.int32)
+    shortlisted[places], origins[places] = True, batch.shortlist.origins[rows]
+    return Answers(pair_codes(batch.users[batch.answers >> 32], batch.answers & 0xFFFFFFFF), shortlisted, origins)

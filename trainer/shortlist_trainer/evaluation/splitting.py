@@ -1,0 +1,43 @@
+"""The store as it would have stood at an earlier time."""
+
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from shortlist.arrays import Flags
+from shortlist.recipe import Task
+from shortlist.records import RELEASED_AT, ItemRows, Snapshot
+from shortlist.settings import Settings
+from shortlist.times import NO_TIME, format_duration
+
+
+def as_of(snapshot: Snapshot, cutoff: int) -> Snapshot:
+    """Without later events, and without the users and items that are not known to have existed by then.
+
+    An item's attributes are today's: the store keeps no earlier ones.
+    """
+    log = snapshot.log.where(snapshot.log.events["time"] <= cutoff)
+    size = max(int(rows.keys[-1]) for rows in snapshot.items) + 1
+    taken, events_of = np.bincount(log.events["item"], minlength=size) > 0, np.diff(log.offsets)
+    items = [_where(rows, taken[rows.keys] | _existed(rows, cutoff)) for rows in snapshot.items]
+    users = {user: own for user, own in snapshot.user_attributes.items() if user < log.users and events_of[user]}
+    return replace(snapshot, log=log, items=[rows for rows in items if len(rows.keys)], user_attributes=users)
+
+
+def for_task(settings: Settings, task: Task) -> Settings:
+    """So that every part of the log is asked the same question."""
+    return settings.changed("training", goal=task.goal, horizon=format_duration(task.horizon), repeats=task.repeats)
+
+
+def _existed(rows: ItemRows, cutoff: int) -> Flags:
+    released_at = np.array([row.get(RELEASED_AT, NO_TIME) for row in rows.attributes], np.int64)
+    dates = np.stack([released_at, rows.listed_at, rows.available_from])
+    existed: Flags = ((dates != NO_TIME) & (dates <= cutoff)).any(axis=0)
+    return existed
+
+
+def _where(rows: ItemRows, keep: Flags) -> ItemRows:
+    arrays = ("keys", "revisions", "listed_at", "withdrawn", "available_from", "available_until")
+    lists = {"ids": list(compress(rows.ids, keep)), "attributes": list(compress(rows.attributes, keep))}
+    return replace(rows, **lists, **{name: getattr(rows, name)[keep] for name in arrays})

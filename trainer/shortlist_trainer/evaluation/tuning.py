@@ -1,0 +1,107 @@
+"""Searches for better settings with Optuna.
+
+The newest window is the test window of `shortlist evaluate`, and is cut off first. The best of many trials flatters
+itself, so the search runs on older windows still, and its winner must then win again on the window in between.
+"""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from threadpoolctl import threadpool_limits
+
+from shortlist.arrays import Array
+from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.errors import NotReadyError
+from shortlist.records import Snapshot
+from shortlist.retrieval.shortlisting import BLEND
+from shortlist.settings import Settings
+from shortlist_trainer.evaluation.splitting import as_of, for_task
+from shortlist_trainer.fitting import prepare
+from shortlist_trainer.metrics import Estimate
+from shortlist_trainer.rolling import Progress, Rolling, silently, threads_of
+from shortlist_trainer.windows import cutoffs_of
+
+SPACE: dict[str, BaseDistribution] = {
+    "lightfm.factors": CategoricalDistribution([32, 64, 128]),
+    "lightfm.epochs": IntDistribution(5, 30, step=5),
+    "lightfm.half_life": CategoricalDistribution([1.0, 2.0, 4.0, 8.0, 16.0]),
+    "lightfm.item_features": CategoricalDistribution([True, False]),
+    "ranker.objective": CategoricalDistribution(["lambdarank", "binary", "map"]),
+    "ranker.trees": IntDistribution(50, 300, step=50),
+    "ranker.leaves": CategoricalDistribution([7, 13, 19, 31]),
+    "ranker.learning_rate": FloatDistribution(0.02, 0.2, step=0.01),
+    "ranker.rows_per_leaf": CategoricalDistribution([50, 200, 800]),
+    "ranker.feature_share": CategoricalDistribution([0.2, 0.3, 0.5, 0.8]),
+}
+_SEARCH_WINDOWS = 2
+_RANDOM_TRIALS = 4
+"""Before the sampler starts to learn. A trial is a whole training, so there are few."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    trials: int
+    values: dict[str, Any]
+    """Of the best trial, by dotted name."""
+    searched: tuple[float, float]
+    """MNAP@20 on the search windows, of the present settings and of the best trial."""
+    gain: Estimate | None
+    """Of the best trial on the confirming window. None if no trial was ahead in the search."""
+
+    @property
+    def is_better(self) -> bool:
+        return self.gain is not None and self.gain.is_clearly_positive
+
+
+def tune(
+    snapshot: Snapshot,
+    settings: Settings,
+    seconds: float,
+    latest: Manifest | None = None,
+    progress: Progress = silently,
+) -> Tuning:
+    """Runs at least one trial, and starts no further one that would leave no time to confirm the winner."""
+    started = time.monotonic()
+    corpus, choice = prepare(snapshot, settings, latest)
+    windows, settings = cutoffs_of(corpus, 2), for_task(settings, choice.task)
+    if len(windows) < 2:
+        raise NotReadyError("The log is too short to tune on: it needs several horizons. Try a shorter --horizon.")
+    for_search, for_confirming = (as_of(snapshot, cutoff) for cutoff, _ in windows)
+
+    progress("Measuring the present settings")
+    present = float(_validate(for_search, settings, _SEARCH_WINDOWS).mean())
+    trial_seconds = time.monotonic() - started
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    sampler = optuna.samplers.TPESampler(seed=settings.training.seed, n_startup_trials=_RANDOM_TRIALS)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    while not study.trials or time.monotonic() - started + 3 * trial_seconds < seconds:
+        best = f"; the best so far has {study.best_value:.4f}" if study.trials else ""
+        progress(f"Trial {len(study.trials) + 1}: the present settings have {present:.4f}{best}")
+        trial = study.ask(SPACE)
+        study.tell(trial, float(_validate(for_search, with_values(settings, trial.params), _SEARCH_WINDOWS).mean()))
+
+    gain = None
+    if study.best_value > present:
+        progress("Confirming the best trial on a later window")
+        tuned = with_values(settings, study.best_params)
+        gain = Estimate.of(_validate(for_confirming, tuned, 1) - _validate(for_confirming, settings, 1))
+    return Tuning(len(study.trials), study.best_params, (present, study.best_value), gain)
+
+
+def with_values(settings: Settings, values: dict[str, Any]) -> Settings:
+    for path, value in values.items():
+        section, name = path.split(".")
+        settings = settings.changed(section, **{name: value})
+    return settings
+
+
+def _validate(snapshot: Snapshot, settings: Settings, windows: int) -> Array:
+    """MNAP@20 for each user of the snapshot's newest windows. They are the same users for any settings in `SPACE`."""
+    with threadpool_limits(threads_of(settings)):
+        measured = Rolling(prepare(snapshot, settings)[0], settings).learn(windows)
+    if measured is None or not len(measured.users):
+        raise NotReadyError("No returning user met the goal in the validation windows: there is too little to tune on.")
+    return measured.mnap(RANKER if RANKER in measured.hits else BLEND)
