@@ -73,7 +73,7 @@ def test_the_summary_accounts_for_every_row(importer):
     summary = importer.run("--events", log, "--items", SAMPLES / "items.csv", "--force")
     assert "7 rows read, 2 stored, 1 duplicate, 4 left out (2 with no user, 1 with no item, 1 dated over" in summary
     assert "From 2026-03-14 12:00 to 2026-04-01 00:00 UTC" in summary
-    assert "1 name an item that is not in the catalogue" in summary
+    assert "not in the catalogue, and so is not recommended: 1." in summary
     assert "[signals.types.refund]" in summary
 
 
@@ -118,6 +118,19 @@ def test_a_file_that_repeats_live_events_is_refused_until_it_is_cut_or_forced(im
     importer.run("--events", log, "--since", "2026-03-01", "--until", NOON)
     assert importer.column("item_id") == ["b", "a"]
     assert importer.report("--events", log, "--force")["events"]["stored"] == 2
+
+
+def test_the_training_after_an_undo_replaces_the_model_that_learned_from_the_import(importer):
+    importer.run("--events", SAMPLES / "events.csv")
+    importer.run("--events", importer.file(HEADER + "".join(f"\nw{n},wrong,2026-07-01" for n in range(20))))
+    importer.command("train", "--goal", "all")
+    assert "wrong" in importer.command("recommend", "stranger")
+    importer.run("--undo")
+    importer.command("train", "--goal", "all")
+    with importer.store() as store:
+        registry = store.models.registry()
+    assert registry.active == registry.models[-1].version > 1
+    assert "wrong" not in importer.command("recommend", "stranger")
 
 
 def test_undo_takes_back_the_latest_import_only(importer):

@@ -1,5 +1,6 @@
 """Real exports, and what each must be read as."""
 
+import json
 import tomllib
 
 import pytest
@@ -72,6 +73,18 @@ def test_the_rekko_layout_brings_its_signals_and_availability(importer, samples)
     assert (first["item_id"], first["value"]) == ("14", 3600)
     assert first["attributes"] == '{"device_manufacturer":"11","device_type":"0","mode":"subscription"}'
     assert items["11"].attributes["released_at"] < first["timestamp"] < items["13"].attributes["released_at"]
+
+
+def test_the_rekko_answer_serves_a_stranger_and_never_an_unavailable_item(importer, samples):
+    importer.run("--preset", "rekko", samples / "cinema")
+    importer.command("train")
+    answer = importer.folder / "answer.json"
+    importer.command("export", "--users", samples / "cinema" / "test_users.json", "--out", answer)
+    lists = json.loads(answer.read_text())
+    assert list(lists) == ["1", "2", "3", "4"]
+    assert sorted(lists["4"]) == [11, 12, 13, 15]
+    assert sorted(lists["1"]) == [13, 15]
+    assert 12 in lists["2"]  # it was only bookmarked
 
 
 def test_the_rekko_goal_joins_the_settings_that_are_there(importer, samples):

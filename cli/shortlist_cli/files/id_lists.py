@@ -18,7 +18,7 @@ from shortlist_cli.files.table import Reading
 
 def read_ids(path: Path | str, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
     """The exact ids in `user_id`, or in `user_id` and `item_id`, in the file's order, from rows that have them."""
-    fields = Fields([{"user_id": USER_ID, "item_id": ITEM_ID}[name] for name in columns])
+    fields = Fields([{"user_id": USER_ID, "item_id": ITEM_ID}[name] for name in columns], own_name_wins=True)
     with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
         for table in open_tables(path, Reading(ImportSettings(), fields.header_score, Path(scratch))):
             readers = [IdReader(fields.require(table, field)) for field in fields.required]

@@ -1,4 +1,4 @@
-"""MovieLens latest-small, from GroupLens. It may not be passed on, so each user downloads their own copy."""
+"""MovieLens latest-small, from GroupLens. Its terms are narrower than our licence, so each user gets their own copy."""
 
 import http.client
 import tempfile

@@ -57,7 +57,7 @@ def _print_events(report: Report, signals: SignalSettings) -> None:
         first, last = (to_datetime(moment).isoformat(" ", "minutes")[:16] for moment in account.span)
         say(f"  From {first} to {last} UTC.")
     if outside := report.outcome.events_outside_catalogue:
-        say(f"  {outside:,} name an item that is not in the catalogue, and such items are not recommended.")
+        say(f"  Events whose item is not in the catalogue, and so is not recommended: {outside:,}.")
     if types := account.types.most_common(_LISTED_TYPES):
         rows = [(name or "(none)", f"{count:,}", signals.describe(name)) for name, count in types]
         print_table(["Type", ">Events", "Taken to mean"], rows)
@@ -111,7 +111,7 @@ def _readings(file: FileAccount) -> Iterator[str]:
 
 def _closing(report: Report) -> Iterator[str]:
     if dropped := report.outcome.items_dropped:
-        yield f"{dropped:,} items are missing from the snapshot, and leave the lists until they return."
+        yield f"Items that are missing from the snapshot, and leave the lists until they return: {dropped:,}."
     if bad := sum(account.left_out["bad"] for account in report.accounts.values()):
         yield f"The bad rows ({bad:,}) are in {report.request.bad_rows}."
     yield from report.notes

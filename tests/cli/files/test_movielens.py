@@ -44,6 +44,12 @@ def test_the_download_shows_the_terms_is_kept_and_imports_as_ratings(settings, s
     assert importer.items()["10"].attributes == {"title": "Pier, The (1995)", "genres": ["Comedy", "Drama"]}
 
 
+def test_the_demo_trains_on_the_download(site, tmp_path, monkeypatch):
+    publish(tmp_path / "small.zip", SIMULATED)
+    monkeypatch.setenv("SHORTLIST_IMPORTING__MOVIELENS_URL", f"{site}/small.zip")
+    assert "Soup (1999)" in Importer(tmp_path).command("demo", "--dataset", "movielens", "--no-serve")
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [("absent.zip", "could not be downloaded"), ("page.zip", "cannot be unpacked"), ("half.zip", "no movies.csv")],
