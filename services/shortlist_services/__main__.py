@@ -26,10 +26,9 @@ def main() -> None:
         except (ShortlistError, OSError) as error:
             pipe.send(str(error))
             sys.exit(1)
-        if worker:
-            with worker:
-                pipe.send(None)
-                stop.wait()
+        with worker:
+            pipe.send(None)
+            stop.wait()
 
 
 def _follow_parent(pipe: Connection, plan: Plan, stop: threading.Event) -> None:

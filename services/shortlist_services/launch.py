@@ -50,10 +50,7 @@ def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
 
 
 def _serve_here(plan: Plan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
-    worker = start_worker(plan, stop)
-    if worker is None:
-        return
-    stack.enter_context(worker)
+    worker = stack.enter_context(start_worker(plan, stop))
     if worker.watcher.metrics and (listener := _metrics_listener(plan.settings)):
         from shortlist_services.watching.metrics import published
 

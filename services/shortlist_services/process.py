@@ -1,8 +1,10 @@
 """A process that runs one worker until it is told to stop."""
 
 import gc
+import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -34,21 +36,34 @@ def stop_on(*signals: signal.Signals) -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def start_worker(plan: Plan, stop: threading.Event) -> "Worker | None":
-    """None if the process was told to stop while it waited for the database."""
+def start_worker(plan: Plan, stop: threading.Event) -> "Worker":
+    """A stop before it returns ends the process: there is nothing to drain yet, and compiling can take a minute."""
+    started = threading.Event()
+
+    def end_if_starting() -> None:
+        stop.wait()
+        if not started.is_set():
+            os._exit(0)
+
+    threading.Thread(target=end_if_starting, daemon=True).start()
+    try:
+        worker = _once_the_database_answers(plan)
+    finally:
+        started.set()
+    # Full collections would walk every imported module, and pause a request for tens of milliseconds.
+    gc.freeze()
+    return worker
+
+
+def _once_the_database_answers(plan: Plan) -> "Worker":
     # A supervisor imports this module too, and has no need of the numerical libraries.
     from shortlist_services.worker import Worker
 
-    while not stop.is_set():
+    while True:
         try:
-            worker = Worker(plan)
+            return Worker(plan)
         except UnavailableError as error:
             if not plan.patient:
                 raise
             log.warning("Waiting to start: %s", error)
-            stop.wait(RETRY_SECONDS)
-        else:
-            # Full collections would walk every imported module, and pause a request for tens of milliseconds.
-            gc.freeze()
-            return worker
-    return None
+            time.sleep(RETRY_SECONDS)

@@ -69,6 +69,15 @@ def test_a_single_service_waits_for_the_database_and_ends_cleanly(settings, post
         assert command.process.wait(PATIENCE_SECONDS) == 0
 
 
+def test_a_service_that_is_still_waiting_can_be_stopped(settings):
+    with Listener("127.0.0.1", 0).held() as silent:
+        settings = settings.model_copy(update={"database_url": SecretStr(f"postgresql://me@{silent.address}/shop")})
+        with ServeCommand(settings, "gateway", "--port", 0) as command:
+            command.wait_for("(Waiting to start)")
+            command.process.terminate()
+            assert command.process.wait(PATIENCE_SECONDS) == 0
+
+
 def test_workers_share_a_port_and_their_metrics_are_replaced_and_die_with_their_parent(settings, tmp_path):
     def record(address):
         with Client(address) as client:

@@ -1,13 +1,14 @@
 """The contract of the writes, as the lists show it, in every way of running."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from shortlist.client import Event, Filter, Item, User
 from shortlist.errors import InvalidInputError, NotReadyError
-from tests.services.shop import attributes_of, buying, ids, share_of
-from tests.support.servers import Deployment, eventually
+from tests.services.shop import AISLES, ITEMS_AN_AISLE, attributes_of, buying, ids, share_of
+from tests.support.servers import Deployment, eventually, run_command
 
 MUSIC = ["music-0", "music-1", "music-2", "music-3"]
 FAN = "garden-fan-2"
@@ -136,3 +137,22 @@ def test_another_worker_sees_a_users_events_at_once(trained):
     with Deployment(trained) as one, Deployment(trained) as other:
         one.client.record_events(buying("roamer", MUSIC))
         assert had(other.client, "roamer") == set(MUSIC)
+
+
+def test_a_nightly_import_fails_no_read_loses_no_write_and_drops_what_its_snapshot_lacks(trained, tmp_path):
+    catalogue = [f"{aisle}-{number}" for aisle in AISLES for number in range(ITEMS_AN_AISLE)]
+    events = [f"night-{n % 5_000},{catalogue[n % 599]},purchase,{1_717_000_000 + n}" for n in range(100_000)]
+    (tmp_path / "events.csv").write_text("\n".join(["user_id,item_id,event_type,timestamp", *events]))
+    (tmp_path / "items.csv").write_text("\n".join(["item_id", *(item for item in catalogue if item != "garden-1")]))
+    files = ["--events", tmp_path / "events.csv", "--items", tmp_path / "items.csv", "--snapshot"]
+    with Deployment(trained, split=True) as deployment, ThreadPoolExecutor(1) as pool:
+        client, sent = deployment.client, []
+        importing = pool.submit(run_command, trained, "import", *files)
+        while not importing.done():
+            sent += buying(f"day-{len(sent)}", ["toys-0"])
+            assert client.record_events(sent[-1:]).recorded == 1
+            assert not client.recommend(FAN).degraded
+        assert importing.result().returncode == 0, importing.result().stderr
+        assert client.record_events(sent).duplicates == len(sent)
+        assert client.recommend("night-1").personalized
+        eventually(lambda: every_method_offers(client, "garden-1") == {False})

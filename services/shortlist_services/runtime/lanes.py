@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from typing import ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -12,12 +13,16 @@ from shortlist.statuses import OverloadedError
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+_maths_libraries = cache(ThreadpoolController)
+
 
 class Lane(ThreadPoolExecutor):
     """Reads and writes each have a lane, so that neither can take the other's threads or places."""
 
     def __init__(self, name: str, threads: int, queue: int) -> None:
-        super().__init__(threads, thread_name_prefix=name, initializer=_one_thread_for_maths)
+        # A request is too small to share out. OpenMP keeps its limit for each thread, so each thread sets it.
+        one_thread_for_maths = partial(_maths_libraries().limit, limits=1)
+        super().__init__(threads, thread_name_prefix=name, initializer=one_thread_for_maths)
         self.places = threads + queue
         self._name = name
         self._taken = 0
@@ -41,6 +46,12 @@ class Lane(ThreadPoolExecutor):
             self._taken -= 1
 
 
-def _one_thread_for_maths() -> None:
-    """A request is too small to share out. OpenMP keeps its limit for each thread, so each thread sets it."""
-    ThreadpoolController().limit(limits=1)
+class AtOnce(ThreadPoolExecutor):
+    """Runs a job on the thread that submits it. Handing a refusal to another thread would cost half as much again."""
+
+    def submit(
+        self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        future.set_result(job(*args, **kwargs))
+        return future

@@ -18,6 +18,7 @@ from shortlist.settings.serving import TlsSettings
 from shortlist.store.keys import Scope
 from shortlist_services.calls import REQUEST_ID, Call, current_call
 from shortlist_services.runtime.endpoint import Endpoint
+from shortlist_services.runtime.lanes import AtOnce
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.service import Method
 
@@ -32,10 +33,10 @@ INTERNAL_OPTIONS: Options = {
     "grpc.http2.min_ping_interval_without_data_ms": KEEPALIVE_MS // 2,
 }
 
-_SPARE_THREADS = 8
-"""For health and reflection, which so never wait behind a full lane."""
-_SPARE_PLACES = 512
-"""For those, and for refusals on their way out. Past this gRPC refuses by itself."""
+_SPARE_THREADS = 64
+"""For health and reflection, so that they never wait behind a full lane. An open API browser holds one."""
+_SPARE_PLACES = 256
+"""How many of those may wait. Past this gRPC refuses every call by itself."""
 _HEALTH = f"/{health.SERVICE_NAME}/"
 
 
@@ -44,10 +45,9 @@ class Server:
 
     def __init__(self, endpoint: Endpoint, listener: Listener, tls: TlsSettings, options: Options) -> None:
         self._spare = ThreadPoolExecutor(_SPARE_THREADS, thread_name_prefix="health")
-        self._door = _Door(endpoint)
         self._server = grpc.server(
             self._spare,
-            interceptors=[self._door],
+            interceptors=[_Door(endpoint)],
             options=[*options.items(), ("grpc.so_reuseport", int(listener.shared))],
             maximum_concurrent_rpcs=endpoint.places + _SPARE_PLACES,
         )
@@ -71,7 +71,6 @@ class Server:
         self._health.enter_graceful_shutdown()
         self._server.stop(seconds).wait()
         self._spare.shutdown(wait=False)
-        self._door.refusals.shutdown(wait=False)
 
     def _bind(self, listener: Listener, tls: TlsSettings) -> int:
         try:
@@ -88,7 +87,7 @@ class _Door(grpc.ServerInterceptor):
     """Runs on gRPC's one polling thread, before a message is read, and chooses the handler."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self.refusals = ThreadPoolExecutor(1, thread_name_prefix="refusals")
+        self._at_once = AtOnce()
         self._endpoint = endpoint
         service = endpoint.service
         self._routes = {f"/{service.name}/{m.name}": (m, _handler(endpoint, m)) for m in service.methods}
@@ -109,12 +108,12 @@ class _Door(grpc.ServerInterceptor):
         return handler
 
     def _refusal(self, call: Call, error: Exception) -> Any:
-        """As a handler of a stream, it need not wait for the message."""
+        """As a handler of a stream, it does not wait for the message, and so can run on this thread."""
 
         def refuse(_: object, context: grpc.ServicerContext) -> None:
             _fail(context, call, error)
 
-        return grpc.stream_unary_rpc_method_handler(_on(self.refusals, refuse))
+        return grpc.stream_unary_rpc_method_handler(_on(self._at_once, refuse))
 
 
 def _handler(endpoint: Endpoint, method: Method) -> Any:

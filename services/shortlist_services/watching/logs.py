@@ -4,7 +4,9 @@ import json
 import logging
 import math
 import sys
+import time
 from datetime import UTC, datetime
+from typing import Any
 
 from shortlist.settings.serving import ServingSettings
 from shortlist_services.calls import current_call
@@ -13,25 +15,23 @@ REPEAT_SECONDS = 1.0
 """An outage fails thousands of calls a second in the same way. One line a second tells that as well."""
 
 
-class _Repeats(logging.Filter):
-    """Drops a warning or error that has just been logged. Its first argument is what it is about."""
+class _Thinned(logging.LoggerAdapter[logging.Logger]):
+    """Drops a warning or error that was just logged, at next to no cost. Its first argument is what it is about."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._logged_at: dict[tuple[str, str], float] = {}
+    def __init__(self, logger: logging.Logger) -> None:
+        super().__init__(logger)
+        self._logged_at: dict[tuple[object, ...], float] = {}
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno < logging.WARNING:
-            return True
-        topic = (record.msg, str(record.args[0]) if isinstance(record.args, tuple) and record.args else "")
-        if 0 <= record.created - self._logged_at.get(topic, -math.inf) < REPEAT_SECONDS:
-            return False
-        self._logged_at[topic] = record.created
-        return True
+    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        if level >= logging.WARNING:
+            topic, now = (msg, *map(str, args[:1])), time.monotonic()
+            if now - self._logged_at.get(topic, -math.inf) < REPEAT_SECONDS:
+                return
+            self._logged_at[topic] = now
+        self.logger.log(level, msg, *args, **kwargs)
 
 
-log = logging.getLogger("shortlist_services")
-log.addFilter(_Repeats())
+log = _Thinned(logging.getLogger("shortlist_services"))
 request_log = logging.getLogger("shortlist_services.requests")
 """Nothing is dropped from this one."""
 
@@ -44,8 +44,8 @@ class _Lines(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         call = current_call.get(None)
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        head = {"time": time, "level": record.levelname.lower(), "service": self._service}
+        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        head = {"time": moment, "level": record.levelname.lower(), "service": self._service}
         fields = {"pid": record.process, **getattr(record, "fields", {})}
         if call:
             fields["request_id"] = call.request_id
