@@ -2,7 +2,7 @@
 
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Newest first: on 3.11, lightfm-next has no wheel and needs a C compiler.
+# Newest first: on 3.11 (and on Linux on Arm) lightfm-next has no wheel and needs a C compiler.
 PYTHON ?= $(shell for python in python3.13 python3.12 python3.11 python3; do \
 	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
 	&& echo $$python && break; done)
@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 PRODUCT := $(VENV)/.product
 TOOLS := $(VENV)/.tools
 
-.PHONY: help demo install test lint format stubs constraints
+.PHONY: help demo install test bench lint format stubs constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ install: $(PRODUCT) ## Install the shortlist command, and no development tools
 
 test: $(TOOLS) ## Run the tests; ARGS goes to pytest, and ARGS='-m ""' adds the slow ones
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow" $(ARGS)
+
+bench: $(TOOLS) ## Measure speed beside the references; ARGS=--big adds the two large loads
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: $(TOOLS) ## Check style, types, the direction of imports, and the stubs
 	$(BIN)/ruff check
