@@ -1,6 +1,7 @@
 """Fixtures for every test: a home folder, a store on each database, and the real data sets."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
@@ -10,6 +11,8 @@ from pydantic import SecretStr
 
 from shortlist.settings import Settings, load_settings
 from shortlist.store import Store
+from shortlist_trainer.training import train
+from tests.support.logs import plant, quick
 from tests.support.postgres import PostgresCluster, find_programs
 
 _DEFAULT_TEST_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -83,3 +86,19 @@ def test_data() -> Path:
     if not folder.is_dir():
         skip_unless_strict(f"There are no data sets in {folder}: set SHORTLIST_TEST_DATA.")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _planted_home(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    settings = load_settings(tmp_path_factory.mktemp("planted") / "home")
+    with Store.open(settings) as store:
+        plant(store)
+        train(store, quick(settings))
+    return settings.home
+
+
+@pytest.fixture
+def planted(_planted_home: Path, settings: Settings) -> Settings:
+    """A home with the planted log of `tests.support.logs`, and a model of it as version 1."""
+    shutil.copytree(_planted_home, settings.home)
+    return settings

@@ -57,7 +57,7 @@ def holds(bits: Bits, key: int) -> bool:
 
 
 @summing_kernel
-def dot(left: Floats, right: Floats) -> np.float32:
+def dot(left: Floats, right: Floats) -> Any:
     total = np.float32(0)
     for place in range(len(left)):
         total += left[place] * right[place]

@@ -118,7 +118,7 @@ class Recommender:
         """An earlier version answers while a stage is loading the active one, or if that one is damaged."""
         failure: UnavailableError | None = None
         for version in dict.fromkeys([view.registry.active, view.registry.previous, self._last_served]):
-            if version in view.manifests:
+            if version is not None and version in view.manifests:
                 try:
                     result = answer(version, view.manifests[version])
                 except VersionNotLoadedError as error:

@@ -74,7 +74,7 @@ class ModelState:
 
     @cached_property
     def newest(self) -> Chart:
-        return self._chart(1 / (1 + np.nan_to_num(self.item_ages, nan=_UNDATED_AGE)))
+        return self._chart(np.reciprocal(np.nan_to_num(self.item_ages, nan=_UNDATED_AGE) + np.float32(1)))
 
     def prepared(self) -> "ModelState":
         """With the charts worked out, so that no request has to."""

@@ -19,11 +19,11 @@ def _precision_sum(hits: Flags) -> Doubles:
 
 
 def normalised_average_precision(hits: Flags, relevant: Array) -> Array:
-    return _precision_sum(hits) / relevant.clip(max=hits.shape[1])
+    return np.asarray(_precision_sum(hits) / relevant.clip(max=hits.shape[1]))
 
 
 def average_precision(hits: Flags, _: Array) -> Array:
-    return _precision_sum(hits) / hits.shape[1]
+    return np.asarray(_precision_sum(hits) / hits.shape[1])
 
 
 def precision(hits: Flags, _: Array) -> Array:

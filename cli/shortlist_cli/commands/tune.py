@@ -39,9 +39,7 @@ def tune(
         figures = {"present": present, "best": best, "gain": gain and gain.mean, "noise": gain and gain.margin}
         print_json({"trials": result.trials, **figures, "values": result.values, "written": result.is_better})
         return
-    say(
-        f"MNAP@20 on the search windows: {present:.4f} with the present settings, {best:.4f} at best in {result.trials} trials."
-    )
+    say(f"MNAP@20 in the search: {present:.4f} with the present settings, {best:.4f} in the best of {result.trials}.")
     if gain:
         say(f"On a later window the best trial gained {gain.mean:+.4f}, and the noise is ±{gain.margin:.4f}.")
     if result.is_better:

@@ -13,7 +13,7 @@ from shortlist.ranking.forest import Forest
 from shortlist.retrieval.related import related_to
 from shortlist.retrieval.shortlisting import shortlist_for
 from shortlist.retrieval.source import Source
-from shortlist.retrieval.sources import TRENDING
+from shortlist.retrieval.sources.charts import TRENDING
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor
 from shortlist.state import ModelState
 from shortlist.store import Store

@@ -42,7 +42,7 @@ class Index:
         """
         scores = np.empty((len(queries), count), np.float32)
         keys = np.full((len(queries), count), -1, np.int64)
-        for user in range(len(queries) if count else 0):
+        for user in range(len(queries) if count and self.faiss_index.ntotal else 0):
             self._search(queries[user], eligible[user], items, scores[user], keys[user])
         return scores, keys.astype(np.int32)
 

@@ -12,7 +12,9 @@ from shortlist.recipe import Recipe
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.merging import merge
 from shortlist.retrieval.source import Opinion, Source
-from shortlist.retrieval.sources import LIGHTFM, NEWEST, SOURCES, TRENDING
+from shortlist.retrieval.sources import SOURCES
+from shortlist.retrieval.sources.charts import NEWEST, TRENDING
+from shortlist.retrieval.sources.lightfm import LIGHTFM
 from shortlist.retrieval.sources.linked import causes
 from shortlist.settings.method import Quotas
 from shortlist.stages import Selection, Shortlist, Tastes

@@ -90,21 +90,21 @@ class RankerSettings(Section):
 
     objective: Literal["lambdarank", "binary", "map"] = "lambdarank"
     """`"map"` is LambdaRank with each pair weighed by the change in average precision."""
-    trees: int = Field(200, ge=1, le=5_000)
+    trees: int = Field(120, ge=1, le=5_000)
     """Each adds to the time of a request."""
     leaves: int = Field(31, ge=2, le=32)
-    """The scorer keeps a tree's leaves in 32 bits."""
-    learning_rate: float = Field(0.05, gt=0, le=1)
+    """At most, and fewer when the log is small. The scorer keeps a tree's leaves in 32 bits."""
+    learning_rate: float = Field(0.08, gt=0, le=1)
     """LightGBM's `learning_rate`."""
     rows_per_leaf: int = Field(200, ge=1)
     """At least this many, or fewer when the log is small."""
-    feature_share: float = Field(0.5, gt=0, le=1)
+    feature_share: float = Field(0.25, gt=0, le=1)
     """The share of the features that each tree sees."""
     l2: float = Field(10, ge=0)
     """LightGBM's `lambda_l2`."""
     bins: int = Field(63, ge=2, le=255)
     """LightGBM's `max_bin`."""
-    negative_share: float = Field(0.15, gt=0, le=1)
+    negative_share: float = Field(0.1, gt=0, le=1)
     """The share of a user's missed candidates that become training rows."""
     users_per_window: int = Field(3_000, ge=1)
     """A window with more users is sampled."""

@@ -38,6 +38,6 @@ def _existed(rows: ItemRows, cutoff: int) -> Flags:
 
 
 def _where(rows: ItemRows, keep: Flags) -> ItemRows:
-    arrays = ("keys", "revisions", "listed_at", "withdrawn", "available_from", "available_until")
-    lists = {"ids": list(compress(rows.ids, keep)), "attributes": list(compress(rows.attributes, keep))}
-    return replace(rows, **lists, **{name: getattr(rows, name)[keep] for name in arrays})
+    ids, attributes = list(compress(rows.ids, keep)), list(compress(rows.attributes, keep))
+    standing = rows.listed_at[keep], rows.withdrawn[keep], rows.available_from[keep], rows.available_until[keep]
+    return ItemRows(rows.keys[keep], ids, rows.revisions[keep], *standing, attributes)

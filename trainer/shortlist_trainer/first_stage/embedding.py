@@ -16,6 +16,9 @@ from shortlist_trainer.first_stage.pairs import Pairs, compacted
 _MOST_OF_A_USER = 500
 """The latest pairs. A bot with a third of the log then weighs no more than a keen user."""
 
+_LEAST_PAIRS = 200
+"""Embeddings from fewer are mostly their random start."""
+
 _PARAMETERS = ("embeddings", "embedding_gradients", "embedding_momentum", "biases", "bias_gradients", "bias_momentum")
 
 
@@ -68,7 +71,7 @@ class Embedder:
         pairs = pairs.of_liveliest_users(np.bincount(pairs.users), settings.most_pairs)
         pairs = pairs.pruned(settings.min_user_positives, settings.min_item_positives, settings.pruning_rounds)
         (users, rows), (items, columns) = compacted(pairs.users), compacted(pairs.items)
-        if len(items) < 2:
+        if len(items) < 2 or len(pairs) < _LEAST_PAIRS:
             return self._embeddings(None, rows)
         tokens = self._corpus.content.tokens[items]
         item_side = Side.of(items, np.where(self._is_feature[tokens], tokens, PADDING), settings.feature_share)

@@ -21,8 +21,11 @@ _PRODUCTS = 1e8
 _MOST_LINKS = 8_000_000
 """In one set, so that a very large catalogue keeps fewer for each item."""
 
+_FADED_AWAY = 1e-3
+"""A lighter pair is not recent. Leaving it out saves work, and keeps products clear of slow subnormal floats."""
+
 _SHRINKAGE = 1.0
-_LINEAR_ITEMS = 3_000
+_LINEAR_ITEMS = 2_500
 _RIDGE = 4.0
 _SEQUEL_REACH = 5
 _SEQUEL_PAIRS = 1_000_000
@@ -40,27 +43,26 @@ class Linker:
         self._sample = self._pairs.of_liveliest_users(np.bincount(self._pairs.users) ** 2, _PRODUCTS)
 
     def neighbours(self) -> Links:
-        """The cosine of who has an item in their history and who took another of late. Heavy users count less."""
-        pairs = self._sample
-        damping = np.maximum(np.bincount(pairs.users, pairs.affinity), 1)[pairs.users] ** -0.25
-        histories = self._unit_columns(pairs.users, pairs.items, damping * np.sqrt(pairs.affinity))
-        return self._best(histories.T, self._unit_columns(pairs.users, pairs.items, damping * np.sqrt(pairs.recent)))
+        """The cosine of who has an item in their history and who took another of late."""
+        histories, recents = (self._unit_columns(*entries) for entries in self._histories_and_recents)
+        return self._best(histories.T, recents)
 
     def linear(self) -> Links:
-        """Each of the most taken items as a ridge regression on the others (EASE: Steck, 2019).
+        """A ridge regression from a history to what its user took of late, after EASE (Steck, 2019).
 
-        Unlike a cosine, it does not count twice what two similar items in a history both say.
+        Unlike a cosine, it does not count twice what two similar items in a history both say. Its cost is the cube
+        of the number of items, so it covers the most taken ones.
         """
-        pairs = self._sample
-        totals = np.bincount(pairs.items, pairs.affinity, minlength=self._size)
+        totals = np.bincount(self._sample.items, self._sample.affinity, minlength=self._size)
         keys = np.sort(np.argsort(-totals, kind="stable")[: min(_LINEAR_ITEMS, np.count_nonzero(totals))])
         if len(keys) < 2:
             return _no_links()
-        histories = self._matrix(pairs.users, pairs.items, np.sqrt(pairs.affinity))[:, keys]
+        histories, recents = (self._matrix(*entries)[:, keys] for entries in self._histories_and_recents)
         gram = (histories.T @ histories).toarray()
         gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal().mean()
         inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
-        weights = inverse / -inverse.diagonal()
+        weights = inverse @ (histories.T @ recents).toarray()
+        weights -= inverse * (weights.diagonal() / inverse.diagonal())  # No item may predict itself.
         count = min(self._past.corpus.recipe.retrieval.neighbours, len(keys))
         best = np.argpartition(weights, -count, axis=1)[:, -count:]
         strengths = np.take_along_axis(weights, best, axis=1).ravel()
@@ -103,6 +105,15 @@ class Linker:
         return heat
 
     @cached_property
+    def _histories_and_recents(self) -> list[tuple[Keys, Keys, Array]]:
+        """The users, items and weights of each. Heavy users count less."""
+        pairs = self._sample
+        damping = np.maximum(np.bincount(pairs.users, pairs.affinity), 1) ** -0.25
+        recents = pairs.where(pairs.recent > _FADED_AWAY)
+        parts = (pairs, pairs.affinity), (recents, recents.recent)
+        return [(part.users, part.items, damping[part.users] * np.sqrt(weights)) for part, weights in parts]
+
+    @cached_property
     def _recent_shares(self) -> Floats:
         statistics = self._past.statistics
         scale = statistics.active_items / max(float(statistics.totals[Item.FADE_1]), 1e-20)
@@ -115,7 +126,7 @@ class Linker:
         starts = np.arange(self._size + 1) * tokens.shape[1]
         return sparse.csr_matrix((weights.ravel(), tokens.ravel(), starts), (self._size, vocabulary.size), copy=True)
 
-    def _matrix(self, rows: Keys, items: Keys, weights: Array, height: int | None = None) -> sparse.csr_matrix:
+    def _matrix(self, rows: Array, items: Array, weights: Array, height: int | None = None) -> sparse.csr_matrix:
         shape = (height or int(rows.max(initial=0)) + 1, self._size)
         return sparse.csr_matrix((weights.astype(np.float32), (rows, items)), shape)
 
@@ -129,7 +140,7 @@ class Linker:
 
     def _best(self, left: sparse.spmatrix, right: sparse.spmatrix) -> Links:
         """Each item's strongest links in a product, but for that to itself."""
-        linked = max(np.count_nonzero(right.getnnz(axis=0)), 1)
+        linked = max(int(np.count_nonzero(right.getnnz(axis=0))), 1)
         count = min(self._past.corpus.recipe.retrieval.neighbours, max(_MOST_LINKS // linked, 1))
         best = self._top(left, right, count + 1)
         best.data[best.indices == np.repeat(np.arange(best.shape[0]), np.diff(best.indptr))] = 0

@@ -7,7 +7,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from shortlist.arrays import Doubles, offsets_of
+from shortlist.arrays import Doubles, Flags, offsets_of
 from shortlist.bundle.files import Ranker
 from shortlist.ranking.compiling import compile_forest
 from shortlist.settings.method import RankerSettings
@@ -19,6 +19,10 @@ LEAST_QUERIES = 100
 
 _LEAVES_A_LOG = 100
 """A small log still has room for this many leaves' worth of rows."""
+
+_HITS_A_LEAF = 200
+_LEAST_LEAVES = 3
+"""With few hits to learn from, large trees would fit their noise."""
 
 _ROWS_FOR_BINS = 30_000
 
@@ -42,7 +46,7 @@ def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: i
         return None
     hits, sizes = np.concatenate([part.hits for part in parts]), np.concatenate([part.query_sizes for part in parts])
     offsets = offsets_of(sizes.tolist())
-    parameters = _parameters(settings, len(hits)) | {"seed": seed, "num_threads": threads}
+    parameters = _parameters(settings, hits) | {"seed": seed, "num_threads": threads}
     rows = lightgbm.Dataset([part.features for part in parts], hits, group=sizes, params=parameters)
     if settings.objective == "binary":
         # A user with many hits would otherwise count many times over, while the metric counts each user once.
@@ -54,11 +58,11 @@ def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: i
     return Boosted(ranker, gain / (gain.sum() or 1))
 
 
-def _parameters(settings: RankerSettings, rows: int) -> dict[str, Any]:
+def _parameters(settings: RankerSettings, hits: Flags) -> dict[str, Any]:
     return {
-        "num_leaves": settings.leaves,
+        "num_leaves": min(settings.leaves, max(_LEAST_LEAVES, int(hits.sum()) // _HITS_A_LEAF)),
         "learning_rate": settings.learning_rate,
-        "min_data_in_leaf": max(1, min(settings.rows_per_leaf, rows // _LEAVES_A_LOG)),
+        "min_data_in_leaf": max(1, min(settings.rows_per_leaf, len(hits) // _LEAVES_A_LOG)),
         "feature_fraction": settings.feature_share,
         "lambda_l2": settings.l2,
         "max_bin": settings.bins,

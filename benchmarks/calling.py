@@ -1,0 +1,63 @@
+"""Timing calls over loopback."""
+
+import atexit
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+from benchmarks.workbench import SCRATCH
+from shortlist.client import Client
+from shortlist.v1.recommender_pb2 import RecommendRequest
+
+Call = Callable[[int], object]
+"""Takes a number that no earlier call had."""
+
+_ROUNDS = 6
+_USERS_LOADED = 12
+_CALLS_A_USER = 400
+
+
+@cache
+def empty_address() -> str:
+    server = subprocess.Popen([sys.executable, "-m", "benchmarks.empty_server"], stdout=subprocess.PIPE, text=True)
+    atexit.register(server.kill)
+    return server.stdout.readline().strip()
+
+
+def medians(calls: Mapping[str, Call], each: int) -> dict[str, float]:
+    """In ms, with that of an `empty` call. The kinds take turns, so that noise hits all alike; round 1 is a warm-up."""
+    with Client(empty_address()) as nothing:
+        calls = {"empty": lambda number: nothing.recommend(f"user-{number}"), **calls}
+        times: dict[str, list[float]] = {name: [] for name in calls}
+        a_round = -(-each // (_ROUNDS - 1))
+        for first in range(0, _ROUNDS * a_round, a_round):
+            for name, call in calls.items():
+                for number in range(first, first + (max(a_round, 200) if name == "empty" else a_round)):
+                    started = time.perf_counter()
+                    call(number)
+                    times[name] += [time.perf_counter() - started] * bool(first)
+    return {name: 1_000 * statistics.median(own) for name, own in times.items()}
+
+
+def throughput(address: str, user_ids: Sequence[str]) -> float:
+    """Answers a second, by h2load. It repeats one request, so it runs once for each of several users."""
+    if not shutil.which("h2load"):
+        sys.exit("h2load is missing: install Debian's nghttp2-client.")
+    seconds, body = 0.0, SCRATCH / "request"
+    for user_id in user_ids[:_USERS_LOADED]:
+        message = RecommendRequest(user_id=user_id).SerializeToString()
+        body.write_bytes(b"\0" + len(message).to_bytes(4, "big") + message)
+        options = f"-c16 -m2 -n{_CALLS_A_USER} -N10 -H content-type:application/grpc -H te:trailers".split()
+        command = ["h2load", *options, "-d", body, f"http://{address}/shortlist.v1.Recommender/Recommend"]
+        printed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
+        # A refusal is HTTP 200 too, but has no message, and so not even the five bytes that frame one.
+        answered = int(re.search(r"\((\d+)\) data", printed)[1])
+        if f" {_CALLS_A_USER} succeeded" not in printed or answered % _CALLS_A_USER or not answered:
+            sys.exit(f"Not every call was answered:\n{printed}")
+        seconds += _CALLS_A_USER / float(re.search(r"([\d.]+) req/s", printed)[1])
+    return _USERS_LOADED * _CALLS_A_USER / seconds

@@ -1,0 +1,65 @@
+"""The tree scorer and the faiss index, in this process and on one thread."""
+
+import timeit
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import faiss
+import lightgbm
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.rows import Row
+from benchmarks.workbench import test_users, trained
+from shortlist.arrays import bits_of
+from shortlist.bundle.files import Bundle
+from shortlist.live import Replica
+from shortlist.retrieval.index import Index
+from shortlist.stages import Selection, Tastes, Visitor
+from shortlist.store import Store
+from shortlist_trainer.training import latest_manifest
+
+_QUERIES = 200
+
+
+@contextmanager
+def _served(name: str, users: int) -> Iterator[tuple[Bundle, Tastes, np.ndarray]]:
+    """The bundle, and some users' tastes and feature matrix."""
+    settings = trained(name).settings
+    with Store.open(settings) as store, Replica(store, settings) as replica, threadpool_limits(1):
+        features, candidates = replica.features(), replica.candidates()
+        replica.sync()
+        tastes = features.tastes(1, [Visitor(user) for user in test_users(name)[:users]])
+        matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, Selection(20)))
+        yield Bundle(settings.bundles / "1", latest_manifest(store.models.registry())), tastes, matrix
+
+
+def _milliseconds(call: Callable[[], object], repeat: int) -> float:
+    return 1_000 * float(np.median(timeit.repeat(call, number=1, repeat=repeat)))
+
+
+def scorer(name: str) -> Iterator[Row]:
+    with _served(name, 1) as (bundle, _, matrix):
+        forest, booster = bundle.forest(), lightgbm.Booster(model_file=bundle.folder / "ranker.txt")
+        rows = np.ascontiguousarray(matrix.T)
+        np.testing.assert_allclose(forest.scores(matrix), booster.predict(rows, raw_score=True), atol=1e-5)
+        ours = _milliseconds(lambda: forest.scores(matrix), 500)
+        theirs = _milliseconds(lambda: booster.predict(rows, raw_score=True, num_threads=1), 50)
+    yield Row(f"`Booster.predict` on {len(rows)} rows, {name}", theirs, ours, "ms", "the numba scorer", at_least=15)
+
+
+def index(name: str) -> Iterator[Row]:
+    with _served(name, _QUERIES) as (bundle, tastes, _):
+        stage = bundle.first_stage()
+        items, keys = stage.embeddings.items, np.flatnonzero(stage.embeddings.learned)
+        flat = faiss.IndexIDMap(faiss.IndexFlatIP(items.shape[1]))
+        flat.add_with_ids(items[keys], keys)
+        search = stage.embeddings.queries(tastes), np.tile(bits_of(stage.embeddings.learned), (_QUERIES, 1)), 400, items
+        ours, exact = (
+            _milliseconds(lambda one=one: one.search(*search), 3) / _QUERIES for one in (stage.index, Index(flat))
+        )
+        found = zip(Index(flat).search(*search)[1], stage.index.search(*search)[1], strict=True)
+        recall = float(np.mean([np.isin(wanted, got).mean() for wanted, got in found]))
+    what = f"faiss ({bundle.manifest.index.kind}, {len(keys):,} items), {name}"
+    yield Row(f"{what}: recall@400", recall, 1, "", "exact search", at_least=0.95)
+    yield Row(f"{what}: one search", ours, exact, "ms", "exact search", at_most=0.1)

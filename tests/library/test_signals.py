@@ -1,0 +1,150 @@
+"""From events to signals, on worked examples."""
+
+import json
+
+import numpy as np
+import pytest
+
+from shortlist.clock import Clock
+from shortlist.columns import Pair, User
+from shortlist.content.items import ItemContent
+from shortlist.log import EVENT
+from shortlist.profile import Profile, log_of
+from shortlist.recipe import Recipe, Task
+from shortlist.records import ItemRows
+from shortlist.settings.method import LightFMSettings
+from shortlist.settings.signals import SignalSettings
+from shortlist.signals.interpreter import Interpreter
+from shortlist.signals.meanings import Meanings
+from shortlist.signals.weighing import watch_grade
+from shortlist.times import DAY
+
+TYPES = ["", "view", "bookmark", "purchase", "watch", "rating", "dislike", "refund"]
+FILM, SERIES, NO_DURATION, ZERO_DURATION = range(4)
+ITEMS = [{"duration": 100.0}, {"duration": 100.0, "type": "series"}, {}, {"duration": 0.0}, *[{}] * 6]
+NOW = 100
+CONTEXTS = sorted(["", *(json.dumps({"mode": mode}) for mode in ("purchase", "rental", "subscription"))])
+
+
+def interpreter_for(goal=("purchase", "rating", "watch"), **fields):
+    recipe = Recipe(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
+    content = ItemContent.empty(recipe.items).with_room(len(ITEMS))
+    content.write(ItemRows(np.arange(len(ITEMS)), *[None] * 6, ITEMS), recipe.items, recipe.signals.watch)
+    clock = Clock.of(np.arange(NOW + 1) * DAY, recipe.task.horizon)
+    return Interpreter(recipe, Meanings(recipe, TYPES), clock, content, len(ITEMS))
+
+
+def event(kind, item=0, value=np.nan, day=NOW, mode=None):
+    return day * DAY, item, TYPES.index(kind), value, CONTEXTS.index(json.dumps({"mode": mode}) if mode else "")
+
+
+def profile_of(*events):
+    return Profile.of(np.array(sorted(events), EVENT), CONTEXTS)
+
+
+def signals_of(*events, **fields):
+    return interpreter_for(**fields).signals(log_of([profile_of(*events)]))
+
+
+def tastes_of(*events, **fields):
+    return interpreter_for(**fields).tastes([profile_of(*events)])
+
+
+@pytest.mark.parametrize(
+    ("share", "exponent", "grade"),
+    [(1, 1.5, 2), (1, 1.0, 3), (1, 0.7, 3), (0.1, 1.5, 0), (1.5, 1.5, 5), (2, 1.5, 6), (3, 1.5, 8), (50, 1.0, 8)],
+)
+def test_the_watch_grade(share, exponent, grade):
+    assert watch_grade(float(share), exponent) == grade
+
+
+@pytest.mark.parametrize(
+    ("item", "minutes", "mode", "grade", "meets_goal"),
+    [
+        (FILM, 100, "subscription", 2, True),
+        (FILM, 100, "purchase", 3, True),
+        (FILM, 300, None, 8, True),
+        (FILM, 10, "subscription", 0, False),
+        (FILM, 10, "rental", 0, True),
+        (FILM, 40, "subscription", 0, False),
+        (SERIES, 40, "subscription", 0, True),
+        (NO_DURATION, 1, None, 2, True),
+        (ZERO_DURATION, 1, None, 2, True),
+    ],
+)
+def test_a_watch_weighs_its_grade_over_the_largest(item, minutes, mode, grade, meets_goal):
+    (signal,) = signals_of(event("watch", item, 60 * minutes, mode=mode))
+    assert (signal["weight"], signal["goal"]) == (grade / 8, meets_goal)
+
+
+def test_a_rating_is_a_positive_from_the_users_own_mean():
+    signals = signals_of(*(event("rating", item, value) for item, value in enumerate([1, 2, 3, 4, 5])))
+    assert signals["weight"].tolist() == [0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("rating_range", "values"), [((0, 10), [6, 6.5]), ((1, 5), [3.5, 3.6])])
+def test_with_few_ratings_the_mean_is_taken_as_six_and_a_half_of_ten(rating_range, values):
+    signals = signals_of(
+        *(event("rating", item, value) for item, value in enumerate(values)), rating_range=rating_range
+    )
+    assert signals["goal"].tolist() == [False, True]
+
+
+def test_goal_events_and_any_rating_make_an_item_seen_but_views_and_bookmarks_do_not():
+    events = event("purchase", 0), event("rating", 1, 1), event("view", 2), event("bookmark", 3), event("", 4)
+    assert tastes_of(*events, goal=("purchase",)).seen.tolist() == [0, 1, 4]
+
+
+def test_a_bookmark_is_a_signal_of_its_own():
+    tastes = tastes_of(event("bookmark", 0), event("view", 1))
+    assert tastes.items.tolist() == [1, 0]
+    assert tastes.pairs[:, [Pair.INTENT, Pair.FADE_1]].tolist() == [[0, pytest.approx(0.2)], [1, 0.5]]
+
+
+@pytest.mark.parametrize("goal", [("purchase",), "all"])
+def test_what_was_disliked_or_returned_is_barred(goal):
+    assert tastes_of(
+        event("dislike", 0), event("purchase", 1, -2), event("purchase", 2, 2), goal=goal
+    ).barred.tolist() == [0, 1]
+
+
+def test_an_unknown_type_has_weight_only_as_a_goal_or_by_the_settings():
+    signals = SignalSettings(types={"Refund": {"role": "interest", "weight": 0.25}})
+    weights = [
+        signals_of(event("refund"), **fields)["weight"][0]
+        for fields in ({}, {"goal": ("refund",)}, {"signals": signals})
+    ]
+    assert weights == [0, 1, 0.25]
+
+
+def test_with_goal_all_every_event_counts_whatever_its_type_or_value():
+    signals = signals_of(
+        event("view", 0), event("rating", 1, 0), event("refund", 2), event("watch", FILM, 1, NOW - 1), goal="all"
+    )
+    assert signals[["weight", "goal"]].tolist() == [(1, True)] * 4
+
+
+def test_events_on_one_pair_in_one_day_count_once_at_the_strongest():
+    tastes = tastes_of(event("view"), event("purchase", 0, 1), event("purchase", 0, 2), event("purchase", day=NOW - 10))
+    assert tastes.pairs[0, [Pair.GOALS, Pair.FADE_1]].tolist() == pytest.approx([2, 1.5])
+    assert tastes.users[0, [User.EVENTS, User.VISITS, User.REPEAT_SHARE]].tolist() == [4, 2, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("settings", "weight"),
+    [
+        ({"recency": "power"}, 0.6**8),
+        ({"recency": "power", "power": 1}, 0.6),
+        ({}, 0.05 + 0.5),
+        ({"recency": "none"}, 1),
+    ],
+)
+def test_recency_weights(settings, weight):
+    tastes = tastes_of(event("purchase", day=60), lightfm=LightFMSettings(**settings))
+    assert tastes.pairs[0, Pair.AFFINITY] == pytest.approx(weight, rel=1e-5)
+
+
+def test_a_users_row_has_the_share_of_each_context():
+    events = (event("watch", item, mode=mode) for item, mode in enumerate(["rental", "rental", "rental", "purchase"]))
+    tastes = tastes_of(*events, contexts=[("mode", "purchase"), ("mode", "rental")])
+    assert tastes.users[0, len(User) :].tolist() == [0.25, 0.75]
