@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from shortlist.arrays import Bits, Floats, Keys
+from shortlist.arrays import Bits, Doubles, Floats, Keys, Offsets
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +82,8 @@ def slot_of(table: Keys, key: int) -> int:
     """
     mask = len(table) - 1
     slot = key * 0x9E3779B1 & mask
-    while table[slot] != key and table[slot] != EMPTY:
+    # Zero for the key and for a free slot alike: a branch on which of the two it is could not be predicted.
+    while (table[slot] - key) * (table[slot] - EMPTY):
         slot = slot + 1 & mask
     return slot
 
@@ -119,3 +120,18 @@ def pick_best(keys: Keys, scores: Floats, eligible: Bits, tiebreaks: Keys, best:
         least = best[0]
         _sink(marks, best, size, marks[size], best[size])
         best[size] = least
+
+
+@kernel
+def best_places(scores: Doubles, count: int) -> Offsets:
+    """The places of the highest scores, best first. Ties keep their order, which in a shortlist is the first stage's."""
+    best = np.empty(min(count, len(scores)), np.int64)
+    for place, score in enumerate(scores):
+        rank = min(place, len(best))
+        while rank and score > scores[best[rank - 1]]:
+            if rank < len(best):
+                best[rank] = best[rank - 1]
+            rank -= 1
+        if rank < len(best):
+            best[rank] = place
+    return best

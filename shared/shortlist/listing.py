@@ -10,6 +10,7 @@ from shortlist.bundle.manifest import Manifest
 from shortlist.catalogue import Catalogue
 from shortlist.errors import UnavailableError
 from shortlist.following import Following
+from shortlist.kernels import best_places
 from shortlist.pipeline import Pipeline, Scored
 from shortlist.queries import Answer, Filter, ListQuery, Reason
 from shortlist.reasons import BOOSTED, reasons_for
@@ -35,12 +36,8 @@ class Listing:
         scored, catalogue = self._run(visitors)
         if self.query.variety:
             return [self._varied(scored, user, visitor, catalogue) for user, visitor in enumerate(visitors)]
-        orders = (self._order(scored, user, catalogue) for user in range(len(visitors)))
-        count = self.query.count
-        return [
-            self._answer(scored, user, rows[:count], scores[:count], catalogue)
-            for user, (rows, scores) in enumerate(orders)
-        ]
+        orders = (self._order(scored, user, self.query.count, catalogue) for user in range(len(visitors)))
+        return [self._answer(scored, user, *order, catalogue) for user, order in enumerate(orders)]
 
     def _run(self, visitors: Sequence[Visitor], further: tuple[Filter, ...] = ()) -> tuple[Scored, Catalogue]:
         query = self.query
@@ -49,19 +46,19 @@ class Listing:
         scored = self.pipeline.run(self.version, self.manifest, visitors, selection)
         return scored, self.following.holding(scored.shortlist.items, scored.shortlist.causes).catalogue
 
-    def _order(self, scored: Scored, user: int, catalogue: Catalogue) -> tuple[Array, Doubles]:
-        """The user's rows of the shortlist and their scores, best first. Ties keep the first-stage order."""
+    def _order(self, scored: Scored, user: int, count: int, catalogue: Catalogue) -> tuple[Array, Doubles]:
+        """The user's best rows of the shortlist, and their scores."""
         rows, scores = scored.rows(user), scored.scores(user)
         if self.query.boosts:
             scores *= boost_factors(scored.shortlist.items[rows], self.query.boosts, catalogue, wall_clock())
-        order = np.argsort(-scores, kind="stable")
+        order = best_places(scores, count)
         return order + rows.start, scores[order]
 
     def _varied(self, scored: Scored, user: int, visitor: Visitor, catalogue: Catalogue) -> Answer:
         counts, parts = VarietyCount(self.query.variety, catalogue), list[Answer]()
         room = self.query.count
         for _ in range(_MOST_REFILLS):
-            rows, scores = self._order(scored, user, catalogue)
+            rows, scores = self._order(scored, user, len(scored.shortlist.items), catalogue)
             admitted = counts.admit(scored.shortlist.items[rows], room)
             parts.append(self._answer(scored, user, rows[admitted], scores[admitted], catalogue))
             room -= len(admitted)

@@ -31,6 +31,13 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    def __hash__(self) -> int:
+        """So that what follows from a recipe can be worked out once, and not on each request."""
+        return id(self)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
     task: Task
     signals: SignalSettings = SignalSettings()
     lightfm: LightFMSettings = LightFMSettings()

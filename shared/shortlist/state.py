@@ -74,7 +74,11 @@ class ModelState:
 
     @cached_property
     def newest(self) -> Chart:
-        return self._chart(np.reciprocal(np.nan_to_num(self.item_ages, nan=_UNDATED_AGE) + np.float32(1)))
+        """An item that has just been listed and has no events is a new arrival, however long ago it was released."""
+        ages, added_at = np.nan_to_num(self.item_ages, nan=_UNDATED_AGE), self.catalogue.added_at
+        arrivals = np.flatnonzero((added_at != NO_TIME) & (self.statistics.table[: len(ages), Item.WEIGHT] == 0))
+        ages[arrivals] = np.minimum(ages[arrivals], self.interpreter.clock.ages(added_at[arrivals]))
+        return self._chart(np.reciprocal(ages + np.float32(1)))
 
     def prepared(self) -> "ModelState":
         """With the charts worked out, so that no request has to."""

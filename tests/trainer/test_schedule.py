@@ -49,6 +49,6 @@ def test_two_trainers_never_run_on_one_store_at_once(any_settings):
     with (
         Store.open(any_settings) as store,
         store.models.training_lock(),
-        pytest.raises(ShortlistError, match="(?i)another"),
+        pytest.raises(ShortlistError, match=r"(?i)another"),
     ):
         train_on(any_settings, planted_events(users=20))

@@ -158,7 +158,7 @@ def test_an_empty_store_is_refused(settings):
 
 
 def test_a_goal_that_the_log_lacks_is_refused_with_the_types_that_it_has(planted):
-    with pytest.raises(InvalidInputError, match="no 'purchse' events.*'purchase'"):
+    with pytest.raises(InvalidInputError, match=r"no 'purchse' events.*'purchase'"):
         train_on(planted.changed("training", goal="purchse"))
 
 

@@ -1,35 +1,58 @@
 """What the sources made of each candidate, beside the user's other candidates."""
 
+from functools import cache
+
 import numpy as np
 
-from shortlist.arrays import Floats, Offsets
+from shortlist.arrays import Floats, Keys, Offsets
 from shortlist.features.group import Feature, Group
-from shortlist.kernels import summing_kernel
+from shortlist.kernels import kernel, summing_kernel
 from shortlist.recipe import Recipe
-from shortlist.retrieval.shortlisting import BLEND
+from shortlist.retrieval.shortlisting import BLEND, heights_of
 from shortlist.retrieval.sources import SOURCES
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState
 
+_STANDARDISED, _AS_IT_IS = 1, 2
+_STEPS_A_DEVIATION = 1_000
+"""Ranks compare z-scores rounded to 16 bits, of which a vector register holds twice as many as of floats."""
+
 
 @summing_kernel
-def _standardise(offsets: Offsets, scores: Floats, usual_size: int, z_scores: Floats, ranks: Floats) -> None:
+def _standardise(scores: Floats, usual_size: int, z_scores: Floats, ranks: Floats) -> None:
     """Against the first `usual_size` candidates, so that a longer shortlist leaves the figures as they were."""
-    for user in range(len(offsets) - 1):
-        own = scores[offsets[user] : offsets[user + 1]]
-        usual = own[:usual_size]
-        total = squares = 0.0
-        for place in range(len(usual)):
-            total += usual[place]
-        mean = total / len(usual)
-        for place in range(len(usual)):
-            squares += (usual[place] - mean) ** 2
-        scale = 1 / max(np.sqrt(squares / len(usual)), 1e-12)
-        for row in range(len(own)):
-            above = np.float32(0)
-            for place in range(len(usual)):
-                above += usual[place] > own[row]
-            z_scores[offsets[user] + row], ranks[offsets[user] + row] = (own[row] - mean) * scale, above
+    count = min(len(scores), usual_size)
+    total = squares = 0.0
+    for place in range(count):
+        total += scores[place]
+    mean = total / count
+    for place in range(count):
+        squares += (scores[place] - mean) ** 2
+    scale, steps = 1 / max(np.sqrt(squares / count), 1e-12), np.empty(len(scores), np.int16)
+    for row in range(len(scores)):
+        z_scores[row] = (scores[row] - mean) * scale
+        steps[row] = min(max(z_scores[row], -32), 32) * _STEPS_A_DEVIATION
+    above = np.zeros(len(scores), np.int16)
+    for step in steps[:count]:
+        for row in range(len(scores)):
+            above[row] += step > steps[row]
+    for row in range(len(scores)):
+        ranks[row] = above[row]
+
+
+@kernel
+def _compute(offsets: Offsets, scores: Floats, layout: Keys, usual_size: int, out: Floats) -> None:
+    written = 0
+    for read in range(len(scores)):
+        if layout[read] & _STANDARDISED:
+            for user in range(len(offsets) - 1):
+                own = slice(offsets[user], offsets[user + 1])
+                _standardise(scores[read][own], usual_size, out[written][own], out[written + 1][own])
+            written += 2
+        if layout[read] & _AS_IT_IS:
+            for row in range(scores.shape[1]):
+                out[written, row] = scores[read, row]
+            written += 1
 
 
 def _features(recipe: Recipe) -> list[Feature]:
@@ -40,15 +63,18 @@ def _features(recipe: Recipe) -> list[Feature]:
     return features
 
 
+@cache
+def _layout(heights: tuple[int, ...]) -> Keys:
+    """How each row of a shortlist's scores becomes features, when the sources have this many rows each."""
+    layout = [_AS_IT_IS]
+    for source, height in zip(SOURCES, heights, strict=True):
+        layout += [_STANDARDISED | _AS_IT_IS * source.comparable, *[_AS_IT_IS] * (height - 1)]
+    return np.array(layout, np.int32)
+
+
 def _fill(state: ModelState, _: Tastes, shortlist: Shortlist, out: Floats) -> None:
-    out[0], read, written = shortlist.scores[0], 1, 1
-    for source in SOURCES:
-        usual_size = state.recipe.retrieval.candidates
-        _standardise(shortlist.offsets, shortlist.scores[read], usual_size, out[written], out[written + 1])
-        end = read + 1 + len(source.details(state.recipe))
-        copied = shortlist.scores[read + (not source.comparable) : end]
-        out[written + 2 : written + 2 + len(copied)] = copied
-        read, written = end, written + 2 + len(copied)
+    layout = _layout(heights_of(state.recipe))
+    _compute(shortlist.offsets, shortlist.scores, layout, state.recipe.retrieval.candidates, out)
 
 
 SCORES = Group(_features, _fill)

@@ -4,21 +4,26 @@ import numpy as np
 
 from shortlist.arrays import bits_of
 from shortlist.features import FeatureSet
-from shortlist.profile import Profile
+from shortlist.kernels import best_places
+from shortlist.profile import Profile, log_of
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.shortlisting import shortlist_for
 from shortlist.stages import Selection
 from shortlist.state import ModelState
+from shortlist.statistics import ItemStatistics
 
 
 def warm_state(state: ModelState, features: FeatureSet) -> None:
     interpreter = state.interpreter
-    tastes = interpreter.tastes([interpreter.with_session(Profile(), state.trending.order[:1].tolist())])
+    profile = interpreter.with_session(Profile(), state.trending.order[:1].tolist())
+    tastes, log = interpreter.tastes([profile]), log_of([profile])
+    ItemStatistics.empty(interpreter.clock.now).added(log, interpreter.signals(log), log.among(log), interpreter.clock)
+    state.first_stage.embeddings.write(tastes.items[:0], state.content.tokens)
     everything = bits_of(np.ones(state.catalogue.size, np.bool_))
     features.matrix(state, tastes, shortlist_for(state, tastes, Selection(1, explain=True), everything))
 
 
 def warm_forest(forest: Forest) -> None:
     matrix = np.zeros((forest.leaf_contributions.shape[2], 2), np.float32)
-    forest.scores(matrix)
+    best_places(forest.scores(matrix).astype(np.float64), 1)
     forest.contributions(matrix)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -16,7 +17,6 @@ from shortlist.retrieval.sources import SOURCES
 from shortlist.retrieval.sources.charts import NEWEST, TRENDING
 from shortlist.retrieval.sources.lightfm import LIGHTFM
 from shortlist.retrieval.sources.linked import causes
-from shortlist.settings.method import Quotas
 from shortlist.stages import Selection, Shortlist, Tastes
 from shortlist.state import ModelState
 
@@ -25,11 +25,18 @@ BLEND = "blend"
 
 _QUOTAS_ARE_FOR = 400
 _MOST_FAVOURED = 100
+_RECIPES_REMEMBERED = 4
 
 
 def score_names(recipe: Recipe) -> list[str]:
     """Of the rows of `Shortlist.scores`."""
     return [BLEND, *(name for source in SOURCES for name in (source.name, *source.details(recipe)))]
+
+
+@lru_cache(_RECIPES_REMEMBERED)
+def heights_of(recipe: Recipe) -> tuple[int, ...]:
+    """How many rows of `Shortlist.scores` each source fills."""
+    return tuple(1 + len(source.details(recipe)) for source in SOURCES)
 
 
 def shortlist_for(
@@ -44,10 +51,9 @@ def shortlist_for(
 
     With `only`, no other source proposes or scores.
     """
-    settings = state.recipe.retrieval
     eligible = eligible_items(allowed, tastes, selection.repeats, state.recipe.task.repeats)
-    size = max(settings.candidates, 2 * selection.count)
-    quotas = [_quota(source, settings.quotas, size, only) for source in SOURCES]
+    size = max(state.recipe.retrieval.candidates, 2 * selection.count)
+    quotas = _quotas(state.recipe, size) if only is None else [size * (source is only) for source in SOURCES]
     opinions = [
         source.consult(state, tastes, eligible, quota) if quota else _no_opinion(len(eligible))
         for source, quota in zip(SOURCES, quotas, strict=True)
@@ -61,7 +67,7 @@ def shortlist_for(
         state.catalogue.ids.tiebreaks,
         size,
     )
-    heights = [1 + len(source.details(state.recipe)) for source in SOURCES]
+    heights = heights_of(state.recipe)
     scores, row = np.empty((1 + sum(heights), len(items)), np.float32), 1
     scores[0] = blend
     for opinion, height in zip(opinions, heights, strict=True):
@@ -78,10 +84,9 @@ def _extras(state: ModelState, tastes: Tastes, selection: Selection, favoured: S
     return np.concatenate(extras, axis=1)
 
 
-def _quota(source: Source, quotas: Quotas, size: int, only: Source | None) -> int:
-    if only:
-        return size * (source is only)
-    return math.ceil(int(getattr(quotas, source.name)) * size / _QUOTAS_ARE_FOR)
+@lru_cache(_RECIPES_REMEMBERED)
+def _quotas(recipe: Recipe, size: int) -> list[int]:
+    return [math.ceil(getattr(recipe.retrieval.quotas, source.name) * size / _QUOTAS_ARE_FOR) for source in SOURCES]
 
 
 def _no_opinion(users: int) -> Opinion:

@@ -32,9 +32,9 @@ class LightFMSettings(Section):
     epochs: Annotated[int, Field(ge=1)] | Literal["auto"] = 15
     """`"auto"` chooses the number by the recall of the shortlist, on a window that is not measured."""
     warm_start: bool = True
-    """Start each window's fit from the one before, with a third of the epochs."""
-    most_pairs: int = Field(1_000_000, ge=1)
-    """A log with more user-item pairs is sampled, recent and strong pairs first."""
+    """Start each window's fit from the one before, with a fifth of the epochs."""
+    most_pairs: int | None = Field(None, ge=1)
+    """Of user and item. A larger log is sampled, recent users first. By default a tenth, and at least 200,000."""
     recency: Literal["fade", "power", "none"] = "fade"
     """An event's weight is multiplied by `floor` plus its fade, by its place in the log to `power`, or by 1."""
     half_life: float = Field(4, gt=0)

@@ -16,6 +16,10 @@ from shortlist_trainer.first_stage.pairs import Pairs, compacted
 _MOST_OF_A_USER = 500
 """The latest pairs. A bot with a third of the log then weighs no more than a keen user."""
 
+_SAMPLED_FROM = 200_000
+_SAMPLED_SHARE = 0.1
+"""Users are folded in, so the fit needs only enough of them to place the items."""
+
 _LEAST_PAIRS = 200
 """Embeddings from fewer are mostly their random start."""
 
@@ -68,7 +72,8 @@ class Embedder:
     def fit(self, pairs: Pairs, epochs: int, warm: bool = False) -> Embeddings:
         """With too few pairs for a fit, no item is learned."""
         settings, pairs = self._settings, pairs.latest(_MOST_OF_A_USER)
-        pairs = pairs.of_liveliest_users(np.bincount(pairs.users), settings.most_pairs)
+        most_pairs = settings.most_pairs or max(_SAMPLED_FROM, _SAMPLED_SHARE * len(pairs))
+        pairs = pairs.of_liveliest_users(np.bincount(pairs.users), most_pairs)
         pairs = pairs.pruned(settings.min_user_positives, settings.min_item_positives, settings.pruning_rounds)
         (users, rows), (items, columns) = compacted(pairs.users), compacted(pairs.items)
         if len(items) < 2 or len(pairs) < _LEAST_PAIRS:

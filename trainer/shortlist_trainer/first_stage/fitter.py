@@ -9,7 +9,7 @@ from shortlist_trainer.first_stage.indexing import build_index
 from shortlist_trainer.first_stage.linking import Linker
 from shortlist_trainer.first_stage.pairs import Pairs
 
-_WARM_SAVING = 3
+_WARM_SAVING = 5
 """A fit that starts from the one before needs this many times fewer epochs."""
 
 

@@ -10,7 +10,7 @@ from shortlist.retrieval.source import Opinion, Source
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState
 
-LINKS_FOLLOWED = 10_000
+LINKS_FOLLOWED = 6_000
 """For one user and source, so that a long history costs little more than a short one."""
 
 _WEIGHED_BY = {"neighbours": Pair.AFFINITY, "linear": Pair.AFFINITY, "sequels": Pair.FADE_BY_VISIT}
