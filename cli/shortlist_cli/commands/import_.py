@@ -93,7 +93,7 @@ def import_(
     cells = {"timezone": timezone, "date_order": date_order, "time_unit": time_unit, "decimal": decimal, "keep": keep}
     layout = {"encoding": encoding, "separator": separator, "header": header, "sheet": sheet}
     import_files(
-        with_import_options(settings, **cells, **layout),
+        settings.changed("importing", **cells, **layout),
         events=events or (),
         items=items,
         users=users,
@@ -147,20 +147,6 @@ def import_files(
     else:
         summary.print_summary(report, settings.signals)
     return report
-
-
-def with_import_options(settings: "Settings", **options: object) -> "Settings":
-    """The settings, with the `[importing]` ones that the command line gives."""
-    from pydantic import ValidationError
-
-    given = {name: option for name, option in options.items() if option is not None}
-    try:
-        importing = settings.importing.model_validate(settings.importing.model_dump() | given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option, reason = str(problem["loc"][0]).replace("_", "-"), problem["msg"].removeprefix("Value error, ")
-        raise InvalidInputError(f"Wrong --{option}: {reason.rstrip('.')}.") from None
-    return settings.model_copy(update={"importing": importing})
 
 
 def _several(sources: Sequence[Path | str] | Path | str | None) -> Sequence[Path | str]:

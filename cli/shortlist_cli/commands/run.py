@@ -38,7 +38,7 @@ def run(
     check_can_listen(settings, port=port)
     cells = {"timezone": timezone, "date_order": date_order, "time_unit": time_unit, "decimal": decimal}
     importing.import_files(
-        importing.with_import_options(settings, **cells, encoding=encoding),
+        settings.changed("importing", **cells, encoding=encoding),
         events=events,
         items=items,
         users=users,
