@@ -217,6 +217,18 @@ def test_a_workbook_gives_ids_as_it_shows_them_and_asks_which_sheet(importer):
     assert (importer.column("user_id"), importer.column("item_id")) == (["17850"], ["007"])
 
 
+def test_a_formula_with_no_saved_result_is_refused_and_a_styled_blank_is_not(importer):
+    book = openpyxl.Workbook()
+    for row in [*HEADER.split(","), "value"], ["u", "a", NOON], ["u", "b", NOON, 2]:
+        book.active.append(row)
+    book.active["D2"].number_format = "0.00"
+    book.save(path := importer.folder / "log.xlsx")
+    assert importer.run("--events", path).startswith("Events: 2 rows read, 2 stored")
+    book.active["D3"] = "=1+1"
+    book.save(path)
+    assert "cell D3, holds a formula with no saved result" in importer.refusal("--events", path)
+
+
 def test_a_table_or_a_query_is_read_from_sqlite_which_is_never_changed(importer):
     path = importer.folder / "shop.db"
     with closing(sqlite3.connect(path)) as database:

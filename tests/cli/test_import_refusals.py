@@ -153,3 +153,11 @@ def test_gigabytes_in_one_row_or_one_archive_are_refused_under_a_memory_cap(impo
 @pytest.mark.parametrize("member", ["log.csv", "xl/workbook.xml"])
 def test_a_zip_or_a_workbook_that_expands_absurdly_is_refused(importer, member):
     assert "200 times its size" in importer.refusal("--events", importer.file(zipped(member, b"0" * 2**25 + b"0")))
+
+
+@pytest.mark.parametrize("separator", [",", "::"])
+def test_utf8_with_a_stray_byte_is_refused_and_not_garbled(importer, separator):
+    text = f"{HEADER}\njosé,café,{NOON}\nu?,a,{NOON}\n".replace(",", separator)
+    refusal = importer.refusal("--events", importer.file(text.encode().replace(b"?", b"\xff")))
+    assert "not text in UTF-8 throughout" in refusal
+    assert "--encoding" in refusal

@@ -2,16 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
 
 from shortlist.errors import InvalidInputError
 from shortlist_cli.files.cells import text_of
@@ -28,19 +29,30 @@ _DAMAGE = (BadZipFile, ZlibError, ParseError, EOFError, OSError, LookupError, Ru
 _LAST_ROW = 2**20
 _ZERO_PADDED = re.compile(r"0{2,}")
 
+_Cells = tuple[int, Sequence[Any]]
+"""A row's number, and openpyxl's cells."""
+
 
 def open_workbook(path: Path, name: str, reading: Reading) -> Table:
     try:
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:  # about styles, which are not read
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            with closing(workbook):
-                sheet, header = _choose_sheet(workbook, name, reading)
-                check_width(name, len(header.columns))
-                blocks = spool(_data_rows(sheet, header), header.columns, name, reading)
+        with (
+            warnings.catch_warnings(action="ignore"),  # about styles, which are not read
+            path.open("rb") as file,
+            closing(_workbook(file, results=True)) as workbook,
+        ):
+            sheet, header = _choose_sheet(workbook, name, reading)
+            check_width(name, len(header.columns))
+            with closing(_formula_rows(path, sheet.title)) as formulas:
+                blocks = spool(_data_rows(sheet, header, formulas, name), header.columns, name, reading)
     except _DAMAGE as error:
         raise InvalidInputError(f"{name} is not a whole Excel workbook ({error}): save it again.") from None
     form = header.described(f"Excel, sheet {sheet.title!r}")
     return Table(name, header.columns, tidied(blocks, guarded=False), form, named=header.named, from_spreadsheet=True)
+
+
+def _workbook(file: BinaryIO, *, results: bool) -> Any:
+    """openpyxl gives either the formulas or their saved results, never both."""
+    return openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
 
 
 def _choose_sheet(workbook: Any, name: str, reading: Reading) -> tuple[Any, Header]:
@@ -60,21 +72,45 @@ def _choose_sheet(workbook: Any, name: str, reading: Reading) -> tuple[Any, Head
 
 
 def _head(sheet: Any) -> list[list[str]]:
-    rows = list(islice(_rows(sheet), HEAD_ROWS))
+    rows = [list(map(_text, row)) for _, row in islice(_rows(sheet), HEAD_ROWS)]
     filled = (place for row in rows for place, cell in enumerate(row, 1) if cell)
     width = min(max(filled, default=0), COLUMNS + 1)
     return [(row + [""] * width)[:width] for row in rows]
 
 
-def _data_rows(sheet: Any, header: Header) -> Iterator[Row]:
-    for number, cells in islice(enumerate(_rows(sheet), 1), header.rows_above_data, _LAST_ROW):
+def _data_rows(sheet: Any, header: Header, formulas: Iterator[_Cells], name: str) -> Iterator[Row]:
+    for number, row in islice(_rows(sheet), header.rows_above_data, _LAST_ROW):
+        cells = row[: len(header.columns)]
+        if blanks := [place for place, cell in enumerate(cells) if _may_lack_a_result(cell)]:
+            written = next(cells for at, cells in formulas if at == number)
+            _refuse_formulas([written[place] for place in blanks], name)
         if cells:
-            yield number, cells[: len(header.columns)]
+            yield number, list(map(_text, cells))
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _may_lack_a_result(cell: Any) -> bool:
+    """A blank cell with a style looks the same. A formula whose result is the empty text has the type `str`."""
+    return isinstance(cell, ReadOnlyCell) and cell.value is None and cell.data_type != "str"
+
+
+def _refuse_formulas(cells: Sequence[Any], name: str) -> None:
+    for cell in cells:
+        if cell.data_type == "f":
+            raise InvalidInputError(
+                f"{name}, cell {cell.coordinate}, holds a formula with no saved result: "
+                "open the workbook in Excel or LibreOffice, and save it again."
+            )
+
+
+def _formula_rows(path: Path, title: str) -> Generator[_Cells, None, None]:
+    """A second reading of the sheet, which goes only as far as it is asked."""
+    with path.open("rb") as file, closing(_workbook(file, results=False)) as workbook:
+        yield from _rows(workbook[title])
+
+
+def _rows(sheet: Any) -> Iterator[_Cells]:
     sheet.reset_dimensions()  # some programs state a size that is too small, and the rows past it would be lost
-    return ([_text(cell) for cell in row] for row in sheet.iter_rows())
+    return enumerate(sheet.iter_rows(), 1)
 
 
 def _text(cell: Any) -> str:

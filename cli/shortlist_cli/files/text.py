@@ -1,5 +1,6 @@
 """Text files: their encoding, and their lines."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 
 _SAMPLE_BYTES = 16 * 2**20
 
+_FIRST_LINE_PAST_ASCII = re.compile(rb"[\x80-\xff][^\n]*\n?")
+
 
 @dataclass(frozen=True)
 class TextFile:
@@ -26,8 +29,7 @@ class TextFile:
     @classmethod
     def at(cls, path: Path, name: str, encoding: str | None) -> "TextFile":
         if encoding is None:
-            with path.open("rb") as file:
-                sample = file.read(_SAMPLE_BYTES)
+            sample = _sample(path)
             found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False)
             encoding = found["encoding"]
         return cls(path, name, "utf-8-sig" if encoding in (None, "ascii", "utf-8") else str(encoding))
@@ -59,3 +61,14 @@ class TextFile:
             f"{self.name} is not text in {'UTF-8' if self.is_utf8 else self.encoding} throughout: "
             "save it as UTF-8, or name its encoding, as in --encoding cp1252."
         )
+
+
+def _sample(path: Path) -> bytes:
+    """Any bytes are Windows-1252 to chardet, so one stray byte in the sample would garble a whole UTF-8 file.
+
+    The sample ends with the first line that is not ASCII. A stray byte after that fails the decoding instead.
+    """
+    with path.open("rb") as file:
+        top = file.read(_SAMPLE_BYTES)
+    line = None if top.isascii() else _FIRST_LINE_PAST_ASCII.search(top)
+    return top[: line.end()] if line else top
