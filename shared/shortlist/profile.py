@@ -1,20 +1,22 @@
 """The facts about one user that a request needs. Meaning, weights and decay apply on read."""
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Array, Records, offsets_of
+from shortlist.arrays import Array, Flags, Keys, Records, Times, offsets_of, owners_of
 from shortlist.log import EVENT, EVENT_ORDER, Log
 from shortlist.records import Attributes
 from shortlist.times import NO_TIME
 
 NEWEST_EVENTS = 1_000
 """A profile keeps this many events, so that a heavy user costs little more than a typical one."""
+
+WHOLE_EVENT = np.dtype(f"V{EVENT.itemsize}")
+"""Viewed so, events are copied whole, which is far faster than field by field."""
 
 
 def mark_of(event_type: int, negative: bool) -> int:
@@ -48,24 +50,27 @@ class Profile:
 
     def merged(self, other: "Profile") -> "Profile":
         """The profile of both users' events, with this one's attributes. The order of merging does not matter."""
-        if not self.total or not other.total:
-            return self if self.total else replace(other, attributes=self.attributes)
-        contexts = self.contexts if self.contexts == other.contexts else sorted({*self.contexts, *other.contexts})
-        events = _joined([self, other], contexts)
-        if other.first_time <= self.events.item(-1)[0]:
-            events = events.take(order_of(events))
-        if len(events) > NEWEST_EVENTS:
-            events, contexts = _newest(events, contexts)
-        items = dict(self.items)
-        for mark, added in other.items.items():
-            items[mark] = items[mark] | added if mark in items else added
-        first_time = min(self.first_time, other.first_time)
-        return Profile(events, contexts, self.total + other.total, first_time, items, self.attributes)
+        return merged_profiles([self], [other])[0]
 
 
-def order_of(events: Records, *first: Array) -> Array:
-    """The positions that sort events by the arrays in `first`, and then into `EVENT_ORDER`."""
-    return np.lexsort([*(events[name] for name in reversed(EVENT_ORDER)), *reversed(first)])
+def order_of(events: Records, owners: Keys) -> Array:
+    """The positions that sort events by their owners, and then into `EVENT_ORDER`."""
+    order, tied = grouped_order(owners, events["time"])
+    if tied.any():
+        # Few of a user's events share their time, and only those need the slow sort by every field.
+        places = np.flatnonzero(np.append(tied, False) | np.append(False, tied))
+        rows = order[places]
+        order[places] = rows[np.lexsort([*(events[name][rows] for name in reversed(EVENT_ORDER)), owners[rows]])]
+    return order
+
+
+def grouped_order(owners: Keys, numbers: Times) -> tuple[Array, Flags]:
+    """The positions that sort rows by owner and number, and which rows then tie with the next, in no set order."""
+    by_number = numbers.argsort()
+    # Two plain sorts are several times faster than one `lexsort`.
+    ranks = np.sort(owners[by_number].astype(np.int64) << 32 | np.arange(len(owners)))
+    order = by_number[ranks & 0xFFFFFFFF]
+    return order, (np.diff(ranks >> 32) == 0) & (np.diff(numbers[order]) == 0)
 
 
 def profiles_of(log: Log) -> list[Profile]:
@@ -73,36 +78,58 @@ def profiles_of(log: Log) -> list[Profile]:
     marks = (2 * log.events["type"] + (log.events["value"] < 0)).tolist()
     items, times = log.events["item"].tolist(), log.events["time"]
     return [
-        Profile(
-            *_newest(log.events[start:end], log.contexts),
-            end - start,
-            times.item(start),
-            _item_sets(marks[start:end], items[start:end]),
-        )
+        Profile(events, contexts, end - start, times.item(start), _item_sets(marks[start:end], items[start:end]))
         if end > start
         else Profile()
-        for start, end in pairwise(log.offsets.tolist())
+        for (start, end), (events, contexts) in zip(pairwise(log.offsets.tolist()), _newest(log), strict=True)
+    ]
+
+
+def merged_profiles(profiles: Sequence[Profile], others: Sequence[Profile]) -> list[Profile]:
+    """Each profile with the other's events too."""
+    pairs = list(zip(profiles, others, strict=True))
+    halves = log_of(list(chain.from_iterable(pairs)))
+    log = Log(halves.offsets[::2], halves.events, halves.contexts)
+    _put_in_order(log)
+    return [
+        Profile(
+            events,
+            contexts,
+            own.total + other.total,
+            _first_time(own, other),
+            _united(own.items, other.items),
+            own.attributes,
+        )
+        for (own, other), (events, contexts) in zip(pairs, _newest(log), strict=True)
     ]
 
 
 def log_of(profiles: Sequence[Profile]) -> Log:
     """The profiles' events as one batch."""
-    contexts = sorted({context for profile in profiles for context in profile.contexts})
-    return Log(offsets_of(len(profile.events) for profile in profiles), _joined(profiles, contexts), contexts)
+    return joined_log([profile.events for profile in profiles], [profile.contexts for profile in profiles])
 
 
-def _joined(profiles: Sequence[Profile], contexts: Sequence[str]) -> Records:
-    """The profiles' events end to end, numbered by `contexts`. numpy joins records far more slowly than bytes."""
-    events = np.frombuffer(bytearray().join([profile.events.tobytes() for profile in profiles]), EVENT)
-    end = 0
-    for profile in profiles:
-        start, end = end, end + len(profile.events)
-        if len(profile.contexts) == 1 < len(contexts):
-            events["context"][start:end] = bisect_left(contexts, profile.contexts[0])
-        elif 0 < len(profile.contexts) < len(contexts):
-            renumbered = np.array([bisect_left(contexts, context) for context in profile.contexts])
-            events["context"][start:end] = renumbered.take(profile.events["context"])
-    return events
+def joined_log(events: Sequence[Records], contexts: Sequence[Sequence[str]]) -> Log:
+    """Several users' events, each numbered by contexts of their own, as one batch."""
+    # numpy joins records far more slowly than bytes.
+    joined = np.frombuffer(bytearray().join([part.tobytes() for part in events]), EVENT)
+    offsets, texts = offsets_of(map(len, events)), list(chain.from_iterable(contexts))
+    places = {text: place for place, text in enumerate(sorted(set(texts)))}
+    if len(texts) < len(places) * len(contexts):
+        firsts = offsets_of(map(len, contexts))[:-1].repeat(np.diff(offsets))
+        joined["context"] = np.array([places[text] for text in texts], np.int32)[firsts + joined["context"]]
+    return Log(offsets, joined, list(places))
+
+
+def _put_in_order(log: Log) -> None:
+    """New events are mostly the latest, so most users need no sorting."""
+    owners, times = owners_of(log.offsets), log.events["time"]
+    disordered = np.zeros(log.users, np.bool_)
+    disordered[owners[1:][(times[1:] <= times[:-1]) & (owners[1:] == owners[:-1])]] = True
+    if disordered.any():
+        rows = np.flatnonzero(disordered[owners])
+        events = log.events.take(rows)
+        log.events.view(WHOLE_EVENT)[rows] = events.take(order_of(events, owners[rows])).view(WHOLE_EVENT)
 
 
 def _item_sets(marks: list[int], items: list[int]) -> dict[int, BitMap]:
@@ -112,13 +139,41 @@ def _item_sets(marks: list[int], items: list[int]) -> dict[int, BitMap]:
     return sets
 
 
-def _newest(events: Records, contexts: Sequence[str]) -> tuple[Records, Sequence[str]]:
-    """The events that a profile keeps, with only the contexts that they use."""
-    kept = events[-NEWEST_EVENTS:]
-    if len(contexts) == 1:
-        return kept, list(contexts)
-    used = sorted(set(kept["context"].tolist()))
-    if len(used) < len(contexts):
-        kept = np.frombuffer(bytearray(kept.tobytes()), EVENT)
-        kept["context"] = np.array(used).searchsorted(kept["context"])
-    return kept, [contexts[place] for place in used]
+def _first_time(own: Profile, other: Profile) -> int:
+    if own.total and other.total:
+        return min(own.first_time, other.first_time)
+    return own.first_time if own.total else other.first_time
+
+
+def _united(own: Mapping[int, BitMap], other: Mapping[int, BitMap]) -> dict[int, BitMap]:
+    items = dict(own)
+    for mark, added in other.items():
+        items[mark] = items[mark] | added if mark in items else added
+    return items
+
+
+def _newest(log: Log) -> list[tuple[Records, Sequence[str]]]:
+    """For each user, the events that a profile keeps, with only the contexts that they use."""
+    if len(log.events) > NEWEST_EVENTS:
+        lengths = np.diff(log.offsets)
+        if lengths.max() > NEWEST_EVENTS:
+            log = log.where(log.offsets[1:].repeat(lengths) - np.arange(len(log.events)) <= NEWEST_EVENTS)
+    spans = pairwise(log.offsets.tolist())
+    if len(log.contexts) <= 1:
+        return [(log.events[start:end], list(log.contexts) if end > start else []) for start, end in spans]
+    events, contexts = _with_own_contexts(log)
+    return [(events[start:end], own) for (start, end), own in zip(spans, contexts, strict=True)]
+
+
+def _with_own_contexts(log: Log) -> tuple[Records, list[list[str]]]:
+    """A copy of the events, in which each user's are numbered by that user's contexts."""
+    count = len(log.contexts)
+    floors, lengths = np.arange(0, (log.users + 1) * count, count), log.offsets[1:] - log.offsets[:-1]
+    pairs = floors[:-1].repeat(lengths) + log.events["context"]
+    ordered = np.sort(pairs)
+    used = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    firsts = used.searchsorted(floors)
+    events = np.frombuffer(bytearray(log.events.tobytes()), EVENT)
+    events["context"] = used.searchsorted(pairs) - firsts[:-1].repeat(lengths)
+    texts = [log.contexts[pair % count] for pair in used.tolist()]
+    return events, [texts[start:end] for start, end in pairwise(firsts.tolist())]

@@ -7,7 +7,7 @@ import numpy as np
 
 from shortlist.arrays import Array, Flags, Keys, Times
 from shortlist.log import Log
-from shortlist.profile import profiles_of
+from shortlist.profile import grouped_order, merged_profiles, profiles_of
 from shortlist.store import tables
 from shortlist.store.database import Columns
 from shortlist.store.event_block import EventBlock
@@ -66,9 +66,8 @@ class EventWriter:
 
     def _new_rows(self, users: Keys, fingerprints: Times, may_be_stored: Flags) -> Array:
         """The first row of each event that the store lacks, in the order of the table's primary key."""
-        rows: Array = np.lexsort((fingerprints, users))
-        repeats = (np.diff(users[rows]) == 0) & (np.diff(fingerprints[rows]) == 0)
-        rows = rows[np.concatenate([[True], ~repeats])]
+        order, repeated = grouped_order(users, fingerprints)
+        rows: Array = np.minimum.reduceat(order, np.flatnonzero(np.append(True, ~repeated)))
         doubtful = np.flatnonzero(may_be_stored[rows])
         if len(doubtful):
             pairs = users[rows[doubtful]].tolist(), fingerprints[rows[doubtful]].tolist()
@@ -93,7 +92,8 @@ class _Owners:
     def add_events(self, keys: Keys, log: Log) -> None:
         added = dict(zip(keys.tolist(), profiles_of(log), strict=True))
         add_users(self._write, self.new_keys, self._strangers, profiles=[added.pop(key) for key in self.new_keys])
-        save_profiles(self._write, {key: unpack(self._packed[key]).merged(new) for key, new in added.items()})
+        merged = merged_profiles([unpack(self._packed[key]) for key in added], list(added.values()))
+        save_profiles(self._write, dict(zip(added, merged, strict=True)))
 
 
 def _with_arrival_times(times: Times) -> Times:

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select
 
 from shortlist.arrays import Floats
-from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError
 from shortlist.records import ModelRecord, Registry
 from shortlist.store import tables
 from shortlist.store.database import Database
@@ -39,6 +39,9 @@ class Models:
     def publish(self, version: int, manifest: str, statistics: Floats, activate: bool) -> bool:
         """Register a bundle that is whole on disk. Returns whether it became active: never while one is pinned."""
         with writing(self._database) as write:
+            if version + 1 < write.counters.next_version:
+                # The trainer that reserved a later one takes this bundle for abandoned, and may have removed it.
+                raise ShortlistError(f"Version {version} was dropped, since another trainer overtook it: run only one.")
             row = {"version": version, "created_at": wall_clock(), "manifest": manifest}
             write.connection.execute(insert(tables.models), row)
             _save_statistics(write, version, statistics)

@@ -6,6 +6,7 @@ from struct import Struct
 import numpy as np
 from pyroaring import BitMap
 
+from shortlist.arrays import Records
 from shortlist.log import EVENT
 from shortlist.profile import Profile
 
@@ -32,14 +33,19 @@ def unpack(packed: bytes | None, attributes_text: str | None = None) -> Profile:
     if packed is None:
         return Profile(attributes=attributes)
     total, first_time, kept, context_bytes = _HEADER.unpack_from(packed)
-    events = np.frombuffer(packed, EVENT, kept, _HEADER.size)
-    start = _HEADER.size + events.nbytes
-    end = start + context_bytes
-    contexts = packed[start:end].decode().split(_CONTEXT_SEPARATOR)
+    end = _HEADER.size + kept * EVENT.itemsize + context_bytes
     items = {}
     while end < len(packed):
         mark, size = _ITEM_SET.unpack_from(packed, end)
         start = end + _ITEM_SET.size
         end = start + size
         items[mark] = BitMap.deserialize(packed[start:end])
-    return Profile(events, contexts, total, first_time, items, attributes)
+    return Profile(*unpack_events(packed), total, first_time, items, attributes)
+
+
+def unpack_events(packed: bytes) -> tuple[Records, list[str]]:
+    """Only the events, and their contexts."""
+    _, _, kept, context_bytes = _HEADER.unpack_from(packed)
+    events = np.frombuffer(packed, EVENT, kept, _HEADER.size)
+    start = _HEADER.size + events.nbytes
+    return events, packed[start : start + context_bytes].decode().split(_CONTEXT_SEPARATOR)

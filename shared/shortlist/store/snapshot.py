@@ -8,13 +8,13 @@ from sqlalchemy import Connection, select
 
 from shortlist.arrays import Offsets
 from shortlist.log import EVENT, Log
-from shortlist.profile import NEWEST_EVENTS, log_of
-from shortlist.records import Snapshot
+from shortlist.profile import NEWEST_EVENTS, WHOLE_EVENT, joined_log
+from shortlist.records import Attributes, Snapshot
 from shortlist.store import tables
 from shortlist.store.contexts import sorted_places
 from shortlist.store.event_logs import logs_of_users
 from shortlist.store.items import item_blocks
-from shortlist.store.packing import unpack
+from shortlist.store.packing import unpack_events
 from shortlist.store.queries import blocks
 from shortlist.store.schema import read_schema
 from shortlist.store.writing import HEAD, Counters, head_of
@@ -26,21 +26,28 @@ _EVENTS_A_BLOCK = 1_000_000
 
 def take_snapshot(connection: Connection) -> Snapshot:
     head = head_of(connection.execute(HEAD).one())
-    described = connection.execute(select(_users.key, _users.attributes).where(_users.attributes.is_not(None)))
-    attributes = {key: json.loads(text) for key, text in described}
+    attributes = _user_attributes(connection)
     return Snapshot(head, read_schema(connection), _whole_log(connection), list(item_blocks(connection)), attributes)
+
+
+def _user_attributes(connection: Connection) -> dict[int, Attributes]:
+    attributes: dict[int, Attributes] = {}
+    for rows in blocks(connection, select(_users.key, _users.attributes).where(_users.attributes.is_not(None))):
+        keys, texts = zip(*rows, strict=True)
+        attributes.update(zip(keys, json.loads(f"[{','.join(texts)}]"), strict=True))
+    return attributes
 
 
 def _whole_log(connection: Connection) -> Log:
     offsets = _offsets(connection)
     events = np.empty(offsets[-1], EVENT)
-    as_bytes = events.view(f"V{EVENT.itemsize}")  # Copied whole, not field by field.
+    as_bytes = events.view(WHOLE_EVENT)
     numbers: dict[str, int] = {}
     for keys, log in _parts(connection, offsets):
         renumbered = np.array([numbers.setdefault(context, len(numbers)) for context in log.contexts], np.int32)
         log.events["context"] = renumbered[log.events["context"]]
         shifts = np.repeat(offsets[keys] - log.offsets[:-1], np.diff(log.offsets))
-        as_bytes[shifts + np.arange(len(shifts))] = log.events.view(as_bytes.dtype)
+        as_bytes[shifts + np.arange(len(shifts))] = log.events.view(WHOLE_EVENT)
     contexts, places = sorted_places(list(numbers))
     for start in range(0, len(events), _EVENTS_A_BLOCK):
         part = events["context"][start : start + _EVENTS_A_BLOCK]
@@ -60,6 +67,7 @@ def _parts(connection: Connection, offsets: Offsets) -> Iterator[tuple[list[int]
     """Most profiles hold all of their user's events, and are far quicker to read than a row for each event."""
     complete = select(_users.key, _users.profile).where(_users.total.between(1, NEWEST_EVENTS))
     for rows in blocks(connection, complete, _PROFILES_A_BLOCK):
-        yield [key for key, _ in rows], log_of([unpack(packed) for _, packed in rows])
-    for keys, log in logs_of_users(connection, np.flatnonzero(np.diff(offsets) > NEWEST_EVENTS).tolist()):
-        yield keys.tolist(), log
+        keys, packed = zip(*rows, strict=True)
+        yield list(keys), joined_log(*zip(*map(unpack_events, packed), strict=True))
+    for owners, log in logs_of_users(connection, np.flatnonzero(np.diff(offsets) > NEWEST_EVENTS).tolist()):
+        yield owners.tolist(), log

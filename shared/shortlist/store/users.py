@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pyroaring import BitMap
-from sqlalchemy import Connection, bindparam, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, null, select
 
 from shortlist.attributes import to_json
 from shortlist.profile import Profile
@@ -30,6 +30,7 @@ class User(NamedTuple):
 _users, _ids = tables.users.c, tables.user_ids.c
 _BY_ANY_ID = tables.user_ids.join(tables.users, _users.key == _ids.user_key)
 _FIND = select(_ids.id, *_users[User._fields]).select_from(_BY_ANY_ID).where(among(_ids.id))
+_FIND_WITHOUT_PROFILES = _FIND.with_only_columns(_ids.id, _users.key, _users.id, null(), _users.attributes)
 _PROFILES = select(_ids.id, _users.profile, _users.attributes).select_from(_BY_ANY_ID)
 
 
@@ -68,8 +69,8 @@ def count_users(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(tables.users)).scalar_one()
 
 
-def find_users(connection: Connection, user_ids: Sequence[str]) -> dict[str, User]:
-    rows = connection.execute(_FIND, {"among": list(user_ids)}).all()
+def find_users(connection: Connection, user_ids: Sequence[str], with_profiles: bool = True) -> dict[str, User]:
+    rows = connection.execute(_FIND if with_profiles else _FIND_WITHOUT_PROFILES, {"among": list(user_ids)}).all()
     return {row[0]: User._make(row[1:]) for row in rows}
 
 
@@ -123,14 +124,15 @@ class UserWriter:
 
     def apply(self, changes: Sequence[UserChange]) -> None:
         write = self._write
-        found = find_users(write.connection, [change.user_id for change in changes])
+        found = find_users(write.connection, [change.user_id for change in changes], with_profiles=False)
         attributes = {user.id: user.attributes for user in found.values()}
         for position, change in enumerate(changes, self._position):
             own_id = found[change.user_id].id if change.user_id in found else change.user_id
             attributes[own_id] = patched(f"users[{position}]", attributes.get(own_id), change.attributes)
         self._position += len(changes)
         changed = {user.key: attributes[user.id] for user in found.values() if attributes[user.id] != user.attributes}
-        write.update(tables.users, list(changed), {"attributes": list(changed.values())})
+        in_order = sorted(changed)  # So that each page of the table is visited once.
+        write.update(tables.users, in_order, {"attributes": [changed[key] for key in in_order]})
         strangers = list(dict.fromkeys(change.user_id for change in changes if change.user_id not in found))
         keys = write.new_user_keys(len(strangers))
         add_users(write, keys, strangers, attributes=[attributes[user_id] for user_id in strangers])

@@ -22,6 +22,8 @@ _BUCKETS = 256
 _SPILL_EVENTS = 250_000
 _BLOCK_EVENTS = 20_000
 """Whole buckets are joined into blocks of about this size."""
+_CHANGE_BYTES = 2 * 2**20
+"""Changes come in no order of keys, so each block of them may rewrite the whole table: the fewer, the better."""
 
 
 class StagedEvents:
@@ -71,8 +73,8 @@ class StagedChanges(Generic[Change]):
 
     def blocks(self) -> Iterator[list[Change]]:
         self._file.seek(0)
-        for line in self._file:
-            yield [self._form(*row) for row in json.loads(line)]
+        while lines := self._file.readlines(_CHANGE_BYTES):
+            yield [self._form(*row) for line in lines for row in json.loads(line)]
 
 
 def _conformed(batch: pa.RecordBatch) -> pa.Table:
