@@ -18,6 +18,7 @@ from shortlist.statuses import DeadlineExceededError
 from shortlist_services.calls import Call, current_call
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
+from shortlist_services.runtime import refusals
 from shortlist_services.runtime.access import SecretGuard
 from shortlist_services.runtime.batches import pack_array
 from shortlist_services.runtime.endpoint import Endpoint
@@ -75,14 +76,20 @@ def start():
     current_call.reset(token)
 
 
-def test_calls_past_the_queue_are_shed_while_health_still_answers(start):
+@pytest.mark.parametrize("short_way", [True, False], ids=["the short way", "the ordinary way"])
+def test_calls_past_the_queue_are_shed_while_health_still_answers(start, short_way, monkeypatch):
+    assert refusals._has_short_way(), "This release of gRPC needs another hook."
+    monkeypatch.setattr(refusals, "_has_short_way", lambda: short_way)
     bench = start(read_threads=2, queue=3)
     bench.stage.go_on.clear()
-    calls = [bench.scores.future(REQUEST) for _ in range(12)]
+    calls = [bench.scores.future(REQUEST, metadata=[("x-request-id", "abc")]) for _ in range(12)]
     eventually(lambda: sum(call.done() for call in calls) == 7 and len(bench.stage.calls) == 2)
     assert is_serving(bench.channel, "", PATIENCE_SECONDS)
     bench.stage.go_on.set()
     assert sorted(call.code().name for call in calls) == ["OK"] * 5 + ["RESOURCE_EXHAUSTED"] * 7
+    shed = next(call for call in calls if call.exception())
+    assert "too many reads" in shed.details()
+    assert ("x-request-id", "abc") in shed.trailing_metadata()
     eventually(lambda: bench.scores.future(REQUEST).code() == grpc.StatusCode.OK)
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -55,3 +55,9 @@ class AtOnce(ThreadPoolExecutor):
         future: Future[_Result] = Future()
         future.set_result(job(*args, **kwargs))
         return future
+
+
+def run_on(threads: ThreadPoolExecutor, behaviour: Any) -> Any:
+    """Have gRPC run a handler on these threads, by the attribute that its own health service uses."""
+    behaviour.experimental_thread_pool = threads
+    return behaviour

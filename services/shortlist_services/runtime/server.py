@@ -11,15 +11,16 @@ from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from shortlist import limits, statuses
+from shortlist import limits
 from shortlist.channels import KEEPALIVE_MS, read_pem
 from shortlist.errors import InvalidInputError
 from shortlist.settings.serving import TlsSettings
 from shortlist.store.keys import Scope
-from shortlist_services.calls import REQUEST_ID, Call, current_call
+from shortlist_services.calls import Call, current_call
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.lanes import AtOnce
+from shortlist_services.runtime.lanes import run_on
 from shortlist_services.runtime.listening import Listener
+from shortlist_services.runtime.refusals import Refusal
 from shortlist_services.runtime.service import Method
 
 Options = Mapping[str, int]
@@ -87,7 +88,6 @@ class _Door(grpc.ServerInterceptor):
     """Runs on gRPC's one polling thread, before a message is read, and chooses the handler."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._at_once = AtOnce()
         self._endpoint = endpoint
         service = endpoint.service
         self._routes = {f"/{service.name}/{m.name}": (m, _handler(endpoint, m)) for m in service.methods}
@@ -104,16 +104,8 @@ class _Door(grpc.ServerInterceptor):
                 return continuation(handler_call_details)
             self._endpoint.admit(method, call)
         except Exception as error:
-            return self._refusal(call, error.with_traceback(None))
+            return Refusal.of(call, error).as_handler()
         return handler
-
-    def _refusal(self, call: Call, error: Exception) -> Any:
-        """As a handler of a stream, it does not wait for the message, and so can run on this thread."""
-
-        def refuse(_: object, context: grpc.ServicerContext) -> None:
-            _fail(context, call, error)
-
-        return grpc.stream_unary_rpc_method_handler(_on(self._at_once, refuse))
 
 
 def _handler(endpoint: Endpoint, method: Method) -> Any:
@@ -134,18 +126,7 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
         try:
             return endpoint.answer(method, call, parse, body).SerializeToString()
         except Exception as error:
-            _fail(context, call, error)
+            Refusal.of(call, error).send(context)
             return None
 
-    return grpc.unary_unary_rpc_method_handler(_on(endpoint.lane(method), handle))
-
-
-def _on(threads: ThreadPoolExecutor, behaviour: Any) -> Any:
-    """Have gRPC run a handler on these threads, by the attribute that its own health service uses."""
-    behaviour.experimental_thread_pool = threads
-    return behaviour
-
-
-def _fail(context: grpc.ServicerContext, call: Call, error: Exception) -> None:
-    context.set_trailing_metadata(((REQUEST_ID, call.request_id), *statuses.trailers_of(error)))
-    context.abort(statuses.code_of(error), statuses.details_of(error))
+    return grpc.unary_unary_rpc_method_handler(run_on(endpoint.lane(method), handle))
