@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 PRODUCT := $(VENV)/.product
 TOOLS := $(VENV)/.tools
 
-.PHONY: help demo install test bench lint format stubs constraints
+.PHONY: help demo install test drill bench lint format stubs constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ install: $(PRODUCT) ## Install the shortlist command, and no development tools
 
 test: $(TOOLS) ## Run the tests; ARGS goes to pytest, and ARGS='-m ""' adds the slow ones
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow" $(ARGS)
+
+drill: $(TOOLS) ## Kill, pause and switch real services under load; ARGS=--short for the quick form
+	$(BIN)/python -m benchmarks.drill $(ARGS)
 
 bench: $(TOOLS) ## Measure speed beside the references; ARGS=--big adds the two large loads
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from shortlist.errors import ShortlistError
 from shortlist_services.plan import Plan
 from shortlist_services.process import start_worker, stop_on
-from shortlist_services.watching.logs import start_logging
+from shortlist_services.watching.logs import log, start_logging
 
 
 def main() -> None:
@@ -27,6 +27,7 @@ def main() -> None:
             pipe.send(str(error))
             sys.exit(1)
         with worker:
+            log.info("Serving on %s.", worker.address)
             pipe.send(None)
             stop.wait()
 

@@ -17,12 +17,6 @@ from tests.support.servers import Deployment
 
 CopyShop = Callable[[str], Settings]
 
-QUICK_TRAINING = """
-training = {threads = 1, windows = 3}
-lightfm = {factors = 16}
-ranker = {trees = 40}
-"""
-
 
 def always_the_ranker(*_: object, **__: object) -> tuple[str, list[str]]:
     return "ranker", []
@@ -35,7 +29,7 @@ def copy_shop(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathF
 
     def home_with(url: str | None) -> Settings:
         home = tmp_path_factory.mktemp("shop")
-        (home / SETTINGS_FILE).write_text(QUICK_TRAINING)
+        (home / SETTINGS_FILE).write_text(shop.QUICK_TRAINING)
         return load_settings(home).model_copy(update={"database_url": url and SecretStr(url)})
 
     def train_original(url: str | None) -> Settings:

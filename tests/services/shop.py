@@ -15,6 +15,11 @@ USERS_AN_AISLE = 100
 RARE = ("books-140", "garden-141", "music-142")
 """Half a percent of the catalogue, which hardly anyone buys."""
 LAST_DAY = datetime(2024, 6, 1, tzinfo=UTC)
+QUICK_TRAINING = """
+training = {threads = 1, windows = 3}
+lightfm = {factors = 16}
+ranker = {trees = 40}
+"""
 
 _VISITS = 8
 _DAYS = 120

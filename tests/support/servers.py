@@ -27,14 +27,14 @@ PATIENCE_SECONDS = 90
 _Result = TypeVar("_Result")
 
 
-def eventually(attempt: Callable[[], _Result], seconds: float = PATIENCE_SECONDS / 3) -> _Result:
+def eventually(attempt: Callable[[], _Result], seconds: float = PATIENCE_SECONDS / 3, pause: float = 0.02) -> _Result:
     """Repeat until the result is true and no `ShortlistError` is raised."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(ShortlistError):
             if result := attempt():
                 return result
-        time.sleep(0.02)
+        time.sleep(pause)
     result = attempt()
     assert result, f"Still not so after {seconds:g} s."
     return result
