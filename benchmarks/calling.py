@@ -44,16 +44,21 @@ def medians(calls: Mapping[str, Call], each: int) -> dict[str, float]:
     return {name: 1_000 * statistics.median(own) for name, own in times.items()}
 
 
-def throughput(address: str, user_ids: Sequence[str]) -> float:
-    """Answers a second, by h2load. It repeats one request, so it runs once for each of several users."""
+def h2load_command(address: str, user_id: str, options: Sequence[str]) -> list[str]:
+    """One that asks for this user's list again and again."""
     if not shutil.which("h2load"):
         sys.exit("h2load is missing: install Debian's nghttp2-client.")
-    seconds, body = 0.0, SCRATCH / "request"
+    body, message = SCRATCH / "request", RecommendRequest(user_id=user_id).SerializeToString()
+    body.write_bytes(b"\0" + len(message).to_bytes(4, "big") + message)
+    headers = ["-H", "content-type:application/grpc", "-H", "te:trailers"]
+    return ["h2load", *options, *headers, "-d", str(body), f"http://{address}/shortlist.v1.Recommender/Recommend"]
+
+
+def throughput(address: str, user_ids: Sequence[str]) -> float:
+    """Answers a second, by h2load. It repeats one request, so it runs once for each of several users."""
+    seconds = 0.0
     for user_id in user_ids[:_USERS_LOADED]:
-        message = RecommendRequest(user_id=user_id).SerializeToString()
-        body.write_bytes(b"\0" + len(message).to_bytes(4, "big") + message)
-        options = f"-c16 -m2 -n{_CALLS_A_USER} -N10 -H content-type:application/grpc -H te:trailers".split()
-        command = ["h2load", *options, "-d", body, f"http://{address}/shortlist.v1.Recommender/Recommend"]
+        command = h2load_command(address, user_id, ["-c16", "-m2", f"-n{_CALLS_A_USER}", "-N10"])
         printed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
         # A refusal is HTTP 200 too, but has no message, and so not even the five bytes that frame one.
         answered = int(re.search(r"\((\d+)\) data", printed)[1])

@@ -124,7 +124,7 @@ def pick_best(keys: Keys, scores: Floats, eligible: Bits, tiebreaks: Keys, best:
 
 @kernel
 def best_places(scores: Doubles, count: int) -> Offsets:
-    """The places of the highest scores, best first. Ties keep their order, which in a shortlist is the first stage's."""
+    """The places of the highest scores, best first. Ties keep their order."""
     best = np.empty(min(count, len(scores)), np.int64)
     for place, score in enumerate(scores):
         rank = min(place, len(best))

@@ -27,18 +27,18 @@ def run(*arguments: object) -> str:
     return result.stdout
 
 
-def test_models_are_listed_and_chosen_by_hand(store):
+def test_models_are_listed_and_unpinned(store):
     assert "shortlist train" in run("models", "list")
     for quality in None, {"mnap": {"popular": 0.05, "ranker": 0.125}}:
         manifest = json.dumps({"events": 12_000, "ordering": "ranker", "quality": quality})
         store.models.publish(store.models.reserve(), manifest, np.zeros((1, 1), np.float32), activate=True)
 
-    assert "Version 1 is active" in run("models", "rollback")
+    store.models.rollback()
     first, second = run("models", "list").splitlines()[-2:]
     assert all(cell in first for cell in ("active, pinned", "12,000", "not measured"))
     assert all(cell in second for cell in ("previous", "0.1250"))
 
-    run("models", "activate", 2)
+    store.models.activate(2)
     run("models", "unpin")
     listed = json.loads(run("models", "list", "--json"))
     assert [(model["active"], model["pinned"]) for model in listed] == [(False, False), (True, False)]

@@ -165,7 +165,7 @@ def test_a_goal_that_the_log_lacks_is_refused_with_the_types_that_it_has(planted
 def test_old_bundles_and_what_a_killed_trainer_left_are_removed_but_never_one_in_use(planted):
     with Store.open(planted) as store:
         store.models.activate(1)
-    (planted.bundles / "7.unfinished").mkdir()
+    (planted.bundles / "2.unfinished").mkdir()
     for _ in range(4):
         trained = train_on(planted.changed("training", keep_versions=2))
     assert "unpin" in trained.held_back

@@ -3,10 +3,11 @@
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from shortlist.bundle.files import Bundle, write_bundle
+from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
 from shortlist.bundle.manifest import Manifest
-from shortlist.errors import UnavailableError
+from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.records import Registry
 from shortlist.settings import Settings
 from shortlist.store import Store
@@ -26,7 +27,6 @@ class Trained:
 def train(store: Store, settings: Settings, force: bool = False, progress: Progress = silently) -> Trained:
     """`force` overrules the promotion gate, but not a version that was chosen by hand."""
     with store.models.training_lock():
-        _sweep(store, settings)
         progress("Reading the store")
         snapshot, registry = store.snapshot(), store.models.registry()
         fitted = fit(snapshot, settings, latest_manifest(registry), progress)
@@ -34,11 +34,12 @@ def train(store: Store, settings: Settings, force: bool = False, progress: Progr
         progress("Writing the bundle")
         objection = None if force else objection_to(fitted.manifest, _sound_active(store, settings), snapshot.head)
         version = store.models.reserve()
-        manifest = write_bundle(settings.bundles / str(version), fitted.contents, fitted.manifest)
+        _sweep(store, settings, version)
+        manifest = _write_whole(settings.bundles / str(version), fitted.contents, fitted.manifest)
         statistics = fitted.state.statistics.table
         active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
         store.models.prune(settings.training.keep_versions)
-        _sweep(store, settings)
+        _sweep(store, settings, version)
     if objection:
         return Trained(version, manifest, f"{objection}; `shortlist models activate {version}` or --force overrules")
     return Trained(
@@ -69,9 +70,31 @@ def _sound_active(store: Store, settings: Settings) -> Manifest | None:
     return None
 
 
-def _sweep(store: Store, settings: Settings) -> None:
-    """Remove the bundles of pruned versions, and what a trainer that was killed has left."""
+def _write_whole(folder: Path, contents: Contents, manifest: Manifest) -> Manifest:
+    """It is read back, because faiss and numpy can miss a write that fails as they close the file."""
+    try:
+        bundle = Bundle(folder, write_bundle(folder, contents, manifest))
+        for read in bundle.check, bundle.content, bundle.first_stage, bundle.forest:
+            read()
+    except (OSError, RuntimeError, ValueError, EOFError, UnavailableError) as error:
+        # On a full disk the database needs the room more.
+        for remains in folder, folder.with_suffix(UNFINISHED):
+            shutil.rmtree(remains, ignore_errors=True)
+        cause = getattr(error, "strerror", None) or "a file was cut short or removed"
+        raise ShortlistError(
+            f"The new model could not be written to {folder.parent} ({cause}), so the active one stays: "
+            "check that the disk has room, and train again."
+        ) from error
+    return bundle.manifest
+
+
+def _sweep(store: Store, settings: Settings, reserved: int) -> None:
+    """Remove the bundles of pruned versions, and what a trainer that was killed has left.
+
+    A restart of PostgreSQL frees the training lock, so another trainer may be at work. Later versions are left to it,
+    and the registry takes no earlier one once this one has been reserved.
+    """
     kept = {str(model.version) for model in store.models.registry().models}
     for folder in settings.bundles.glob("[0-9]*"):
-        if folder.name not in kept:
-            shutil.rmtree(folder)
+        if folder.name not in kept and folder.stem.isdecimal() and int(folder.stem) <= reserved:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -36,8 +36,8 @@ class Replica:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._following = Following(store)
-        self._models = Versions(self._following, settings.bundles, self._load_model)
-        self._forests = Versions(self._following, settings.bundles, _load_forest)
+        self._models = Versions("first stage", self._following, settings.bundles, self._load_model)
+        self._forests = Versions("ranker", self._following, settings.bundles, _load_forest)
         self._needed: set[Versions[Any]] = set()
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []

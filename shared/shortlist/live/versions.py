@@ -20,8 +20,9 @@ _RETRY_AFTER = 5.0
 
 
 class Versions(Generic[Loaded]):
-    def __init__(self, following: Following, bundles: Path, load: Callable[[int, Bundle], Loaded]) -> None:
+    def __init__(self, part: str, following: Following, bundles: Path, load: Callable[[int, Bundle], Loaded]) -> None:
         self.loaded: dict[int, Loaded] = {}
+        self._part = part
         self._following = following
         self._bundles = bundles
         self._load_one = load
@@ -70,5 +71,5 @@ class Versions(Generic[Loaded]):
                     logger.error("Model version %d did not load. %s", version, error)
                 raise VersionNotLoadedError(str(error)) from error
             self.loaded = {**self.loaded, version: loaded}
-            logger.info("Loaded model version %d.", version)
+            logger.info("Loaded the %s of model version %d.", self._part, version)
             return loaded

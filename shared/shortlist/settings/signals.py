@@ -50,10 +50,13 @@ class WatchSettings(Section):
     """How time watched becomes a grade."""
 
     duration_attribute: str = "duration"
+    """The item attribute that holds its length; of one episode, for a series."""
     seconds_per_duration_unit: float = Field(60, gt=0)
+    """A watch's value is in seconds, and a duration by default in minutes."""
     mode_attribute: str = "mode"
     """The event attribute that says how the item was paid for."""
     exponents: dict[str, float] = Field({"subscription": 1.5, "rental": 1.0, "purchase": 0.7})
+    """The exponent of the grade, by mode."""
     default_exponent: float = Field(1.5, gt=0)
     """For an event with no mode, or with one that `exponents` lacks."""
     paid_modes: tuple[str, ...] = ("rental", "purchase")
@@ -61,8 +64,11 @@ class WatchSettings(Section):
     goal_share: float = Field(0.5, ge=0)
     """Any other watch meets the goal when it is longer than this share of the duration."""
     series_goal_share: float = Field(1 / 3, ge=0)
+    """The same for a series."""
     series_attribute: str = "type"
+    """The item attribute that tells a series."""
     series_value: str = "series"
+    """Its value for a series."""
 
 
 class RatingSettings(Section):
