@@ -53,9 +53,17 @@ class Following:
     def holding(self, *keys: Keys | Sequence[int], filters: Sequence[Filter] = ()) -> StoreView:
         """A view with these items and attributes, which a caller that is a little ahead may have named."""
         view = self.current()
-        size, columns = view.catalogue.size, view.catalogue.columns
-        lacking = any(len(some) and np.asarray(some).max() >= size for some in keys)
-        return self.catch_up() if lacking or any(rule.attribute not in columns for rule in filters) else view
+        newest = max([np.asarray(some).max() for some in keys if len(some)], default=-1)
+        if newest >= view.catalogue.size or any(rule.attribute not in view.catalogue.columns for rule in filters):
+            view = self.catch_up()
+        if newest >= view.catalogue.size:
+            raise UnavailableError("The store was replaced while the request was under way: try again.")
+        return view
+
+    def knowing(self, item_ids: Sequence[str]) -> StoreView:
+        """A view with each of these items that the store has, even if it came a moment ago."""
+        view = self.current()
+        return self.catch_up() if len(view.catalogue.ids.known(item_ids)) < len(item_ids) else view
 
     def catch_up(self) -> StoreView:
         """A view with every write that was committed before this call."""

@@ -34,8 +34,8 @@ class Recommender:
         self, user_ids: Sequence[str], query: ListQuery, excluded: Sequence[Sequence[str]] | None = None
     ) -> list[Answer]:
         """The same query for each of these users. `excluded` has, for each, further ids to leave out."""
-        view = self._checked(user_ids, query.count, query.exclude_item_ids, query.filters)
         _check_ids("session_item_ids", query.session_item_ids, limits.SESSION_ITEMS)
+        view = self._checked(user_ids, query.count, query.session_item_ids, query.exclude_item_ids, query.filters)
         check_rules(query, view.catalogue)
         keys = view.catalogue.ids.known
         session, left_out = keys(query.session_item_ids), keys(query.exclude_item_ids)
@@ -52,7 +52,7 @@ class Recommender:
         _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
         if not query.item_ids:
             raise InvalidInputError("item_ids is empty: name at least one item to relate to.")
-        view = self._checked([query.user_id], query.count, query.exclude_item_ids, query.filters)
+        view = self._checked([query.user_id], query.count, query.item_ids, query.exclude_item_ids, query.filters)
         items = view.catalogue.ids.known(query.item_ids)
         visitor = Visitor(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
         selection = Selection(query.count, query.filters)
@@ -76,7 +76,7 @@ class Recommender:
     def rerank(self, query: RerankQuery) -> Answer:
         """The items join the user's usual shortlist, so that their features mean what they meant in training."""
         _check_ids("item_ids", query.item_ids, limits.RERANK_ITEMS)
-        view = self._checked([query.user_id], 1, (), ())
+        view = self._checked([query.user_id], 1, query.item_ids)
         ids = list(dict.fromkeys(query.item_ids))
         keys = view.catalogue.ids.keys(ids)
         shown, withheld = view.catalogue.standing_of(keys, wall_clock())
@@ -95,7 +95,12 @@ class Recommender:
         return self._on_a_loaded_version(view, answer)
 
     def _checked(
-        self, user_ids: Sequence[str], count: int, excluded: Sequence[str], filters: tuple[Filter, ...]
+        self,
+        user_ids: Sequence[str],
+        count: int,
+        item_ids: Sequence[str],
+        excluded: Sequence[str] = (),
+        filters: tuple[Filter, ...] = (),
     ) -> StoreView:
         """Check what all queries have in common."""
         for user_id in filter(None, user_ids):
@@ -104,7 +109,7 @@ class Recommender:
             raise InvalidInputError(f"count is {count:,}, and the limit is 1 to {limits.COUNT:,}.")
         _check_ids("exclude_item_ids", excluded, limits.EXCLUDED_ITEMS)
         limits.check_size("filters", len(filters), limits.FILTERS)
-        view = self._following.current()
+        view = self._following.knowing([*item_ids, *excluded])
         if view.registry.active is None:
             view = self._following.catch_up()
         if view.registry.active is None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from shortlist.bundle.files import Bundle
 from shortlist.content.items import ItemContent
+from shortlist.errors import VersionNotLoadedError
 from shortlist.features import FeatureSet
 from shortlist.following import StoreView
 from shortlist.model import FirstStage
@@ -44,7 +45,7 @@ class LiveModel:
         self._events = clock, ItemStatistics.of(store.models.statistics(version), clock.now)
         self._items = self._read_items(view, bundle.content(), bundle.first_stage(), bundle.manifest.revision)
         self._lock = threading.Lock()
-        self._state = self._compose()
+        self._state = self._compose(self._items)
 
     @property
     def newest_event_time(self) -> int:
@@ -56,8 +57,10 @@ class LiveModel:
             with self._lock:
                 if self._lacks(view):
                     old = self._items
-                    self._items = self._read_items(view, old.content, old.first_stage, old.view.head.revision)
-                    self._state = self._compose()
+                    items = self._read_items(view, old.content, old.first_stage, old.view.head.revision)
+                    # In this order, so that a thread which finds nothing lacking gets the new state.
+                    self._state = self._compose(items)
+                    self._items = items
         return self._state
 
     def follow_events(self, view: StoreView) -> None:
@@ -78,10 +81,12 @@ class LiveModel:
             statistics = statistics.added(log, interpreter.signals(log), log.among(new), clock)
         with self._lock:
             self._events, self._events_revision = (clock, statistics), view.head.revision
-            self._state = self._compose()
+            self._state = self._compose(self._items)
 
     def _lacks(self, view: StoreView) -> bool:
         own = self._items.view
+        if view.head.store_uuid != own.head.store_uuid:
+            raise VersionNotLoadedError("The store has been restored, and its model is loading: try again shortly.")
         return view.head.revision > own.head.revision and (
             view.catalogue is not own.catalogue or view.schema is not own.schema
         )
@@ -99,8 +104,8 @@ class LiveModel:
         meanings = Meanings(self._recipe, view.schema.event_types)
         return _Items(view, meanings, content, replace(first_stage, embeddings=embeddings))
 
-    def _compose(self) -> ModelState:
-        items, (clock, statistics) = self._items, self._events
+    def _compose(self, items: _Items) -> ModelState:
+        clock, statistics = self._events
         catalogue = items.view.catalogue
         interpreter = Interpreter(self._recipe, items.meanings, clock, items.content, catalogue.size)
         return ModelState(interpreter, items.first_stage, statistics.with_room(catalogue.size), catalogue).prepared()

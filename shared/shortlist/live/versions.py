@@ -32,9 +32,11 @@ class Versions(Generic[Loaded]):
 
     def get(self, version: int) -> Loaded:
         """A request waits for a version to load only if the previous one cannot answer in its place."""
+        view = self._following.view or self._following.current()
+        if view.head.store_uuid != self._store_uuid:
+            self._forget(view)
         if (found := self.loaded.get(version)) is not None:
             return found
-        view = self._following.current()
         if version not in view.manifests:
             view = self._following.catch_up()
         if version == view.registry.active and view.registry.previous in self.loaded:
@@ -44,7 +46,7 @@ class Versions(Generic[Loaded]):
     def follow(self, view: StoreView, with_previous: bool) -> None:
         """Load what the registry names, and let go of the rest once the active version is there to replace it."""
         if view.head.store_uuid != self._store_uuid:
-            self.loaded, self._failures, self._store_uuid = {}, {}, view.head.store_uuid
+            self._forget(view)
         wanted = [view.registry.active, view.registry.previous]
         for version in wanted if with_previous else wanted[:1]:
             if version is not None and version not in self.loaded:
@@ -53,6 +55,12 @@ class Versions(Generic[Loaded]):
         if view.registry.active in self.loaded and self.loaded.keys() - wanted:
             with self._lock:
                 self.loaded = {version: one for version, one in self.loaded.items() if version in wanted}
+
+    def _forget(self, view: StoreView) -> None:
+        """After a restore, the same numbers name other versions."""
+        with self._lock:
+            if view.head.store_uuid != self._store_uuid:
+                self.loaded, self._failures, self._store_uuid = {}, {}, view.head.store_uuid
 
     def _load(self, version: int, view: StoreView) -> Loaded:
         with self._lock:
