@@ -6,7 +6,7 @@ import sys
 import typer
 
 from shortlist.errors import ShortlistError
-from shortlist_cli.commands import keys, models, users
+from shortlist_cli.commands import experiment, keys, models, users
 from shortlist_cli.commands.backup import backup, restore
 from shortlist_cli.commands.demo import demo
 from shortlist_cli.commands.dump import dump
@@ -47,6 +47,7 @@ app.command()(loadtest)
 app.command()(backup)
 app.command()(restore)
 app.add_typer(models.app, name="models")
+app.add_typer(experiment.app, name="experiment")
 app.add_typer(users.app, name="users")
 app.add_typer(keys.app, name="keys")
 

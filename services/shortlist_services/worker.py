@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Self
 
+from shortlist import experiments
 from shortlist.live import Replica
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
@@ -12,6 +13,7 @@ from shortlist_services.candidates.service import candidate_service
 from shortlist_services.features.client import RemoteFeatures, writes_through
 from shortlist_services.features.service import feature_service
 from shortlist_services.features.writes import writes_to
+from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.gateway.service import gateway_service
 from shortlist_services.plan import STAGE_ROLES, Plan, Role, address_of, health_name
 from shortlist_services.ranking.client import RemoteRanking
@@ -26,6 +28,7 @@ from shortlist_services.watching.watcher import Watcher
 
 REPORT_SECONDS = 0.25
 """How often health and the gauges are brought up to date."""
+EXPIRY_SECONDS = 60.0
 
 
 class Worker:
@@ -72,6 +75,8 @@ class Worker:
         closing(self._server.drain, serving.drain_seconds)
         self._report()
         closing(Ticker("The health report", REPORT_SECONDS, self._report).close)
+        if plan.role in ("all", "features"):
+            closing(Ticker("Expiring impressions", EXPIRY_SECONDS, lambda: experiments.expire(self._store)).close)
 
     def _guard(self) -> Guard:
         serving, exposed = self._plan.settings.serving, self._plan.listener.exposed
@@ -102,7 +107,9 @@ class Worker:
     def _gateway(self, features: Features, candidates: Candidates, ranking: Ranking, writes: Handlers) -> Service:
         timed = self.watcher.timed
         stages = timed(features, Features), timed(candidates, Candidates), timed(ranking, Ranking)
-        return gateway_service(self._replica.recommender(*stages), writes, self.watcher)
+        impressions = ImpressionLog(writes["RecordImpressions"])
+        self._parts.callback(impressions.close)
+        return gateway_service(self._replica.recommender(*stages), writes, self.watcher, impressions)
 
     def _peer(self, role: Role) -> Peer:
         settings = self._plan.settings

@@ -32,7 +32,7 @@ class Client:
     """One connection, for any number of threads. A failure raises a `shortlist.errors.ShortlistError`.
 
     `timeout` and `write_timeout` are the deadlines of reads and of writes, in seconds. `tls` is True to trust the
-    public authorities, or the PEM file of one's own.
+    public authorities, or the PEM file of one's own. With `outside_experiment`, its reads take no part in one.
     """
 
     def __init__(
@@ -43,9 +43,11 @@ class Client:
         timeout: float = 5.0,
         write_timeout: float = 60.0,
         tls: bool | str | Path = False,
+        outside_experiment: bool = False,
     ) -> None:
         self.timeout = timeout
         self.write_timeout = write_timeout
+        self._outside = outside_experiment
         self._metadata = (("authorization", f"Bearer {_checked(api_key)}"),) if api_key else None
         self._channel = open_channel(address, tls)
         self._stub = RecommenderStub(self._channel)
@@ -74,6 +76,7 @@ class Client:
             variety=variety,
             boosts=boosts,
             explain=explain,
+            outside_experiment=self._outside,
         )
         return self._call(self._stub.Recommend, request, self.timeout)
 
@@ -95,12 +98,15 @@ class Client:
             count=count,
             exclude_item_ids=_ids("exclude_item_ids", exclude_item_ids),
             filters=filters,
+            outside_experiment=self._outside,
         )
         return self._call(self._stub.RelatedItems, request, self.timeout)
 
     def rerank(self, user_id: str, item_ids: Iterable[str]) -> ItemList:
         """These items in the user's order."""
-        request = api.RerankRequest(user_id=user_id, item_ids=_ids("item_ids", item_ids))
+        request = api.RerankRequest(
+            user_id=user_id, item_ids=_ids("item_ids", item_ids), outside_experiment=self._outside
+        )
         return self._call(self._stub.Rerank, request, self.timeout)
 
     def record_events(self, events: Iterable[Event]) -> api.RecordEventsResponse:

@@ -8,6 +8,8 @@ import numpy as np
 from shortlist import limits
 from shortlist.bundle.manifest import Manifest
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
+from shortlist.experiment_records import Arm
+from shortlist.experiments.assignment import Assignment, place_of
 from shortlist.following import Following, StoreView
 from shortlist.listing import Listing
 from shortlist.pipeline import Pipeline
@@ -20,18 +22,33 @@ Result = TypeVar("Result")
 
 
 class Recommender:
-    """Thread-safe. Raises `InvalidInputError`, `NotReadyError` or `UnavailableError`."""
+    """Thread-safe. Raises `InvalidInputError`, `NotReadyError` or `UnavailableError`.
+
+    A read that is given an `arm` is answered by that version or baseline.
+    """
 
     def __init__(self, following: Following, pipeline: Pipeline) -> None:
         self._following = following
         self._pipeline = pipeline
         self._last_served: int | None = None
 
-    def recommend(self, query: ListQuery) -> Answer:
-        return self.recommend_many([query.user_id], query)[0]
+    def assignment(self, user_id: str) -> Assignment | None:
+        """The user's arm in the running experiment. A visitor without an id cannot be followed, and has none."""
+        registry = self._following.current().registry
+        experiment = registry.experiment
+        if experiment is None or not user_id or not experiment.runs_at(now := wall_clock()):
+            return None
+        return Assignment(experiment, place_of(experiment, user_id), user_id, now, registry.active)
+
+    def recommend(self, query: ListQuery, arm: Arm | None = None) -> Answer:
+        return self.recommend_many([query.user_id], query, arm=arm)[0]
 
     def recommend_many(
-        self, user_ids: Sequence[str], query: ListQuery, excluded: Sequence[Sequence[str]] | None = None
+        self,
+        user_ids: Sequence[str],
+        query: ListQuery,
+        excluded: Sequence[Sequence[str]] | None = None,
+        arm: Arm | None = None,
     ) -> list[Answer]:
         """The same query for each of these users. `excluded` has, for each, further ids to leave out."""
         _check_ids("session_item_ids", query.session_item_ids, limits.SESSION_ITEMS)
@@ -45,9 +62,9 @@ class Recommender:
         def answer(version: int, manifest: Manifest) -> list[Answer]:
             return Listing(self._pipeline, self._following, version, manifest, query).answers(visitors)
 
-        return self._on_a_loaded_version(view, answer)
+        return self._on_a_loaded_version(view, arm, answer)
 
-    def related(self, query: RelatedQuery) -> Answer:
+    def related(self, query: RelatedQuery, arm: Arm | None = None) -> Answer:
         """If none of the items is known, or the candidate service is down, the list is what is trending."""
         _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
         if not query.item_ids:
@@ -71,9 +88,9 @@ class Recommender:
             item_ids = self._following.holding(best.items).catalogue.ids.of(best.items[: query.count])
             return Answer(item_ids, best.scores[0, : query.count].tolist(), version, False, bool(items) and not found)
 
-        return self._on_a_loaded_version(view, answer)
+        return self._on_a_loaded_version(view, arm, answer)
 
-    def rerank(self, query: RerankQuery) -> Answer:
+    def rerank(self, query: RerankQuery, arm: Arm | None = None) -> Answer:
         """The items join the user's usual shortlist, so that their features mean what they meant in training."""
         _check_ids("item_ids", query.item_ids, limits.RERANK_ITEMS)
         view = self._checked([query.user_id], 1, query.item_ids)
@@ -92,7 +109,7 @@ class Recommender:
             all_scores = scores[order].tolist() + [0.0] * len(unknown)
             return Answer(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
 
-        return self._on_a_loaded_version(view, answer)
+        return self._on_a_loaded_version(view, arm, answer)
 
     def _checked(
         self,
@@ -119,17 +136,23 @@ class Recommender:
             view.catalogue.check(filters, "filters")
         return view
 
-    def _on_a_loaded_version(self, view: StoreView, answer: Callable[[int, Manifest], Result]) -> Result:
-        """An earlier version answers while a stage is loading the active one, or if that one is damaged."""
+    def _on_a_loaded_version(
+        self, view: StoreView, arm: Arm | None, answer: Callable[[int, Manifest], Result]
+    ) -> Result:
+        """Another version answers while a stage is loading the wanted one, or if that one is damaged."""
         failure: UnavailableError | None = None
-        for version in dict.fromkeys([view.registry.active, view.registry.previous, self._last_served]):
+        tested = arm.version if arm else None
+        for version in dict.fromkeys([tested, view.registry.active, view.registry.previous, self._last_served]):
             if version is not None and version in view.manifests:
+                manifest = view.manifests[version]
+                if arm and arm.baseline:
+                    manifest = manifest.model_copy(update={"ordering": arm.baseline})
                 try:
-                    result = answer(version, view.manifests[version])
+                    result = answer(version, manifest)
                 except VersionNotLoadedError as error:
                     failure = failure or error
                 else:
-                    self._last_served = version
+                    self._last_served = self._last_served if version == tested else version
                     return result
         raise UnavailableError(str(failure))
 

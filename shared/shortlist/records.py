@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from shortlist.arrays import Flags, Keys, Times
+from shortlist.experiment_records import Experiment
 from shortlist.log import Log
 
 Attributes = Mapping[str, Any]
@@ -146,3 +147,9 @@ class Registry:
     previous: int | None
     pinned: bool
     """Whether the active version was chosen by hand, so that training leaves it active."""
+    experiment: Experiment | None = None
+    """The one that was running when the registry was read. Its time may have run out since."""
+
+    def tested(self, now: int) -> list[int]:
+        """The versions that a running experiment names."""
+        return self.experiment.versions if self.experiment and self.experiment.runs_at(now) else []

@@ -88,7 +88,7 @@ def test_statistics_that_follow_live_events_equal_those_of_a_new_training(any_se
             store.record_events([live[place] for place in batch])
             replica.sync()
         retrained = train_on(settings, force=True)
-        replica.sync(with_previous=True)
+        replica.sync(all_in_use=True)
         rows = [
             row
             for row, feature in enumerate(retrained.manifest.features)

@@ -12,7 +12,9 @@ from alembic.migration import MigrationContext
 from pydantic import SecretStr
 from sqlalchemy import inspect, text
 
+from shortlist import experiments
 from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError, UnavailableError
+from shortlist.experiment_records import Arm, unpack_items
 from shortlist.records import Event, Kind
 from shortlist.settings import Settings
 from shortlist.store import Store, tables
@@ -65,10 +67,15 @@ def test_opening_a_current_store_imports_nothing_heavy(settings, monkeypatch):
     assert {"alembic", "pandas", "pyarrow", "psycopg", "sqlalchemy"} & set(modules.split()) == {"sqlalchemy"}
 
 
-def test_a_stored_database_of_the_first_format_opens_and_knows_its_events(settings):
+def unpack_format(settings: Settings, number: str) -> None:
     settings.make_home()
-    fixture = Path(__file__).with_name("formats") / "0001.db.gz"
+    fixture = Path(__file__).with_name("formats") / f"{number}.db.gz"
     (settings.home / FILE_NAME).write_bytes(gzip.decompress(fixture.read_bytes()))
+
+
+@pytest.mark.parametrize("number", [f"{number:04}" for number in range(1, int(FORMAT) + 1)])
+def test_a_stored_database_of_each_format_opens_and_knows_its_events(settings, number):
+    unpack_format(settings, number)
     old = [
         Event("ann", "tea", "view", 10),
         Event("ann", "jam", "purchase", 20, 2, "order-1"),
@@ -83,7 +90,20 @@ def test_a_stored_database_of_the_first_format_opens_and_knows_its_events(settin
         assert profile(store, "ann").contexts == ["", '{"device":"tv"}']
         assert store.schema().item_kinds == {"price": Kind.NUMBER}
         np.testing.assert_array_equal(store.models.statistics(1), [[1, 2], [3, 4]])
+        assert store.models.registry().experiment is None
         assert_profiles_match_the_events(store)
+
+
+def test_a_stored_database_knows_its_experiments_and_impressions(settings):
+    unpack_format(settings, "0002")
+
+    with Store.open(settings) as store:
+        archived, kept = experiments.report(store, "archived"), experiments.report(store, "kept")
+
+        assert [(one.arm.name, one.users) for one in archived.arms] == [("1", 2), ("trending", 2)]
+        assert archived.arms[0].goal_events.mean.value == 0
+        assert kept.experiment.arms == (Arm("1", version=1), Arm("trending", baseline="trending", weight=3))
+        assert [unpack_items(one.packed_items) for one in store.experiments.impressions_of("ann")] == [["tea", "jam"]]
 
 
 def test_a_newer_format_is_refused(store, any_settings):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from shortlist.errors import InvalidInputError
+from shortlist.experiment_records import Impression, unpack_items
 from shortlist.records import ItemChange, Kind, UserChange
 from shortlist.store import Store
 from shortlist.store.bulk import EVENT_SCHEMA, dump_events, dump_items, dump_users
@@ -24,12 +25,24 @@ _TYPES = {
 _EVENTS = pa.schema([field.with_type(_TIME) if field.name == "timestamp" else field for field in EVENT_SCHEMA])
 _ITEMS = pa.schema({"item_id": pa.string(), "hidden": pa.bool_(), "available_from": _TIME, "available_until": _TIME})
 _USERS = pa.schema({"user_id": pa.string()})
+_IMPRESSIONS = pa.schema(
+    {
+        "user_id": pa.string(),
+        "timestamp": _TIME,
+        "recommendation_id": pa.string(),
+        "experiment": pa.string(),
+        "arm": pa.string(),
+        "model_version": pa.int64(),
+        "item_ids": pa.list_(pa.string()),
+    }
+)
 _ROWS_A_BATCH = 5_000
 
 
 def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = None) -> dict[Path, int]:
     """Returns the number of rows in each file. One person's dump has no items, which are not their data."""
-    if user_id is not None and not list(dump_users(store, user_id)):
+    shown = [] if user_id is None else store.experiments.impressions_of(user_id)
+    if user_id is not None and not shown and not list(dump_users(store, user_id)):
         raise InvalidInputError(
             f"Nothing is stored about the user {user_id!r}: check the id, whose every character counts."
         )
@@ -42,7 +55,20 @@ def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = No
     if user_id is None:
         written[items] = _write_listing(items, dump_items(store), _ITEMS, schema.item_kinds)
     written[users] = _write_listing(users, dump_users(store, user_id), _USERS, schema.user_kinds)
+    if shown:
+        path = folder / f"impressions.{suffix}"
+        written[path] = write_table(path, [_impression_batch(store, shown)], _IMPRESSIONS)
     return written
+
+
+def _impression_batch(store: Store, shown: Iterable[Impression]) -> pa.RecordBatch:
+    arms = {experiment.name: experiment.arms for experiment in store.experiments.all()}
+    rows = [
+        one._asdict()
+        | {"timestamp": one.time, "arm": arms[one.experiment][one.arm].name, "item_ids": unpack_items(one.packed_items)}
+        for one in shown
+    ]
+    return pa.RecordBatch.from_pylist(rows, schema=_IMPRESSIONS)
 
 
 def _write_listing(

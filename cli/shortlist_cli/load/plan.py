@@ -89,7 +89,12 @@ class Plan:
 
     def connect(self) -> Client:
         return Client(
-            self.address, api_key=self.api_key, timeout=self.timeout, write_timeout=self.timeout, tls=self.tls
+            self.address,
+            api_key=self.api_key,
+            timeout=self.timeout,
+            write_timeout=self.timeout,
+            tls=self.tls,
+            outside_experiment=True,
         )
 
 

@@ -1,6 +1,10 @@
 """The public API's writes. The gateway has these handlers in one process, and the feature service in four."""
 
+from operator import attrgetter
+
 from shortlist import messages
+from shortlist.experiment_records import Impression
+from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.store import Store
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.runtime.service import Handlers
@@ -27,10 +31,15 @@ def writes_to(store: Store) -> Handlers:
         store.delete_user(request.user_id)
         return api.DeleteUserResponse()
 
+    def record_impressions(request: wire.RecordImpressionsRequest) -> wire.RecordImpressionsResponse:
+        store.experiments.record(list(map(Impression._make, map(attrgetter(*Impression._fields), request.impressions))))
+        return wire.RecordImpressionsResponse()
+
     return {
         "RecordEvents": record_events,
         "UpsertItems": upsert_items,
         "UpsertUsers": upsert_users,
         "MergeUsers": merge_users,
         "DeleteUser": delete_user,
+        "RecordImpressions": record_impressions,
     }

@@ -1,29 +1,46 @@
 """The public API: each read turns a message into a query, and the answer into a list."""
 
-from shortlist.recommender import Recommender
+from collections.abc import Callable
+from typing import TypeVar
 
 from shortlist import messages
+from shortlist.experiment_records import Arm
 from shortlist.queries import Answer
+from shortlist.recommender import Recommender
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.calls import new_id
+from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.runtime.service import Handlers, Service
 from shortlist_services.watching.watcher import Watcher
 
 DESCRIPTOR = api.DESCRIPTOR.services_by_name["Recommender"]
 
+_Read = api.RecommendRequest | api.RelatedItemsRequest | api.RerankRequest
+_Query = TypeVar("_Query")
 
-def gateway_service(recommender: Recommender, writes: Handlers, watcher: Watcher) -> Service:
+
+def gateway_service(
+    recommender: Recommender, writes: Handlers, watcher: Watcher, impressions: ImpressionLog
+) -> Service:
     def recommend(request: api.RecommendRequest) -> api.ItemList:
-        return listed("Recommend", recommender.recommend(messages.list_query(request)))
+        return listed("Recommend", request, recommender.recommend, messages.list_query(request))
 
     def related_items(request: api.RelatedItemsRequest) -> api.ItemList:
-        return listed("RelatedItems", recommender.related(messages.related_query(request)))
+        return listed("RelatedItems", request, recommender.related, messages.related_query(request))
 
     def rerank(request: api.RerankRequest) -> api.ItemList:
-        return listed("Rerank", recommender.rerank(messages.rerank_query(request)))
+        return listed("Rerank", request, recommender.rerank, messages.rerank_query(request))
 
-    def listed(method: str, answer: Answer) -> api.ItemList:
+    def listed(
+        method: str, request: _Read, read: Callable[[_Query, Arm | None], Answer], query: _Query
+    ) -> api.ItemList:
+        assigned = None if request.outside_experiment else recommender.assignment(request.user_id)
+        answer = read(query, assigned.arm if assigned else None)
         watcher.listed(method, answer)
-        return messages.item_list(answer, recommendation_id=new_id())
+        message = messages.item_list(answer, recommendation_id=new_id())
+        if assigned:
+            message.experiment, message.arm = assigned.experiment.name, assigned.arm.name
+            impressions.add(assigned.impression(message.recommendation_id, answer))
+        return message
 
     return Service.of(DESCRIPTOR, {"Recommend": recommend, "RelatedItems": related_items, "Rerank": rerank}, writes)

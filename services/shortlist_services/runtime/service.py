@@ -19,6 +19,7 @@ WRITE_NEEDS = {
     "UpsertUsers": Scope.WRITE,
     "MergeUsers": Scope.WRITE,
     "DeleteUser": Scope.ADMIN,
+    "RecordImpressions": Scope.WRITE,  # Internal: the public service has no such method.
 }
 
 

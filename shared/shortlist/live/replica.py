@@ -75,20 +75,21 @@ class Replica:
         """None in a process that holds no item statistics."""
         return max((model.newest_event_time for model in self._models.loaded.values()), default=None)
 
-    def sync(self, with_previous: bool = False) -> None:
+    def sync(self, all_in_use: bool = False) -> None:
         """Catch up once, in this thread. Enough for a command that only reads."""
         view = self._following.catch_up()
         for versions in self._needed:
-            versions.follow(view, with_previous)
+            versions.follow(view, all_in_use)
         for model in self._models.loaded.values():
             model.state(view)
             model.follow_events(view)
 
     def start(self) -> None:
         """Catch up, and then follow in the background. If it fails, it may be called again."""
-        self.sync()
+        # During an experiment, a restart must not make an arm's lists fall back.
+        self.sync(all_in_use=self._following.catch_up().registry.experiment is not None)
         # Loading a model takes seconds, which the catalogue cannot wait for.
-        for step in (self._following.catch_up, lambda: self.sync(with_previous=True)):
+        for step in (self._following.catch_up, lambda: self.sync(all_in_use=True)):
             self._threads.append(threading.Thread(target=self._repeat, args=[step], name="follower", daemon=True))
             self._threads[-1].start()
 

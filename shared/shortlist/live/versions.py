@@ -1,4 +1,4 @@
-"""Keeps the active model version and the previous one loaded."""
+"""Keeps the active model version, the previous one and those of a running experiment loaded."""
 
 import logging
 import threading
@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from shortlist.bundle.files import Bundle
 from shortlist.errors import ShortlistError, VersionNotLoadedError
 from shortlist.following import Following, StoreView
+from shortlist.times import wall_clock
 
 Loaded = TypeVar("Loaded")
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Versions(Generic[Loaded]):
         self._lock = threading.Lock()
 
     def get(self, version: int) -> Loaded:
-        """A request waits for a version to load only if the previous one cannot answer in its place."""
+        """A request waits for a version to load only if no other can answer in its place."""
         view = self._following.view or self._following.current()
         if view.head.store_uuid != self._store_uuid:
             self._forget(view)
@@ -39,16 +40,19 @@ class Versions(Generic[Loaded]):
             return found
         if version not in view.manifests:
             view = self._following.catch_up()
-        if version == view.registry.active and view.registry.previous in self.loaded:
+        registry = view.registry
+        if (version == registry.active and registry.previous in self.loaded) or (
+            version in registry.tested(wall_clock()) and registry.active in self.loaded
+        ):
             raise VersionNotLoadedError(f"Model version {version} is not loaded yet: try again shortly.")
         return self._load(version, view)
 
-    def follow(self, view: StoreView, with_previous: bool) -> None:
+    def follow(self, view: StoreView, all_in_use: bool) -> None:
         """Load what the registry names, and let go of the rest once the active version is there to replace it."""
         if view.head.store_uuid != self._store_uuid:
             self._forget(view)
-        wanted = [view.registry.active, view.registry.previous]
-        for version in wanted if with_previous else wanted[:1]:
+        wanted = [view.registry.active, *view.registry.tested(wall_clock()), view.registry.previous]
+        for version in wanted if all_in_use else wanted[:1]:
             if version is not None and version not in self.loaded:
                 with suppress(VersionNotLoadedError):
                     self._load(version, view)

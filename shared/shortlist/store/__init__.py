@@ -1,4 +1,4 @@
-"""The store: events, items, users, the model registry and API keys, in SQLite or PostgreSQL."""
+"""The store: events, items, users, the model registry, experiments and API keys, in SQLite or PostgreSQL."""
 
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -10,6 +10,7 @@ from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Rec
 from shortlist.settings import Settings
 from shortlist.store import event_logs, item_writer, items, live_events, tombstones, user_merging, users
 from shortlist.store.database import Database
+from shortlist.store.experiments import Experiments
 from shortlist.store.keys import ApiKeys
 from shortlist.store.lookups import Lookups
 from shortlist.store.migrations import migrate
@@ -30,6 +31,7 @@ class Store:
         self.settings = settings
         self.database = database
         self.models = Models(database)
+        self.experiments = Experiments(database)
         self.keys = ApiKeys(database)
         self._lookups = Lookups(database)
         self._head = self._lookups.compile(HEAD)

@@ -11,6 +11,7 @@ from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError
 from shortlist.records import ModelRecord, Registry
 from shortlist.store import tables
 from shortlist.store.database import Database
+from shortlist.store.experiments import running_experiment
 from shortlist.store.queries import among, blocks
 from shortlist.store.writing import Counters, Write, writing
 from shortlist.times import wall_clock
@@ -91,10 +92,11 @@ class Models:
                 write.counters.registry_revision = write.revision
 
     def prune(self, keep: int, spare: Collection[int] = ()) -> list[int]:
-        """Forget all but the newest `keep` versions, the active and previous ones, and `spare`. Returns the rest."""
+        """Forget all but the newest `keep` versions, those in use, and `spare`. Returns the rest."""
         with writing(self._database) as write:
             versions = _versions(write.connection)
-            in_use = {write.counters.active_version, write.counters.previous_version, *spare}
+            registry = read_registry(write.connection)
+            in_use = {registry.active, registry.previous, *registry.tested(wall_clock()), *spare}
             removed = [version for version in versions[: max(len(versions) - keep, 0)] if version not in in_use]
             if removed:
                 for table in tables.models, tables.item_statistics:
@@ -110,7 +112,8 @@ class Models:
 def read_registry(connection: Connection) -> Registry:
     counters = Counters.read(connection)
     records = [ModelRecord(*row) for row in connection.execute(select(tables.models).order_by(_models.version))]
-    return Registry(records, counters.active_version, counters.previous_version, counters.pinned)
+    experiment = running_experiment(connection)
+    return Registry(records, counters.active_version, counters.previous_version, counters.pinned, experiment)
 
 
 def _versions(connection: Connection) -> list[int]:

@@ -143,3 +143,35 @@ api_keys = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("revoked_at", BigInteger),
 )
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("name", _Id, primary_key=True),
+    Column("arms", Text, nullable=False),
+    Column("goal", Text, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    Column("ends_at", BigInteger, nullable=False),
+    Column("keep", BigInteger, nullable=False),
+    Column("stopped_at", BigInteger),
+    Column("revision", BigInteger, nullable=False),
+    Column("final_report", Text),
+)
+"""`revision` is that of the start, so every event that the experiment may have caused has a later one."""
+
+impressions = Table(
+    "impressions",
+    metadata,
+    Column("recommendation_id", _Id, primary_key=True),
+    Column("experiment", _Id, nullable=False),
+    Column("arm", Integer, nullable=False),
+    Column("user_id", _Id, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("model_version", Integer, nullable=False),
+    Column("fell_back", Boolean, nullable=False),
+    Column("degraded", Boolean, nullable=False),
+    Column("packed_items", LargeBinary, nullable=False),
+    Index("impressions_by_experiment", "experiment"),
+    Index("impressions_by_user", "user_id"),
+)
+"""By the id that asked, and not by key: to be shown a list does not make a visitor a user."""

@@ -10,17 +10,20 @@ from sqlalchemy import delete, func, insert, select
 
 from shortlist import limits
 from shortlist.arrays import Flags
-from shortlist.store import tables
+from shortlist.experiment_records import Impression
+from shortlist.store import impressions, tables
 from shortlist.store.database import Database
 from shortlist.store.event_block import EventBlock
 from shortlist.store.queries import among
 from shortlist.store.users import find_users, ids_of, remove_users
 from shortlist.store.writing import Write, writing
-from shortlist.times import DAY, NO_TIME, wall_clock
+from shortlist.times import DAY, MINUTE, NO_TIME, wall_clock
 
 _RETRY_SPAN = 7 * DAY
 """A sender may still retry an event that is this old."""
 _RETRIED_EVENTS = limits.BATCH_ROWS
+_CLOCKS_APART = MINUTE
+"""An impression is dated by a gateway, whose clock may be ahead."""
 
 _events, _tombstones = tables.events.c, tables.tombstones.c
 
@@ -43,14 +46,26 @@ def delete_user(database: Database, user_id: str) -> int:
         counters.tombstone_secrets = counters.tombstone_secrets or secrets.token_hex(32)
         counters.users_revision = write.revision
         user = find_users(write.connection, [user_id]).get(user_id)
-        if user is None:
-            bury(write, [user_id], Tombstone(wall_clock(), frozenset()))
-            return 0
-        bury(write, ids_of(write.connection, user.key), _tombstone_of(write, user.key))
-        removed = remove_events(write, user.key)
-        remove_users(write, [user.key])
-    database.after_removal()
+        user_ids = ids_of(write.connection, user.key) if user else [user_id]
+        tombstone = _tombstone_of(write, user.key) if user else Tombstone(wall_clock(), frozenset())
+        bury(write, user_ids, tombstone)
+        shown, removed = remove_impressions(write, user_ids, tombstone), 0
+        if user:
+            removed = remove_events(write, user.key)
+            remove_users(write, [user.key])
+    if user or shown:
+        database.after_removal()
     return removed
+
+
+def remove_impressions(write: Write, user_ids: Sequence[str], tombstone: Tombstone) -> int:
+    return impressions.remove(write, user_ids, tombstone.until + _CLOCKS_APART)
+
+
+def without_buried(write: Write, shown: Sequence[Impression]) -> list[Impression]:
+    """A gateway may still have held some of a user's impressions when they were deleted."""
+    found = find_tombstones(write, {one.user_id for one in shown})
+    return [one for one in shown if one.user_id not in found or one.time > found[one.user_id].until + _CLOCKS_APART]
 
 
 def remove_events(write: Write, user_key: int, until: int | None = None) -> int:

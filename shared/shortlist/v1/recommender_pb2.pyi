@@ -85,7 +85,7 @@ class Boost(_message.Message):
     def __init__(self, filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ..., factor: _Optional[float] = ...) -> None: ...
 
 class RecommendRequest(_message.Message):
-    __slots__ = ("user_id", "count", "session_item_ids", "exclude_item_ids", "filters", "repeats", "explain", "variety", "boosts")
+    __slots__ = ("user_id", "count", "session_item_ids", "exclude_item_ids", "filters", "repeats", "explain", "variety", "boosts", "outside_experiment")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     SESSION_ITEM_IDS_FIELD_NUMBER: _ClassVar[int]
@@ -95,6 +95,7 @@ class RecommendRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     VARIETY_FIELD_NUMBER: _ClassVar[int]
     BOOSTS_FIELD_NUMBER: _ClassVar[int]
+    OUTSIDE_EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     count: int
     session_item_ids: _containers.RepeatedScalarFieldContainer[str]
@@ -104,31 +105,36 @@ class RecommendRequest(_message.Message):
     explain: bool
     variety: _containers.RepeatedCompositeFieldContainer[Variety]
     boosts: _containers.RepeatedCompositeFieldContainer[Boost]
-    def __init__(self, user_id: _Optional[str] = ..., count: _Optional[int] = ..., session_item_ids: _Optional[_Iterable[str]] = ..., exclude_item_ids: _Optional[_Iterable[str]] = ..., filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ..., repeats: _Optional[_Union[Repeats, str]] = ..., explain: _Optional[bool] = ..., variety: _Optional[_Iterable[_Union[Variety, _Mapping]]] = ..., boosts: _Optional[_Iterable[_Union[Boost, _Mapping]]] = ...) -> None: ...
+    outside_experiment: bool
+    def __init__(self, user_id: _Optional[str] = ..., count: _Optional[int] = ..., session_item_ids: _Optional[_Iterable[str]] = ..., exclude_item_ids: _Optional[_Iterable[str]] = ..., filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ..., repeats: _Optional[_Union[Repeats, str]] = ..., explain: _Optional[bool] = ..., variety: _Optional[_Iterable[_Union[Variety, _Mapping]]] = ..., boosts: _Optional[_Iterable[_Union[Boost, _Mapping]]] = ..., outside_experiment: _Optional[bool] = ...) -> None: ...
 
 class RelatedItemsRequest(_message.Message):
-    __slots__ = ("item_ids", "relation", "user_id", "count", "exclude_item_ids", "filters")
+    __slots__ = ("item_ids", "relation", "user_id", "count", "exclude_item_ids", "filters", "outside_experiment")
     ITEM_IDS_FIELD_NUMBER: _ClassVar[int]
     RELATION_FIELD_NUMBER: _ClassVar[int]
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     EXCLUDE_ITEM_IDS_FIELD_NUMBER: _ClassVar[int]
     FILTERS_FIELD_NUMBER: _ClassVar[int]
+    OUTSIDE_EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
     item_ids: _containers.RepeatedScalarFieldContainer[str]
     relation: Relation
     user_id: str
     count: int
     exclude_item_ids: _containers.RepeatedScalarFieldContainer[str]
     filters: _containers.RepeatedCompositeFieldContainer[Filter]
-    def __init__(self, item_ids: _Optional[_Iterable[str]] = ..., relation: _Optional[_Union[Relation, str]] = ..., user_id: _Optional[str] = ..., count: _Optional[int] = ..., exclude_item_ids: _Optional[_Iterable[str]] = ..., filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ...) -> None: ...
+    outside_experiment: bool
+    def __init__(self, item_ids: _Optional[_Iterable[str]] = ..., relation: _Optional[_Union[Relation, str]] = ..., user_id: _Optional[str] = ..., count: _Optional[int] = ..., exclude_item_ids: _Optional[_Iterable[str]] = ..., filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ..., outside_experiment: _Optional[bool] = ...) -> None: ...
 
 class RerankRequest(_message.Message):
-    __slots__ = ("user_id", "item_ids")
+    __slots__ = ("user_id", "item_ids", "outside_experiment")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     ITEM_IDS_FIELD_NUMBER: _ClassVar[int]
+    OUTSIDE_EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     item_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, user_id: _Optional[str] = ..., item_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    outside_experiment: bool
+    def __init__(self, user_id: _Optional[str] = ..., item_ids: _Optional[_Iterable[str]] = ..., outside_experiment: _Optional[bool] = ...) -> None: ...
 
 class Reason(_message.Message):
     __slots__ = ("kind", "text", "item_id")
@@ -151,18 +157,22 @@ class ScoredItem(_message.Message):
     def __init__(self, item_id: _Optional[str] = ..., score: _Optional[float] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ...) -> None: ...
 
 class ItemList(_message.Message):
-    __slots__ = ("items", "recommendation_id", "model_version", "personalized", "degraded")
+    __slots__ = ("items", "recommendation_id", "model_version", "personalized", "degraded", "experiment", "arm")
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     RECOMMENDATION_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     PERSONALIZED_FIELD_NUMBER: _ClassVar[int]
     DEGRADED_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    ARM_FIELD_NUMBER: _ClassVar[int]
     items: _containers.RepeatedCompositeFieldContainer[ScoredItem]
     recommendation_id: str
     model_version: str
     personalized: bool
     degraded: bool
-    def __init__(self, items: _Optional[_Iterable[_Union[ScoredItem, _Mapping]]] = ..., recommendation_id: _Optional[str] = ..., model_version: _Optional[str] = ..., personalized: _Optional[bool] = ..., degraded: _Optional[bool] = ...) -> None: ...
+    experiment: str
+    arm: str
+    def __init__(self, items: _Optional[_Iterable[_Union[ScoredItem, _Mapping]]] = ..., recommendation_id: _Optional[str] = ..., model_version: _Optional[str] = ..., personalized: _Optional[bool] = ..., degraded: _Optional[bool] = ..., experiment: _Optional[str] = ..., arm: _Optional[str] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("user_id", "item_id", "event_type", "timestamp", "value", "event_id", "recommendation_id", "attributes")

@@ -45,3 +45,35 @@ class TrendingRequest(_message.Message):
     tastes: _batches_pb2.Batch
     selection: _batches_pb2.Selection
     def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ...) -> None: ...
+
+class Impression(_message.Message):
+    __slots__ = ("recommendation_id", "experiment", "arm", "user_id", "time", "model_version", "fell_back", "degraded", "packed_items")
+    RECOMMENDATION_ID_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    ARM_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    FELL_BACK_FIELD_NUMBER: _ClassVar[int]
+    DEGRADED_FIELD_NUMBER: _ClassVar[int]
+    PACKED_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    recommendation_id: str
+    experiment: str
+    arm: int
+    user_id: str
+    time: int
+    model_version: int
+    fell_back: bool
+    degraded: bool
+    packed_items: bytes
+    def __init__(self, recommendation_id: _Optional[str] = ..., experiment: _Optional[str] = ..., arm: _Optional[int] = ..., user_id: _Optional[str] = ..., time: _Optional[int] = ..., model_version: _Optional[int] = ..., fell_back: _Optional[bool] = ..., degraded: _Optional[bool] = ..., packed_items: _Optional[bytes] = ...) -> None: ...
+
+class RecordImpressionsRequest(_message.Message):
+    __slots__ = ("impressions",)
+    IMPRESSIONS_FIELD_NUMBER: _ClassVar[int]
+    impressions: _containers.RepeatedCompositeFieldContainer[Impression]
+    def __init__(self, impressions: _Optional[_Iterable[_Union[Impression, _Mapping]]] = ...) -> None: ...
+
+class RecordImpressionsResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...

@@ -77,6 +77,11 @@ class FeaturesStub:
                 request_serializer=shortlist_dot_v1_dot_recommender__pb2.DeleteUserRequest.SerializeToString,
                 response_deserializer=shortlist_dot_v1_dot_recommender__pb2.DeleteUserResponse.FromString,
                 _registered_method=True)
+        self.RecordImpressions = channel.unary_unary(
+                '/shortlist.internal.v1.Features/RecordImpressions',
+                request_serializer=shortlist_dot_internal_dot_v1_dot_features__pb2.RecordImpressionsRequest.SerializeToString,
+                response_deserializer=shortlist_dot_internal_dot_v1_dot_features__pb2.RecordImpressionsResponse.FromString,
+                _registered_method=True)
 
 
 class FeaturesServicer:
@@ -134,6 +139,13 @@ class FeaturesServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecordImpressions(self, request, context):
+        """Lists that were given in an experiment. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FeaturesServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -176,6 +188,11 @@ def add_FeaturesServicer_to_server(servicer, server):
                     servicer.DeleteUser,
                     request_deserializer=shortlist_dot_v1_dot_recommender__pb2.DeleteUserRequest.FromString,
                     response_serializer=shortlist_dot_v1_dot_recommender__pb2.DeleteUserResponse.SerializeToString,
+            ),
+            'RecordImpressions': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordImpressions,
+                    request_deserializer=shortlist_dot_internal_dot_v1_dot_features__pb2.RecordImpressionsRequest.FromString,
+                    response_serializer=shortlist_dot_internal_dot_v1_dot_features__pb2.RecordImpressionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -395,6 +412,33 @@ class Features:
             '/shortlist.internal.v1.Features/DeleteUser',
             shortlist_dot_v1_dot_recommender__pb2.DeleteUserRequest.SerializeToString,
             shortlist_dot_v1_dot_recommender__pb2.DeleteUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordImpressions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/shortlist.internal.v1.Features/RecordImpressions',
+            shortlist_dot_internal_dot_v1_dot_features__pb2.RecordImpressionsRequest.SerializeToString,
+            shortlist_dot_internal_dot_v1_dot_features__pb2.RecordImpressionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,8 @@ class FeaturesStub:
     UpsertUsers: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.UpsertUsersRequest, _recommender_pb2.UpsertUsersResponse]
     MergeUsers: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.MergeUsersRequest, _recommender_pb2.MergeUsersResponse]
     DeleteUser: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.DeleteUserRequest, _recommender_pb2.DeleteUserResponse]
+    RecordImpressions: _grpc.UnaryUnaryMultiCallable[_features_pb2.RecordImpressionsRequest, _features_pb2.RecordImpressionsResponse]
+    """Lists that were given in an experiment. Safe to repeat."""
 
 @_typing.type_check_only
 class FeaturesAsyncStub(FeaturesStub):
@@ -63,6 +65,8 @@ class FeaturesAsyncStub(FeaturesStub):
     UpsertUsers: _aio.UnaryUnaryMultiCallable[_recommender_pb2.UpsertUsersRequest, _recommender_pb2.UpsertUsersResponse]  # type: ignore[assignment]
     MergeUsers: _aio.UnaryUnaryMultiCallable[_recommender_pb2.MergeUsersRequest, _recommender_pb2.MergeUsersResponse]  # type: ignore[assignment]
     DeleteUser: _aio.UnaryUnaryMultiCallable[_recommender_pb2.DeleteUserRequest, _recommender_pb2.DeleteUserResponse]  # type: ignore[assignment]
+    RecordImpressions: _aio.UnaryUnaryMultiCallable[_features_pb2.RecordImpressionsRequest, _features_pb2.RecordImpressionsResponse]  # type: ignore[assignment]
+    """Lists that were given in an experiment. Safe to repeat."""
 
 class FeaturesServicer(metaclass=_abc_1.ABCMeta):
     """Profiles and item statistics. It is also the only service that writes to the store."""
@@ -125,5 +129,13 @@ class FeaturesServicer(metaclass=_abc_1.ABCMeta):
         request: _recommender_pb2.DeleteUserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.DeleteUserResponse, _abc.Awaitable[_recommender_pb2.DeleteUserResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RecordImpressions(
+        self,
+        request: _features_pb2.RecordImpressionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_features_pb2.RecordImpressionsResponse, _abc.Awaitable[_features_pb2.RecordImpressionsResponse]]:
+        """Lists that were given in an experiment. Safe to repeat."""
 
 def add_FeaturesServicer_to_server(servicer: FeaturesServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

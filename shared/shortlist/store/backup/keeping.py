@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, insert, select
 from shortlist.store import tables
 from shortlist.store.event_logs import rebuilt_profiles
 from shortlist.store.queries import among, blocks
-from shortlist.store.tombstones import Tombstone, bury, find_tombstones, remove_events
+from shortlist.store.tombstones import Tombstone, bury, find_tombstones, remove_events, remove_impressions
 from shortlist.store.users import ids_of, remove_users, save_profiles
 from shortlist.store.writing import Write
 
@@ -31,6 +31,7 @@ def keep_deletions(write: Write, backup: Connection) -> int:
     deleted = _deleted_users(write)
     for key, tombstone in deleted.items():
         _delete_again(write, key, tombstone)
+    _remove_buried_impressions(write)
     later = _times_by_digest(write)
     if rows := [row._asdict() for row in saved if row.digest not in later]:
         write.connection.execute(insert(tables.tombstones), rows)
@@ -48,6 +49,15 @@ def _deleted_users(write: Write) -> dict[int, Tombstone]:
         for user_id, tombstone in find_tombstones(write, keys).items():
             deleted[keys[user_id]] = tombstone.joined(deleted.get(keys[user_id]))
     return deleted
+
+
+def _remove_buried_impressions(write: Write) -> None:
+    """Of visitors too, who have no other row."""
+    buried: dict[str, Tombstone] = {}
+    for rows in blocks(write.connection, select(tables.impressions.c.user_id).distinct()):
+        buried |= find_tombstones(write, [row.user_id for row in rows])
+    for user_id, tombstone in buried.items():
+        remove_impressions(write, [user_id], tombstone)
 
 
 def _delete_again(write: Write, key: int, tombstone: Tombstone) -> None:

@@ -1,0 +1,45 @@
+"""Which arm a user is in. It follows from the id alone, so every replica agrees without asking."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+from shortlist.experiment_records import Arm, Experiment, Impression, pack_items
+from shortlist.queries import Answer
+
+
+def place_of(experiment: Experiment, user_id: str) -> int:
+    """The name is hashed too, so that one experiment's arms are spread evenly over the next one's."""
+    digest = sha256(f"{experiment.name}:{user_id}".encode()).digest()
+    point = int.from_bytes(digest[:8]) % sum(arm.weight for arm in experiment.arms)
+    place = 0
+    while (point := point - experiment.arms[place].weight) >= 0:
+        place += 1
+    return place
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """One request's part in an experiment."""
+
+    experiment: Experiment
+    place: int
+    user_id: str
+    time: int
+    active_version: int | None
+
+    @property
+    def arm(self) -> Arm:
+        return self.experiment.arms[self.place]
+
+    def impression(self, recommendation_id: str, answer: Answer) -> Impression:
+        return Impression(
+            recommendation_id,
+            self.experiment.name,
+            self.place,
+            self.user_id,
+            self.time,
+            answer.model_version,
+            answer.model_version != (self.arm.version or self.active_version),
+            answer.degraded,
+            pack_items(answer.item_ids),
+        )

@@ -1,0 +1,58 @@
+"""Intervals over users. A user's lists are not independent of each other, so a list is never the unit.
+
+scipy.stats takes a second to import, so this module is imported only to make a report.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from shortlist.arrays import Array
+from shortlist.experiments.figures import Figure, Interval
+
+_RISK = 0.05
+_LEAST_EXPECTED = 5
+"""Users in each arm, below which the chi-squared test does not hold."""
+
+
+def figures_of(arms: Sequence[Array]) -> list[Figure | None]:
+    """From a count, or a flag, for each user of each arm. The first arm is the control."""
+    control, figures = arms[0], list[Figure | None]()
+    for place, own in enumerate(arms):
+        if len(own) < 2:
+            figures.append(None)
+        elif place == 0 or len(control) < 2:
+            figures.append(Figure(_mean(own)))
+        else:
+            # Bonferroni: the challengers share the risk of a false finding.
+            difference = _difference(own, control, _RISK / (len(arms) - 1))
+            lift = difference.value / float(control.mean()) if control.any() else None
+            figures.append(Figure(_mean(own), difference, lift))
+    return figures
+
+
+def split_p_value(users: Sequence[int], shares: Sequence[float]) -> float | None:
+    expected = sum(users) * np.array(shares)
+    return float(stats.chisquare(users, expected).pvalue) if expected.min() >= _LEAST_EXPECTED else None
+
+
+def _mean(own: Array) -> Interval:
+    mean = float(own.mean())
+    if own.dtype == np.bool_:
+        low, high = stats.binomtest(int(own.sum()), len(own)).proportion_ci(1 - _RISK, method="wilson")
+        return Interval(mean, float(low), float(high))
+    margin = _margin([own], _RISK)
+    return Interval(mean, max(mean - margin, 0), mean + margin)
+
+
+def _difference(own: Array, control: Array, risk: float) -> Interval:
+    difference, margin = float(own.mean() - control.mean()), _margin([own, control], risk)
+    return Interval(difference, difference - margin, difference + margin)
+
+
+def _margin(samples: Sequence[Array], risk: float) -> float:
+    """Student's t on unequal variances, with the cautious degrees of freedom of the smallest sample."""
+    error = math.sqrt(sum(sample.var(ddof=1) / len(sample) for sample in samples))
+    return float(stats.t.isf(risk / 2, min(map(len, samples)) - 1) * error)

@@ -1,0 +1,122 @@
+"""Starting and stopping an experiment."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from shortlist.bundle.files import Bundle
+from shortlist.bundle.manifest import Manifest
+from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.experiment_records import Arm, Experiment
+from shortlist.retrieval.shortlisting import BLEND
+from shortlist.retrieval.sources import SOURCES
+from shortlist.store import Store
+from shortlist.times import DAY, format_duration, to_datetime, wall_clock
+
+ACTIVE = "active"
+BASELINES = (BLEND, *(source.name for source in SOURCES))
+DEFAULT_DURATION = 14 * DAY
+"""Whole weeks, because weekdays differ."""
+DEFAULT_KEEP = 30 * DAY
+
+_LONGEST = 90 * DAY
+"""Of an experiment, and of the time for which its impressions are then kept."""
+_MOST_ARMS = 5
+"""Each may be another version for every service to keep loaded."""
+_HEAVIEST = 1_000
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
+_VERSION = re.compile(r"[0-9]{1,9}")
+
+
+def start(
+    store: Store,
+    arms: Sequence[str],
+    *,
+    name: str | None = None,
+    weights: Sequence[int] | None = None,
+    goal: str | None = None,
+    duration: int = DEFAULT_DURATION,
+    keep: int = DEFAULT_KEEP,
+) -> Experiment:
+    """Each arm is `active`, a version or one of `BASELINES`, and the first is the control.
+
+    `goal` is `all`, or event types with commas between; by default, what the active version predicts.
+    """
+    registry, now = store.models.registry(), wall_clock()
+    if registry.active is None:
+        raise NotReadyError("There is no model to experiment with: import events and run `shortlist train`.")
+    if name is not None and not _NAME.fullmatch(name):
+        raise InvalidInputError(f"{name!r} cannot name an experiment: use up to 64 letters, digits, dots and dashes.")
+    if not (0 < duration <= _LONGEST and 0 < keep <= _LONGEST):
+        raise InvalidInputError(
+            f"An experiment runs, and then keeps its impressions, for at most {format_duration(_LONGEST)} each: "
+            "choose a shorter time."
+        )
+    manifests = {model.version: Manifest.parse(model.manifest) for model in registry.models}
+    types = _goal(store, goal) if goal else manifests[registry.active].task.goal
+    experiment = Experiment(name or _free_name(store, now), _arms(arms, weights), types, now, now + duration, keep)
+    for version in manifests.keys() & experiment.versions:
+        _check_bundle(store, version, manifests[version])
+    store.experiments.add(experiment)
+    return experiment
+
+
+def stop(store: Store) -> Experiment:
+    """End the running experiment before its time."""
+    return store.experiments.stop()
+
+
+def history(store: Store) -> list[Experiment]:
+    """Every experiment, oldest first. Only the last can be running."""
+    return store.experiments.all()
+
+
+def _arms(texts: Sequence[str], weights: Sequence[int] | None) -> tuple[Arm, ...]:
+    if not 2 <= len(texts) <= _MOST_ARMS:
+        raise InvalidInputError(f"An experiment compares 2 to {_MOST_ARMS} arms: name them, as in `active trending`.")
+    weights = weights or [1] * len(texts)
+    if len(weights) != len(texts) or not all(1 <= weight <= _HEAVIEST for weight in weights):
+        raise InvalidInputError(
+            f"The split does not fit the {len(texts)} arms: give each a whole number from 1 to {_HEAVIEST:,}."
+        )
+    arms = []
+    for place, (text, weight) in enumerate(zip(texts, weights, strict=True)):
+        # The same arm twice is a test of the set-up, and each half needs a name.
+        twins = texts[:place].count(text)
+        arms.append(replace(_arm(text), name=f"{text}-{twins + 1}" if twins else text, weight=weight))
+    return tuple(arms)
+
+
+def _arm(text: str) -> Arm:
+    if _VERSION.fullmatch(text):
+        return Arm(text, version=int(text))
+    if text != ACTIVE and text not in BASELINES:
+        raise InvalidInputError(
+            f"{text!r} is not an arm: give a version's number, {ACTIVE}, or a baseline ({', '.join(BASELINES)})."
+        )
+    return Arm(text, baseline=None if text == ACTIVE else text)
+
+
+def _goal(store: Store, text: str) -> tuple[str, ...] | Literal["all"]:
+    goal = store.settings.changed("training", goal=text).training.goal or "all"
+    stored = store.schema().event_types
+    for name in () if goal == "all" else goal:
+        if name not in stored and name not in store.settings.signals.types:
+            choices = ", ".join(["all", *filter(None, stored)])
+            raise InvalidInputError(f"No event has the type {name!r}: choose the goal from {choices}.")
+    return goal
+
+
+def _free_name(store: Store, now: int) -> str:
+    day = f"{to_datetime(now):%Y-%m-%d}"
+    taken = {experiment.name for experiment in history(store)}
+    return next(name for name in (day, *(f"{day}.{count + 2}" for count in range(len(taken)))) if name not in taken)
+
+
+def _check_bundle(store: Store, version: int, manifest: Manifest) -> None:
+    """Every list of an arm that cannot be loaded would fall back."""
+    try:
+        Bundle(store.settings.bundles / str(version), manifest).check()
+    except UnavailableError as error:
+        raise InvalidInputError(f"{str(error).rpartition(': ')[0]}: choose another version.") from None
