@@ -34,6 +34,6 @@ ENV PATH=/opt/shortlist/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/shortlist/numba
 USER 10001:10001
 WORKDIR /var/lib/shortlist
-EXPOSE 50051
+EXPOSE 50051 8080
 ENTRYPOINT ["shortlist"]
 CMD ["--help"]

@@ -15,7 +15,7 @@ TOOLS := $(VENV)/.tools
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
-demo: $(PRODUCT) ## Train on a simulated cinema, and serve it
+demo: $(PRODUCT) ## Train on a simulated cinema, serve it, and open the console
 	$(BIN)/shortlist demo $(ARGS)
 
 install: $(PRODUCT) ## Install the shortlist command, and no development tools

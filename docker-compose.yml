@@ -94,9 +94,10 @@ services:
 
   gateway:
     <<: *shortlist
-    command: [serve, gateway, --host, 0.0.0.0]
+    command: [serve, gateway, --host, 0.0.0.0, --http-port, "8080"]
     ports:
       - 127.0.0.1:${GATEWAY_PORT:-50051}:50051
+      - 127.0.0.1:${HTTP_PORT:-8080}:8080
     healthcheck:
       <<: *probe
       test: [CMD, python, -m, shortlist_cli.probe, gateway]

@@ -36,3 +36,4 @@ if [ "$*" = --demo ]; then
 fi
 
 docker compose up --detach --wait
+echo "The console is at http://$(docker compose port gateway 8080): sign in with an admin key."

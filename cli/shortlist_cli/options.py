@@ -14,6 +14,10 @@ Home = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Count = Annotated[int, typer.Option("-k", "--count", min=1, max=limits.COUNT, help="Items in a list.")]
 Port = Annotated[int | None, typer.Option(min=0, max=65_535, help="Default: 50051. 0 picks a free port.")]
+Host = Annotated[str | None, typer.Option(help="Where to listen. Default: 127.0.0.1.")]
+HttpPort = Annotated[
+    int | None, typer.Option(min=0, max=65_535, help="Also serve JSON over HTTP, and the console, on this port.")
+]
 
 Goal = Annotated[
     str | None, typer.Option(metavar="TYPES|all", help="The event types to predict. Default: chosen from the log.")

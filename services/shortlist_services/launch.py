@@ -12,8 +12,9 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from shortlist.errors import InvalidInputError
 from shortlist.settings import Settings
-from shortlist_services.plan import STAGE_ROLES, Plan, Role, address_of
+from shortlist_services.plan import METRICS_FOLDER, STAGE_ROLES, Plan, Role, address_of
 from shortlist_services.process import start_worker, stop_on
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.supervisor import Supervisor
@@ -21,9 +22,11 @@ from shortlist_services.watching.logs import start_logging
 
 Announce = Callable[[str], None]
 
+HTTP_AT = "HTTP and the console at "
+"""What is announced, before the URL."""
+
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 """Set before the libraries load, so that they start no threads that `Lane` would only keep idle."""
-_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 
 def plan_for(role: Role, settings: Settings, port: int | None = None) -> Plan:
@@ -34,7 +37,14 @@ def plan_for(role: Role, settings: Settings, port: int | None = None) -> Plan:
     listener.check_free()
     if metrics := _metrics_listener(settings):
         metrics.check_free("--metrics-port")
-    return Plan(role, settings, listener, patient=role != "all")
+    http = None
+    # The four services may share one set of variables, so the other three pass over this setting.
+    if settings.serving.http_port is not None and role not in STAGE_ROLES:
+        http = replace(listener, port=settings.serving.http_port)
+        http.check_free("--http-port")
+        if port and http.port == port:
+            raise InvalidInputError(f"gRPC and HTTP cannot share port {port}: choose another with --http-port.")
+    return Plan(role, settings, listener, patient=role != "all", http=http)
 
 
 def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
@@ -55,12 +65,16 @@ def _serve_here(plan: Plan, announce: Announce, stop: threading.Event, stack: Ex
         from shortlist_services.watching.metrics import published
 
         announce(f"Metrics at {stack.enter_context(published(worker.watcher.metrics.registry, listener))}")
+    if worker.http_url:
+        announce(HTTP_AT + worker.http_url)
     announce(f"Listening on {worker.address}")
     stop.wait()
 
 
 def _serve_in_children(plan: Plan, split: bool, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
     plan = replace(plan, listener=stack.enter_context(plan.listener.held()))
+    if plan.http:
+        plan = replace(plan, http=stack.enter_context(plan.http.held()))
     waves = _as_four_services(plan, stack) if split else [[plan]]
     supervisor = Supervisor(_publish_sums(plan.settings, announce, stack), stop)
     stack.callback(supervisor.close)
@@ -68,6 +82,8 @@ def _serve_in_children(plan: Plan, split: bool, announce: Announce, stop: thread
         supervisor.start(wave * plan.settings.serving.workers)
         if stop.is_set():
             return
+    if plan.http_url:
+        announce(HTTP_AT + plan.http_url)
     announce(f"Listening on {plan.listener.address}")
     supervisor.watch()
 
@@ -79,19 +95,19 @@ def _as_four_services(plan: Plan, stack: ExitStack) -> list[list[Plan]]:
     secret = plan.settings.serving.secret or SecretStr(secrets.token_hex())
     settings = with_serving(plan.settings, secret=secret, **addresses)
     stages = [Plan(role, settings, listener) for role, listener in listeners.items()]
-    return [stages, [Plan("gateway", settings, plan.listener)]]
+    return [stages, [Plan("gateway", settings, plan.listener, http=plan.http)]]
 
 
 def _publish_sums(settings: Settings, announce: Announce, stack: ExitStack) -> dict[str, str]:
-    """Serve the children's metrics, if they are on. Gives the variables that the children then need."""
-    listener = _metrics_listener(settings)
-    if listener is None:
+    """Gather the children's metrics, if they are on. Gives the variables that the children then need."""
+    if not settings.serving.keeps_metrics:
         return {}
-    from shortlist_services.watching.metrics import published, sums_in
-
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-metrics-"))
-    announce(f"Metrics at {stack.enter_context(published(sums_in(Path(folder)), listener))}")
-    return {_METRICS_FOLDER: folder}
+    if listener := _metrics_listener(settings):
+        from shortlist_services.watching.metrics import published, sums_in
+
+        announce(f"Metrics at {stack.enter_context(published(sums_in(Path(folder)), listener))}")
+    return {METRICS_FOLDER: folder}
 
 
 def _metrics_listener(settings: Settings) -> Listener | None:

@@ -11,6 +11,9 @@ Role = Literal["all", "gateway", "candidates", "features", "ranking"]
 
 STAGE_ROLES: tuple[Role, ...] = ("candidates", "features", "ranking")
 
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+"""The variable that tells supervised workers where they all keep their metrics."""
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:
@@ -19,6 +22,8 @@ class Plan:
     listener: Listener
     patient: bool = False
     """Whether to wait for a database that is away, rather than fail."""
+    http: Listener | None = None
+    """Where a gateway also serves HTTP and the console."""
 
     @property
     def public(self) -> bool:
@@ -28,6 +33,11 @@ class Plan:
     def service(self) -> str:
         """The name in logs, metrics and traces."""
         return "gateway" if self.public else self.role
+
+    @property
+    def http_url(self) -> str | None:
+        scheme = "https" if self.settings.serving.tls.certificate else "http"
+        return f"{scheme}://{self.http.address}" if self.http else None
 
 
 def address_of(role: Role, settings: Settings) -> str:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from shortlist import experiments
 from shortlist.live import Replica
@@ -20,11 +20,15 @@ from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
 from shortlist_services.runtime.access import KEY_REFRESH_SECONDS, Guard, KeyGuard, SecretGuard
 from shortlist_services.runtime.endpoint import Endpoint
+from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import Peer
 from shortlist_services.runtime.server import INTERNAL_OPTIONS, PUBLIC_OPTIONS, Server
 from shortlist_services.runtime.service import Handlers, Service
 from shortlist_services.runtime.ticker import Ticker
 from shortlist_services.watching.watcher import Watcher
+
+if TYPE_CHECKING:
+    from shortlist_services.http.server import HttpServer
 
 REPORT_SECONDS = 0.25
 """How often health and the gauges are brought up to date."""
@@ -36,6 +40,7 @@ class Worker:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self.http_url: str | None = None
         self._peers: dict[Role, Peer] = {}
         self._parts = ExitStack()
         try:
@@ -71,12 +76,26 @@ class Worker:
         closing(self.endpoint.close)
         self._replica.start()
         tls, options = (serving.tls, PUBLIC_OPTIONS) if plan.public else (serving.internal_tls, INTERNAL_OPTIONS)
+        http = self._serve_http(plan.http, guard) if plan.http and isinstance(guard, KeyGuard) else None
         self._server = Server(self.endpoint, plan.listener, tls, options)
         closing(self._server.drain, serving.drain_seconds)
+        if http:
+            closing(http.start_draining)  # So that the two drain at the same time.
         self._report()
         closing(Ticker("The health report", REPORT_SECONDS, self._report).close)
         if plan.role in ("all", "features"):
             closing(Ticker("Expiring impressions", EXPIRY_SECONDS, lambda: experiments.expire(self._store)).close)
+
+    def _serve_http(self, listener: Listener, guard: KeyGuard) -> "HttpServer":
+        from shortlist_services.http.app import http_app
+        from shortlist_services.http.server import HttpServer
+
+        serving = self._plan.settings.serving
+        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.current)
+        server = HttpServer(app, listener, serving)
+        self._parts.callback(server.close)
+        self.http_url = replace(self._plan, http=replace(listener, port=server.port)).http_url
+        return server
 
     def _guard(self) -> Guard:
         serving, exposed = self._plan.settings.serving, self._plan.listener.exposed

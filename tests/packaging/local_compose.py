@@ -41,7 +41,7 @@ class LocalCompose:
         self._services = read_services(
             {"DATABASE_PASSWORD": self._database.password, "SERVICE_SECRET": secrets.token_hex()}
         )
-        self._ports = dict(zip(SERVICES, _free_ports(len(SERVICES)), strict=True))
+        self._ports = dict(zip([*SERVICES, "http"], _free_ports(len(SERVICES) + 1), strict=True))
         self.processes: dict[str, subprocess.Popen] = {}
         for name in ("home", "cache"):
             (folder / name).mkdir()
@@ -90,6 +90,7 @@ class LocalCompose:
         database = self._services["postgres"]["environment"]["POSTGRES_DB"]
         text = text.replace(f"@postgres:5432/{database}", f"@127.0.0.1:{self._database.port}{self._database.path}")
         text = re.sub(rf"^({'|'.join(SERVICES)}):\d+$", lambda match: self.address(match[1]), text)
+        text = re.sub("^8080$", str(self._ports["http"]), text)
         return text.replace("0.0.0.0", "127.0.0.1").replace("/var/cache/shortlist", str(self._folder / "cache"))
 
 

@@ -14,6 +14,7 @@ from shortlist.statuses import UnauthenticatedError
 from shortlist_cli.simulation import simulate_cinema
 from tests.conftest import skip_unless_strict
 from tests.packaging.local_compose import COMPOSE_FILE, PATIENCE, ROOT, SERVICES, LocalCompose, read_services
+from tests.support.http import HttpClient
 
 SECRETS = {"DATABASE_PASSWORD": "password", "SERVICE_SECRET": "secret"}
 START = ROOT / "deploy" / "start.sh"
@@ -83,6 +84,9 @@ def test_the_containers_start_on_an_empty_store_and_recommend_once_files_are_imp
         assert client.record_events([Event(user_id=user, item_id=first, event_type="rating", value=9)]).recorded
         assert first not in [item.item_id for item in client.recommend(user).items]
 
+    with HttpClient(f"http://{compose.address('http')}", api_key=key) as client:
+        assert client.recommend(user).personalized
+
     load = ["--mix", "recommend,related,rerank,record", "--calls", "60", "--duration", "1m", "--concurrency", "1"]
     report = json.loads(
         compose.run("trainer", "loadtest", compose.address("gateway"), "--api-key", key, *load, "--json")
@@ -101,7 +105,7 @@ def test_the_containers_serve_the_demo(compose):
 
 def test_only_the_gateway_is_published_and_only_on_loopback():
     published = {name: service["ports"] for name, service in read_services(SECRETS).items() if "ports" in service}
-    assert published == {"gateway": [f"127.0.0.1:50051:{ServingSettings().port}"]}
+    assert published == {"gateway": [f"127.0.0.1:50051:{ServingSettings().port}", "127.0.0.1:8080:8080"]}
 
 
 def test_roots_are_read_only_and_only_the_trainer_may_write_models():

@@ -66,11 +66,13 @@ def trained(copy_shop: CopyShop) -> Settings:
     return copy_shop("sqlite")
 
 
-@pytest.fixture(scope="module", params=["one process-sqlite", "four services-sqlite", "four services-postgres"])
+@pytest.fixture(
+    scope="module", params=["one process-sqlite", "four services-sqlite", "four services-postgres", "HTTP-sqlite"]
+)
 def deployment(request: pytest.FixtureRequest, copy_shop: CopyShop) -> Iterator[Deployment]:
     """Shared by a module, so its tests write under ids of their own, and undo what they hide."""
     way, _, database = request.param.partition("-")
-    with Deployment(copy_shop(database), split=way == "four services") as running:
+    with Deployment(copy_shop(database), split=way == "four services", http=way == "HTTP") as running:
         yield running
 
 

@@ -43,10 +43,10 @@ def keys(settings):
         yield store.keys
 
 
-def allowed(address, key):
+def allowed(deployment, key):
     """The calls that get past the guard."""
     names = set()
-    with Client(address, api_key=key, timeout=PATIENCE_SECONDS) as client:
+    with deployment.client_with(key) as client:
         for name, arguments in CALLS.items():
             try:
                 getattr(client, name)(*arguments)
@@ -62,16 +62,17 @@ def services_at(channel):
     return set(ProtoReflectionDescriptorDatabase(channel).get_services())
 
 
-def test_each_scope_allows_its_methods_and_no_others(settings, keys, split):
+@pytest.mark.parametrize("way", [{}, {"split": True}, {"http": True}], ids=["one process", "four services", "HTTP"])
+def test_each_scope_allows_its_methods_and_no_others(settings, keys, way):
     made = {scope: keys.create(scope)[1] for scope in Scope}
-    with Deployment(settings, split) as deployment:
-        assert allowed(deployment.address, made[Scope.READ]) == {*READS}
-        assert allowed(deployment.address, made[Scope.WRITE]) == {*READS, *WRITES}
-        assert allowed(deployment.address, made[Scope.ADMIN]) == {*CALLS}
-        assert not allowed(deployment.address, None)
-        assert not allowed(deployment.address, made[Scope.ADMIN][:-1])
+    with Deployment(settings, **way) as deployment:
+        assert allowed(deployment, made[Scope.READ]) == {*READS}
+        assert allowed(deployment, made[Scope.WRITE]) == {*READS, *WRITES}
+        assert allowed(deployment, made[Scope.ADMIN]) == {*CALLS}
+        assert not allowed(deployment, None)
+        assert not allowed(deployment, made[Scope.ADMIN][:-1])
         with (
-            Client(deployment.address, api_key=made[Scope.READ]) as client,
+            deployment.client_with(made[Scope.READ]) as client,
             pytest.raises(PermissionDeniedError, match="--scope admin"),
         ):
             client.delete_user("u")
@@ -79,14 +80,14 @@ def test_each_scope_allows_its_methods_and_no_others(settings, keys, split):
 
 def test_the_first_key_closes_a_running_server_and_revoking_the_last_does_not_open_it(settings, keys):
     with Deployment(settings) as deployment:
-        assert allowed(deployment.address, None) == {*CALLS}
+        assert allowed(deployment, None) == {*CALLS}
         record, key = keys.create(Scope.ADMIN)
-        eventually(lambda: not allowed(deployment.address, None))
-        assert allowed(deployment.address, key) == {*CALLS}
+        eventually(lambda: not allowed(deployment, None))
+        assert allowed(deployment, key) == {*CALLS}
         keys.revoke(record.id)
-        eventually(lambda: not allowed(deployment.address, key))
+        eventually(lambda: not allowed(deployment, key))
     with Deployment(settings) as restarted:
-        assert not allowed(restarted.address, None)
+        assert not allowed(restarted, None)
 
 
 def test_health_needs_no_key_and_reflection_does(settings, keys):

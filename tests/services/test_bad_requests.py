@@ -12,11 +12,13 @@ from google.protobuf.message_factory import GetMessageClass
 
 from shortlist import limits
 from shortlist.v1 import recommender_pb2 as api
+from tests.support.http import HttpChannel, NoJsonError
 from tests.support.servers import PATIENCE_SECONDS
 
 SERVICE = api.DESCRIPTOR.services_by_name["Recommender"]
 GOOD = {"user_id": "u", "item_id": "books-0", "event_id": "e"}
 CHEAP = {"attribute": "price", "max": 99}
+NO_JSON = "no JSON for it"
 
 
 @pytest.fixture
@@ -30,9 +32,11 @@ def send(deployment):
             channel.unary_unary(f"/{SERVICE.full_name}/{method}")(body, timeout=PATIENCE_SECONDS)
         except grpc.RpcError as failure:
             return failure.code().name, failure.details()
+        except NoJsonError:
+            return NO_JSON, ""
         return "OK", ""
 
-    with grpc.insecure_channel(deployment.address) as channel:
+    with HttpChannel(deployment.url) if deployment.url else grpc.insecure_channel(deployment.address) as channel:
         yield call
 
 
@@ -93,6 +97,8 @@ LIMITED = [
 @pytest.mark.parametrize(("method", "body", "field"), REFUSED, ids=[f"{row[0]} {row[2]}" for row in REFUSED])
 def test_bad_input_is_refused_by_field_and_position(send, method, body, field):
     code, details = send(method, body)
+    if code == NO_JSON:
+        pytest.skip("JSON cannot say this.")
     assert code == "INVALID_ARGUMENT"
     assert field in details
 
@@ -154,11 +160,14 @@ def generated_request(generator):
 
 
 @pytest.mark.parametrize("count", [600, pytest.param(10_000, marks=pytest.mark.slow)])
-def test_generated_requests_are_answered_or_refused_and_nothing_else(send, count):
+def test_generated_requests_are_answered_or_refused_and_nothing_else(send, deployment, count):
+    if deployment.url and count > 600:
+        pytest.skip("Over HTTP, schemathesis generates the rest.")
     generator, codes = random.Random(count), set()
     for _ in range(count):
         method, body = generated_request(generator)
         code, details = send(method, body)
-        assert code in ("OK", "INVALID_ARGUMENT"), (method, body, details)
-        codes.add((method, code))
+        if code != NO_JSON:
+            assert code in ("OK", "INVALID_ARGUMENT"), (method, body, details)
+            codes.add((method, code))
     assert len(codes) == 2 * len(SERVICE.methods)

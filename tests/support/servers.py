@@ -20,6 +20,7 @@ from shortlist_services.launch import with_serving
 from shortlist_services.plan import STAGE_ROLES, Plan, Role
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.worker import Worker
+from tests.support.http import HttpClient
 
 PATIENCE_SECONDS = 90
 """How long a test waits for anything. It only keeps a failure from hanging: a first start compiles kernels."""
@@ -41,9 +42,10 @@ def eventually(attempt: Callable[[], _Result], seconds: float = PATIENCE_SECONDS
 
 
 class Deployment:
-    """The API on a free port, from one worker or from four."""
+    """The API on a free port, from one worker or from four. With `http`, `client` calls over that."""
 
-    def __init__(self, settings: Settings, split: bool = False, **serving: Any) -> None:
+    def __init__(self, settings: Settings, split: bool = False, http: bool = False, **serving: Any) -> None:
+        serving |= {"http_port": 0} if http else {}
         # On a busy machine a stage may be slow without being hung.
         self.settings = with_serving(settings, **{"stage_timeout_seconds": 30.0, **serving})
         self.workers: dict[Role, Worker] = {}
@@ -52,11 +54,19 @@ class Deployment:
             self.settings = with_serving(self.settings, **{f"{role}_address": self.start(role).address})
         self.gateway = self.start("gateway" if split else "all")
         self.address = self.gateway.address
-        self.client = Client(self.address, timeout=PATIENCE_SECONDS)
+        self.url = self.gateway.http_url
+        self.client = self.client_with(None)
+
+    def client_with(self, api_key: str | None) -> Client:
+        if self.url:
+            return HttpClient(self.url, api_key=api_key, timeout=PATIENCE_SECONDS)
+        return Client(self.address, api_key=api_key, timeout=PATIENCE_SECONDS)
 
     def start(self, role: Role) -> Worker:
         """A service that was stopped comes back on its old port."""
-        worker = self.workers[role] = Worker(Plan(role, self.settings, Listener("127.0.0.1", self._ports.get(role, 0))))
+        listener, port = Listener("127.0.0.1", self._ports.get(role, 0)), self.settings.serving.http_port
+        http = None if port is None or role in STAGE_ROLES else Listener("127.0.0.1", port)
+        worker = self.workers[role] = Worker(Plan(role, self.settings, listener, http=http))
         self._ports[role] = int(worker.address.rpartition(":")[2])
         return worker
 

@@ -1,5 +1,7 @@
 """`shortlist demo`."""
 
+import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from shortlist.settings import Settings
 
 _SHOWN = 5
+_HTTP_PORT = 8080
 _MARK = "demo"
 """A file in the home folder that names the data set, so that demo data never joins anything else."""
 
@@ -26,9 +29,13 @@ def demo(
     dataset: Annotated[Dataset, typer.Option(help="A simulated cinema, or MovieLens (a download).")] = Dataset.CINEMA,
     serve: Annotated[bool, typer.Option(help="Serve when the model is ready.")] = True,
     port: Port = None,
+    http_port: Annotated[
+        int | None, typer.Option(min=0, max=65_535, help=f"Of the console. Default: {_HTTP_PORT}, or any that is free.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the console in a browser, if there is one.")] = True,
     home: Home = None,
 ) -> None:
-    """Simulate a cinema, train on it, show some lists, and serve."""
+    """Simulate a cinema, train on it, show some lists, and serve the API and the console."""
     from shortlist.queries import ListQuery
     from shortlist.settings import load_settings
     from shortlist_cli.commands.recommend import print_list
@@ -37,7 +44,7 @@ def demo(
     from shortlist_cli.output import say
     from shortlist_cli.reading import open_recommender
 
-    settings = load_settings(home)
+    settings = load_settings(home).changed("serving", http_port=http_port)
     if serve:
         check_can_listen(settings, port=port)
     _claim(settings, dataset)
@@ -51,7 +58,29 @@ def demo(
     say("")
     say(f"Try `shortlist recommend {users[0]} --home {settings.home}` in another terminal.")
     if serve:
-        serve_all(settings, port=port)
+        serve_all(_with_http(settings), port, _open_in_browser if browser else None)
+
+
+def _with_http(settings: "Settings") -> "Settings":
+    """Many programs like the usual port, and that must not end a first try."""
+    from shortlist_services.runtime.listening import Listener
+
+    if settings.serving.http_port is not None:
+        return settings
+    try:
+        Listener.at(settings.serving.host, _HTTP_PORT).check_free()
+    except InvalidInputError:
+        return settings.changed("serving", http_port=0)
+    return settings.changed("serving", http_port=_HTTP_PORT)
+
+
+def _open_in_browser(url: str) -> None:
+    """Without a desktop, Python would start a text browser over the output. A browser's command may never return."""
+    import threading
+    import webbrowser
+
+    if sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
 def _claim(settings: "Settings", dataset: Dataset) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from shortlist_cli.commands import import_ as importing
-from shortlist_cli.options import Goal, Home, Horizon, Port, RepeatsFlag
+from shortlist_cli.options import Goal, Home, Horizon, Host, HttpPort, Port, RepeatsFlag
 
 
 def run(
@@ -25,7 +25,9 @@ def run(
     goal: Goal = None,
     horizon: Horizon = None,
     repeats: RepeatsFlag = None,
+    host: Host = None,
     port: Port = None,
+    http_port: HttpPort = None,
     home: Home = None,
 ) -> None:
     """Import, train and serve in one go. `import` and `train` have further options."""
@@ -35,6 +37,7 @@ def run(
     from shortlist_cli.output import say
 
     settings = load_settings(home).changed("training", goal=goal, horizon=horizon, repeats=repeats)
+    settings = settings.changed("serving", host=host, http_port=http_port)
     check_can_listen(settings, port=port)
     cells = {"timezone": timezone, "date_order": date_order, "time_unit": time_unit, "decimal": decimal}
     importing.import_files(

@@ -1,16 +1,16 @@
 """`shortlist serve`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shortlist.errors import InvalidInputError
-from shortlist_cli.options import Home
+from shortlist_cli.options import Home, Host, HttpPort
 
 if TYPE_CHECKING:
     from shortlist.settings import Settings
-    from shortlist_services.plan import Plan
 
 
 class Service(StrEnum):
@@ -22,10 +22,11 @@ class Service(StrEnum):
 
 def serve(
     service: Annotated[Service | None, typer.Argument(help="Run only this service, as a container does.")] = None,
-    host: Annotated[str | None, typer.Option(help="Where to listen. Default: 127.0.0.1.")] = None,
+    host: Host = None,
     port: Annotated[
         int | None, typer.Option(min=0, max=65_535, help="Default: 50051 for the gateway. 0 picks a free port.")
     ] = None,
+    http_port: HttpPort = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="Processes for each service. Default: 1.")] = None,
     split: Annotated[bool, typer.Option("--split", help="Run the four services as child processes.")] = False,
     insecure: Annotated[bool, typer.Option("--insecure", help="Listen off loopback without an API key.")] = False,
@@ -34,25 +35,31 @@ def serve(
     ] = None,
     home: Home = None,
 ) -> None:
-    """Answer gRPC requests, until Ctrl-C or SIGTERM."""
+    """Answer requests, until Ctrl-C or SIGTERM."""
     from shortlist.settings import load_settings
-    from shortlist_services.launch import plan_for, with_serving
+    from shortlist_cli.output import say
+    from shortlist_services import launch
 
     if service and split:
         raise InvalidInputError(f"--split runs all four services: leave out either it or `{service}`.")
-    settings = with_serving(
-        load_settings(home), host=host, workers=workers, insecure=insecure or None, metrics_port=metrics_port
-    )
-    _serve(plan_for(service.value if service else "all", settings, port), split)
+    if http_port is not None and service not in (None, Service.GATEWAY):
+        raise InvalidInputError(f"Only the gateway serves HTTP: leave out --http-port for `{service}`.")
+    ports = {"http_port": http_port, "metrics_port": metrics_port}
+    settings = launch.with_serving(load_settings(home), host=host, workers=workers, insecure=insecure or None, **ports)
+    launch.serve(launch.plan_for(service.value if service else "all", settings, port), say, split)
 
 
-def serve_all(
-    settings: "Settings", host: str | None = None, port: int | None = None, workers: int | None = None
-) -> None:
-    """Serve the whole API until Ctrl-C or SIGTERM."""
-    from shortlist_services.launch import plan_for, with_serving
+def serve_all(settings: "Settings", port: int | None = None, on_http: Callable[[str], None] | None = None) -> None:
+    """Serve the whole API until Ctrl-C or SIGTERM. `on_http` is given the console's URL, once that answers."""
+    from shortlist_cli.output import say
+    from shortlist_services import launch
 
-    _serve(plan_for("all", with_serving(settings, host=host, workers=workers), port))
+    def announce(line: str) -> None:
+        say(line)
+        if on_http and line.startswith(launch.HTTP_AT):
+            on_http(line.removeprefix(launch.HTTP_AT))
+
+    launch.serve(launch.plan_for("all", settings, port), announce)
 
 
 def check_can_listen(settings: "Settings", host: str | None = None, port: int | None = None) -> None:
@@ -66,10 +73,3 @@ def check_can_listen(settings: "Settings", host: str | None = None, port: int | 
 
         with Store.open(settings) as store:
             KeyGuard(store, exposed=True)
-
-
-def _serve(plan: "Plan", split: bool = False) -> None:
-    from shortlist_cli.output import say
-    from shortlist_services import launch
-
-    launch.serve(plan, say, split)

@@ -1,6 +1,7 @@
 """The way of every call, whatever carries it: a guard, a lane, the handler, and a record of how it went."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from google.protobuf.message import Message
@@ -38,6 +39,16 @@ class Endpoint:
         try:
             self.guard.check(call.headers, method.need)
             self.lane(method).check_room()
+        except Exception as error:
+            self._watcher.ended(method.name, call, error)
+            raise
+
+    @contextmanager
+    def receiving(self, method: Method, call: Call) -> Iterator[None]:
+        """Round the reading of a body outside the lane, so that the lane's places bound the memory that bodies take."""
+        try:
+            with self.lane(method).keeping_a_place():
+                yield
         except Exception as error:
             self._watcher.ended(method.name, call, error)
             raise

@@ -1,8 +1,9 @@
 """Threads with a bounded queue in front of them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -32,16 +33,28 @@ class Lane(ThreadPoolExecutor):
         if self._taken >= self.places:
             raise OverloadedError(f"The server has too many {self._name} waiting: try again later, or add workers.")
 
+    @contextmanager
+    def keeping_a_place(self) -> Iterator[None]:
+        """For a call that will be submitted once its body has arrived."""
+        self._enter()
+        try:
+            yield
+        finally:
+            self._leave()
+
     def submit(
         self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
     ) -> Future[_Result]:
-        with self._counting:
-            self._taken += 1
+        self._enter()
         future = super().submit(job, *args, **kwargs)
         future.add_done_callback(self._leave)
         return future
 
-    def _leave(self, _: object) -> None:
+    def _enter(self) -> None:
+        with self._counting:
+            self._taken += 1
+
+    def _leave(self, _: object = None) -> None:
         with self._counting:
             self._taken -= 1
 

@@ -4,7 +4,7 @@ import errno
 import ipaddress
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from shortlist.errors import InvalidInputError
@@ -39,10 +39,17 @@ class Listener:
     def check_free(self, option: str = "--port") -> None:
         """Without SO_REUSEPORT, binding fails also where another server would have shared its port in silence."""
         with self._socket() as probe:
-            try:
-                probe.bind((self.host, self.port))
-            except OSError as error:
-                raise InvalidInputError(f"Cannot listen on {self.address}: {_cure(error, option)}.") from None
+            self._bind(probe, option)
+
+    def listen(self, option: str) -> socket.socket:
+        """For a server that does not open its own socket."""
+        with ExitStack() as on_failure:
+            listening = on_failure.enter_context(self._socket())
+            listening.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, self.shared)
+            self._bind(listening, option)
+            listening.listen()
+            on_failure.pop_all()
+        return listening
 
     @contextmanager
     def held(self) -> Iterator["Listener"]:
@@ -55,8 +62,15 @@ class Listener:
             holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
             yield replace(self, port=holder.getsockname()[1], shared=True)
 
+    def _bind(self, opened: socket.socket, option: str) -> None:
+        try:
+            opened.bind((self.host, self.port))
+        except OSError as error:
+            raise InvalidInputError(f"Cannot listen on {self.address}: {_cure(error, option)}.") from None
+
     def _socket(self) -> socket.socket:
-        opened = socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET)
+        # asyncio turns Nagle's delay off only for sockets that name their protocol.
+        opened = socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET, proto=socket.IPPROTO_TCP)
         opened.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         return opened
 

@@ -24,7 +24,7 @@ _NO_SPAN = nullcontext()
 
 class Watcher:
     def __init__(self, service: str, settings: ServingSettings) -> None:
-        self.metrics = None if settings.metrics_port is None else _metrics(service)
+        self.metrics = _metrics(service) if settings.keeps_metrics else None
         self._traces = _traces(service, settings.traces_endpoint) if settings.traces_endpoint else None
         self._log_requests = settings.log_requests
 

@@ -40,6 +40,10 @@ class ServingSettings(Section):
     """Where to listen. Off loopback the gateway needs an API key, and the other services need `secret`."""
     port: Port = 50051
     """The gateway's port; 0 picks a free one. Each other service listens on the port of its address."""
+    http_port: Port | None = None
+    """The gateway also serves the API as JSON, and the console, on this port. Default: it serves only gRPC."""
+    http_hosts: tuple[str, ...] = ()
+    """Names, besides `localhost` and addresses, by which the HTTP port may be called while it needs no key."""
     workers: int = Field(1, ge=1, le=256)
     """Processes for each service. One can use about one core."""
     candidates_address: Address = "127.0.0.1:50052"
@@ -70,7 +74,7 @@ class ServingSettings(Section):
     """How long calls in progress may go on after SIGTERM."""
 
     metrics_port: Port | None = None
-    """Serve Prometheus metrics on this port. Default: none are kept."""
+    """Serve Prometheus metrics on this port. Default: they are not served."""
     metrics_host: str = "127.0.0.1"
     """Where to serve the metrics. They need no key."""
     log_format: Literal["auto", "json", "text"] = "auto"
@@ -79,6 +83,11 @@ class ServingSettings(Section):
     """Log a line for every call, and not only for faults."""
     traces_endpoint: str | None = None
     """An OTLP/gRPC collector, such as `http://localhost:4317`. Needs the `traces` extra."""
+
+    @property
+    def keeps_metrics(self) -> bool:
+        """The console plots them too."""
+        return self.metrics_port is not None or self.http_port is not None
 
     @field_validator("secret")
     @classmethod

@@ -1,0 +1,92 @@
+"""Bodies: reading one within the limits, and protobuf's JSON mapping with the protos' own field names."""
+
+import asyncio
+import json
+import re
+from typing import Any
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from starlette.requests import ClientDisconnect, Request
+
+from shortlist import limits
+from shortlist.errors import InvalidInputError
+from shortlist.statuses import DeadlineExceededError
+from shortlist_services.http.failures import TooLargeError, WrongContentTypeError
+
+JSON = "application/json"
+BODY_SECONDS = 60
+"""A call holds a place in its lane while its body arrives, so a sender that has stalled must lose it."""
+
+_LONGEST_LIST = max(limits.BATCH_ROWS, limits.EXCLUDED_ITEMS)
+_to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+
+
+async def read_body(request: Request, content_type: str, limit: int) -> bytes:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != content_type:
+        raise WrongContentTypeError(f"The body's type is not the one taken here: send `content-type: {content_type}`.")
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise WrongContentTypeError("The body has a content-encoding: send it uncompressed.")
+    _check_length(int(request.headers.get("content-length", 0)), limit)
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for part in request.stream():
+                body += part
+                _check_length(len(body), limit)
+    except TimeoutError:
+        raise DeadlineExceededError(f"The body did not arrive within {BODY_SECONDS} s: send it again.") from None
+    except ClientDisconnect:
+        raise InvalidInputError("The connection closed before the whole body had arrived: send it again.") from None
+    return bytes(body)
+
+
+def parse(kind: type[Message], body: bytes) -> Message:
+    fields = _object_in(body)
+    for name, value in fields.items():
+        # Protobuf reads JSON in Python, and would spend many seconds on a list that is then refused for its length.
+        if isinstance(value, list) and len(value) > _LONGEST_LIST:
+            raise InvalidInputError(f"{name} has {len(value):,} entries, and no list may pass {_LONGEST_LIST:,}.")
+    try:
+        return json_format.ParseDict(fields, kind())
+    except Exception as error:  # On odd input it also raises Python's own errors, of many kinds.
+        raise InvalidInputError(f"The body is not a {kind.DESCRIPTOR.name}: {_tidied(error)}.") from None
+
+
+def render(message: Message) -> bytes:
+    """Defaults are spelt out, so that `personalized` is false rather than missing."""
+    fields = json_format.MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+    return _to_json(fields).encode()
+
+
+def _check_length(length: int, limit: int) -> None:
+    if length > limit:
+        raise TooLargeError(f"The body is over the limit of {limit:,} bytes: send less.")
+
+
+def _object_in(body: bytes) -> dict[str, Any]:
+    try:
+        fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"The body is not JSON in UTF-8 ({error}): send an object, such as {{}}.") from None
+    if not isinstance(fields, dict):
+        raise InvalidInputError("The body is not a JSON object: send one, such as {}.")
+    return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("an object names a field twice")
+    return fields
+
+
+def _tidied(error: Exception) -> str:
+    """Protobuf's complaint on one line, with the field names that the docs use."""
+    complaint, _, known = str(error).partition("\n Available Fields(except extensions): ")
+    complaint = re.sub(r"Failed to parse (\w+) field", r"in \1", complaint).rstrip(".")
+    complaint = re.sub(r"expected string or bytes-like object.*", "a text is needed, so put it in quotes", complaint)
+    names = [re.sub("([A-Z])", r"_\1", name).lower() for name in re.findall(r"\w+", known)]
+    return f"{complaint}; the known ones are {', '.join(names)}" if names else complaint
