@@ -3,13 +3,14 @@
 import argparse
 import re
 
-from benchmarks import batch, kernels, methods, serving
+from benchmarks import batch, http, kernels, methods, serving
 from benchmarks.rows import HEADER
 from benchmarks.workbench import KEPT, new_home, require_data, shortlist
 
 USUAL = [
     (serving.one_process, "retail"),
     (serving.one_process, "medium"),
+    (http.over_http, "retail"),
     (serving.four_services, "retail"),
     (serving.under_load, "medium"),
     (serving.start_up, "retail"),
