@@ -14,6 +14,7 @@ from benchmarks.workbench import test_users, trained
 from shortlist.arrays import bits_of
 from shortlist.bundle.files import Bundle
 from shortlist.live import Replica
+from shortlist.ranking.prior import prior_terms
 from shortlist.retrieval.index import Index
 from shortlist.stages import Selection, Tastes, Visitor
 from shortlist.store import Store
@@ -42,7 +43,8 @@ def scorer(name: str) -> Iterator[Row]:
     with _served(name, 1) as (bundle, _, matrix):
         forest, booster = bundle.forest(), lightgbm.Booster(model_file=bundle.folder / "ranker.txt")
         rows = np.ascontiguousarray(matrix.T)
-        np.testing.assert_allclose(forest.scores(matrix), booster.predict(rows, raw_score=True), atol=1e-5)
+        trees = forest.scores(matrix) - prior_terms(matrix, forest.prior_rows, forest.prior_weights).sum(axis=0)
+        assert np.ptp(trees - booster.predict(rows, raw_score=True)) < 1e-5, "They differ by more than the intercept."
         ours = _milliseconds(lambda: forest.scores(matrix), 500)
         theirs = _milliseconds(lambda: booster.predict(rows, raw_score=True, num_threads=1), 50)
     yield Row(f"`Booster.predict` on {len(rows)} rows, {name}", theirs, ours, "ms", "the numba scorer", at_least=15)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from shortlist.arrays import Floats, Times
-from shortlist.times import SECOND
+from shortlist.times import SECOND, wall_clock
 
 FAR_LONGER = 10
 """A gap is taken out when it is longer than the horizon, and this many times longer than nine gaps in ten."""
@@ -39,7 +39,8 @@ class Clock(BaseModel):
         return cls(horizon=horizon, oldest=first, newest=first, usual_gap=usual, longest_gap=longest).after(moments)
 
     def after(self, moments: Times) -> "Clock":
-        """The clock once events at these times have been added."""
+        """The clock once events at these times have been added. One that is dated ahead must not move it past today."""
+        moments = np.minimum(moments, wall_clock())
         later = np.concatenate([[self.newest], np.sort(moments[moments > self.newest])])
         starts = np.flatnonzero(np.diff(later) > self.longest_gap)
         gaps = zip(later[starts].tolist(), later[starts + 1].tolist(), strict=True)

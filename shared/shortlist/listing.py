@@ -18,9 +18,6 @@ from shortlist.rules import VarietyCount, boost_factors
 from shortlist.stages import Selection, Visitor
 from shortlist.times import wall_clock
 
-_MOST_REFILLS = 20
-"""When variety leaves a list short, each refill runs the pipeline again without the values that are used up."""
-
 
 @dataclass(frozen=True, slots=True)
 class Listing:
@@ -55,16 +52,17 @@ class Listing:
         return order + rows.start, scores[order]
 
     def _varied(self, scored: Scored, user: int, visitor: Visitor, catalogue: Catalogue) -> Answer:
+        """While the list is short, the pipeline runs again without the values that are used up."""
         counts, parts = VarietyCount(self.query.variety, catalogue), list[Answer]()
         room = self.query.count
-        for _ in range(_MOST_REFILLS):
+        while True:
             rows, scores = self._order(scored, user, len(scored.shortlist.items), catalogue)
             admitted = counts.admit(scored.shortlist.items[rows], room)
             parts.append(self._answer(scored, user, rows[admitted], scores[admitted], catalogue))
             room -= len(admitted)
             if not room or not admitted:
                 break
-            visitor = replace(visitor, excluded=[*visitor.excluded, *scored.shortlist.items[rows].tolist()])
+            visitor = replace(visitor, excluded=[*visitor.excluded, *scored.shortlist.items[rows[admitted]].tolist()])
             (scored, catalogue), user = self._run([visitor], counts.filters()), 0
         return _joined(parts)
 

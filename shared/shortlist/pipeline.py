@@ -33,8 +33,7 @@ class Scored:
         return slice(self.shortlist.offsets[user], self.shortlist.offsets[user + 1])
 
     def is_personal(self, user: int) -> bool:
-        known = self.tastes.offsets[user + 1] > self.tastes.offsets[user] or self.tastes.traits[user].any()
-        return bool(known) and self.ordering not in ("trending", "popular")
+        return self.ordering not in ("trending", "popular") and self.tastes.is_known(user)
 
     def scores(self, user: int) -> Doubles:
         """From 0 to 1, for each of a user's candidates. A stranger's are by what is trending."""
@@ -59,7 +58,7 @@ class Pipeline:
         except UnavailableError as error:
             _skip("candidates", error)
             return Scored(manifest, tastes, self.features.trending(version, tastes, selection), "trending", True)
-        if manifest.ordering != RANKER or not (len(tastes.items) or tastes.traits.any()):
+        if manifest.ordering != RANKER or not any(map(tastes.is_known, range(len(visitors)))):
             return Scored(manifest, tastes, shortlist, manifest.ordering)
         try:
             matrix = self.features.matrix(version, tastes, shortlist)

@@ -1,7 +1,7 @@
 """Why an item is in a list.
 
-A reason is given only if a source of that kind proposed the item. The ranker's contributions put the reasons in
-order, and drop those that counted against the item.
+A reason is given only if a source of that kind proposed the item, and not just as the best of a poor lot.
+The ranker's contributions put the reasons in order, and drop those that counted against the item.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,15 @@ BOOSTED = Reason(ReasonKind.BOOSTED, "boosted by the request")
 
 _MOST_REASONS = 3
 _OFTEN = 3
-_FILLER = Reason(ReasonKind.POPULAR, "next by recent popularity among the items that fit the request")
+_FILLER = Reason(ReasonKind.POPULAR, "the next best of the items that fit the request")
+_BARS = {
+    ReasonKind.TRENDING: ("trending", 1.0),
+    ReasonKind.POPULAR: ("popular", 1.0),
+    ReasonKind.NEW: ("newest", 0.5),
+    ReasonKind.SIMILAR_USERS: ("lightfm_cosine", 0.0),
+}
+"""The score that must be above a bar: the average item's share, an age of one horizon, a right angle."""
+
 _TEXTS = {
     ReasonKind.TRENDING: "trending",
     ReasonKind.POPULAR: "popular",
@@ -54,6 +62,8 @@ def _proposed_for(scored: Scored, user: int, row: int, catalogue: Catalogue) -> 
     kinds = [source.reason for bit, source in enumerate(SOURCES) if shortlist.origins[row] >> bit & 1]
     reasons = []
     for kind in dict.fromkeys(kinds):
+        if not _clears_bar(scored, row, kind):
+            continue
         if kind in (ReasonKind.TRENDING, ReasonKind.POPULAR, ReasonKind.NEW):
             reasons.append(Reason(kind, _TEXTS[kind]))
         elif not scored.is_personal(user):
@@ -66,6 +76,13 @@ def _proposed_for(scored: Scored, user: int, row: int, catalogue: Catalogue) -> 
             (cause,) = catalogue.ids.of(shortlist.causes[row : row + 1])
             reasons.append(Reason(kind, f"because of {cause}", cause))
     return reasons
+
+
+def _clears_bar(scored: Scored, row: int, kind: ReasonKind) -> bool:
+    if kind not in _BARS:
+        return True
+    name, bar = _BARS[kind]
+    return bool(scored.shortlist.scores[scored.manifest.score_names.index(name), row] > bar)
 
 
 def _had_before(scored: Scored, user: int, item: int) -> Reason:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from shortlist.content.vocabulary import Vocabulary
 from shortlist.settings.method import LightFMSettings, RetrievalSettings
 from shortlist.settings.signals import SignalSettings
-from shortlist.times import format_duration
+from shortlist.times import NO_TIME, format_duration
 
 
 class Task(BaseModel):
@@ -43,6 +43,8 @@ class Recipe(BaseModel):
     lightfm: LightFMSettings = LightFMSettings()
     retrieval: RetrievalSettings = RetrievalSettings()
     rating_range: tuple[float, float] = (0, 10)
+    stocked_at: int = NO_TIME
+    """When the catalogue was first filled, with items of any age. Those listed later are new arrivals."""
     contexts: list[tuple[str, str]] = []
     """The event attributes, as name and value, whose share of a user's events is a feature."""
     items: Vocabulary = Vocabulary()

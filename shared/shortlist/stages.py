@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from shortlist.arrays import Floats, Keys, Offsets
+from shortlist.columns import Pair
 from shortlist.queries import Filter, Relation, Repeats
 
 
@@ -55,6 +58,11 @@ class Tastes:
     barred_offsets: Offsets
     barred: Keys
     """Disliked, returned or excluded by the request: never recommended."""
+
+    def is_known(self, user: int) -> bool:
+        """Whether there is anything to make a personal list from: an item that they liked, or their attributes."""
+        affinities = self.pairs[self.offsets[user] : self.offsets[user + 1], Pair.AFFINITY.value]
+        return bool(np.count_nonzero(affinities) or np.count_nonzero(self.traits[user]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys
+from shortlist.arrays import Floats, Keys, Times
 from shortlist.catalogue import Catalogue
 from shortlist.columns import Item
 from shortlist.content.items import ItemContent
@@ -59,7 +59,7 @@ class ModelState:
         size, clock = self.catalogue.size, self.interpreter.clock
         table, released_at = self.statistics.table[:size], self.content.released_at[:size]
         ages = np.where(table[:, Item.WEIGHT] > 0, table[:, Item.FIRST_AGE] + np.float32(self.lag), np.float32("nan"))
-        dates = np.where(np.isnan(ages) & (released_at == NO_TIME), self.catalogue.added_at, released_at)
+        dates = np.where(np.isnan(ages) & (released_at == NO_TIME), self._arrived_at, released_at)
         dated = np.flatnonzero(dates != NO_TIME)
         ages[dated] = clock.ages(dates[dated])
         return np.maximum(ages, 0)
@@ -75,9 +75,9 @@ class ModelState:
     @cached_property
     def newest(self) -> Chart:
         """An item that has just been listed and has no events is a new arrival, however long ago it was released."""
-        ages, added_at = np.nan_to_num(self.item_ages, nan=_UNDATED_AGE), self.catalogue.added_at
-        arrivals = np.flatnonzero((added_at != NO_TIME) & (self.statistics.table[: len(ages), Item.WEIGHT] == 0))
-        ages[arrivals] = np.minimum(ages[arrivals], self.interpreter.clock.ages(added_at[arrivals]))
+        ages, arrived_at = np.nan_to_num(self.item_ages, nan=_UNDATED_AGE), self._arrived_at
+        arrivals = np.flatnonzero((arrived_at != NO_TIME) & (self.statistics.table[: len(ages), Item.WEIGHT] == 0))
+        ages[arrivals] = np.minimum(ages[arrivals], self.interpreter.clock.ages(arrived_at[arrivals]))
         return self._chart(np.reciprocal(ages + np.float32(1)))
 
     def prepared(self) -> "ModelState":
@@ -85,13 +85,18 @@ class ModelState:
         _ = self.trending, self.popular, self.newest
         return self
 
+    @cached_property
+    def _arrived_at(self) -> Times:
+        listed_at = self.catalogue.standing["listed_at"]
+        return np.where(listed_at > self.recipe.stocked_at, listed_at, NO_TIME)
+
     def _column(self, column: Item) -> Floats:
         scores: Floats = self.statistics.table[: self.catalogue.size, column] * self.shares[column]
         return scores
 
     def _chart(self, scores: Floats) -> Chart:
         # Sorting integers that hold a score and a place is several times quicker than a stable argsort.
-        keys = self.catalogue.by_tiebreak
+        keys = self.catalogue.ids.by_tiebreak
         marks = -scores.view(np.int32)[keys].astype(np.int64) << 32 | np.arange(len(keys))
         marks.sort()
         return Chart(scores, keys[marks & 0xFFFFFFFF])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -55,25 +55,33 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
     given, names, events = settings.training, snapshot.schema.event_types, len(snapshot.log.events)
     counts = dict(zip(names, np.bincount(snapshot.log.events["type"], minlength=len(names)).tolist(), strict=True))
     counts = {name: count for name, count in counts.items() if count}
-    kept = latest.task if latest and _still_holds(latest, counts) else None
-    sample = _sample(snapshot.log)
-    goal = _checked(given.goal, counts) if given.goal else kept.goal if kept else _goal(counts, settings)
+    kept, sample = _remembered(latest, counts), _sample(snapshot.log)
+    goal = _checked(given.goal, counts) if given.goal else kept.get("goal") or _goal(counts, settings)
     horizon = (
-        parse_duration(given.horizon) if given.horizon else kept.horizon if kept else _horizon(sample, moments, events)
+        parse_duration(given.horizon) if given.horizon else kept.get("horizon") or _horizon(sample, moments, events)
     )
-    repeats = given.repeats
+    if latest and latest.task.goal != goal:
+        kept.pop("repeats", None)
+    repeats = given.repeats if given.repeats is not None else kept.get("repeats")
     if repeats is None:
-        repeats = kept.repeats if kept and kept.goal == goal else _repeats(sample, goal, names)
+        repeats = _repeats(sample, goal, names)
     task = Task(goal=goal, horizon=horizon, repeats=repeats)
 
-    open_choices = [name for name in ("goal", "horizon", "repeats") if getattr(given, name) is None]
-    how = "kept from the last training" if kept else "chosen from the log"
+    open_choices = [name for name in Task.model_fields if getattr(given, name) is None]
+    how = "kept from the last training" if kept.keys() >= set(open_choices) else "chosen from the log"
     notes = [f"Predicting {task}" + (f" ({', '.join(open_choices)} {how})." if open_choices else ".")]
     unknown = [name for name in counts if name not in settings.signals.types and goal != "all" and name not in goal]
     notes += [f"The event type {name!r} is {settings.signals.describe(name)}." for name in unknown]
     fills_windows = Clock.of(moments, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
     settled_at = latest.task_settled_at if latest and kept else events if fills_windows else None
     return Choice(task, settled_at, list(counts), notes)
+
+
+def _remembered(latest: Manifest | None, counts: dict[str, int]) -> dict[str, Any]:
+    """What the last training chose. An option that it was given was for that run alone."""
+    if latest is None or not _still_holds(latest, counts):
+        return {}
+    return {name: value for name, value in latest.task if latest.settings["training"][name] is None}
 
 
 def _still_holds(latest: Manifest, counts: dict[str, int]) -> bool:

@@ -19,12 +19,18 @@ from shortlist.settings import Settings
 from shortlist.signals.interpreter import Interpreter
 from shortlist.signals.meanings import Meanings
 from shortlist.statistics import ItemStatistics
-from shortlist.times import NO_TIME
+from shortlist.times import HOUR, NO_TIME
 from shortlist_trainer.vocabulary import learn_user_vocabulary, learn_vocabulary
 
 _MOST_CONTEXTS = 12
 _CONTEXT_SHARES = (0.01, 0.99)
 """An event attribute's value is worth a feature if its share of the events is in this range."""
+
+_STOCKING_TAKES = HOUR
+"""A catalogue may be loaded in many calls."""
+
+_STRAY_RATINGS = 0.002
+"""This share at either end does not count toward the scale: one 100 among stars would make every rating a poor one."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class Corpus:
             lightfm=settings.lightfm,
             retrieval=settings.retrieval,
             rating_range=_rating_range(snapshot, settings),
+            stocked_at=_stocked_at(snapshot),
             contexts=_contexts(snapshot.log),
             items=learn_vocabulary([row for rows in snapshot.items for row in rows.attributes], schema.item_kinds),
             users=learn_user_vocabulary(users if settings.lightfm.user_features else [], schema.user_kinds),
@@ -105,14 +112,12 @@ class Corpus:
     def on_offer(self, past: Past, cutoff: int) -> Flags:
         """The items that could have been recommended at the cutoff.
 
-        Those are the ones with an event by then, and the listed ones that are not known to be later. Whether an item
-        is hidden today says nothing about then.
+        Whether an item is hidden today says nothing about then.
         """
         size, standing = self.catalogue.size, self.catalogue.standing
-        listed = standing["exists"] & (standing["listed_at"] != NO_TIME)
-        later = (self.content.released_at[:size] > cutoff) | (self.catalogue.added_at > cutoff)
+        dated = any_by(cutoff, self.content.released_at[:size], standing["listed_at"], standing["available_from"])
         taken = np.bincount(past.log.events["item"], minlength=size) > 0
-        on_offer: Flags = (taken | (listed & ~later)) & self.catalogue.in_season(cutoff)
+        on_offer: Flags = (taken | (standing["exists"] & dated)) & self.catalogue.in_season(cutoff)
         return on_offer
 
     def _past(self, log: Log, moments: Times) -> Past:
@@ -129,12 +134,26 @@ def moments_of(log: Log) -> Times:
     return distinct
 
 
+def any_by(cutoff: int, *dates: Times) -> Flags:
+    """For each item, whether one of its dates shows that it existed at the cutoff."""
+    known: Flags = np.any([(own != NO_TIME) & (own <= cutoff) for own in dates], axis=0)
+    return known
+
+
+def _stocked_at(snapshot: Snapshot) -> int:
+    listings = np.concatenate([rows.listed_at[rows.listed_at != NO_TIME] for rows in snapshot.items])
+    return int(listings[listings <= listings.min() + _STOCKING_TAKES].max()) if len(listings) else NO_TIME
+
+
 def _rating_range(snapshot: Snapshot, settings: Settings) -> tuple[float, float]:
     meanings = (settings.signals.types.get(name) for name in snapshot.schema.event_types)
     is_rating = np.array([meaning is not None and meaning.value == "rating" for meaning in meanings])
     values = snapshot.log.events["value"][is_rating[snapshot.log.events["type"]]]
     values = values[~np.isnan(values)]
-    return (float(values.min()), float(values.max())) if len(values) else (0, 10)
+    if not len(values):
+        return 0, 10
+    lowest, highest = np.quantile(values, [_STRAY_RATINGS, 1 - _STRAY_RATINGS], method="nearest").tolist()
+    return lowest, highest
 
 
 def _contexts(log: Log) -> list[tuple[str, str]]:

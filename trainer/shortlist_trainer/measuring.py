@@ -42,7 +42,7 @@ class Measurement:
         scores = {name: batch.shortlist.scores[names.index(name)] for name in BASELINES}
         scores = {RANKER: forest.scores(batch.matrix)} | scores if forest else scores
         # As in serving, a user of whom nothing is known gets what is trending.
-        known = ((np.diff(batch.tastes.offsets) > 0) | batch.tastes.traits.any(axis=1))[batch.owners]
+        known = np.array([batch.tastes.is_known(user) for user in range(len(batch.users))])[batch.owners]
         scores |= {name: np.where(known, own, scores["trending"]) for name, own in scores.items() if name != "popular"}
         relevant = np.bincount(batch.answers >> 32, minlength=len(batch.users))
         rows = {name: _top_rows(batch, own, count)[relevant > 0] for name, own in scores.items()}

@@ -19,6 +19,9 @@ _LOOK_EVERY = 2.0
 _RETRY_AFTER = 300.0
 """Seconds, after a round has failed."""
 
+_MOST_BUSY = 0.1
+"""With no model yet a round is tried again sooner, but failing takes at most this share of the time."""
+
 
 def train_every(
     interval: int, settings: Settings, train: Callable[[], object], tell: Callable[[str], None]
@@ -46,11 +49,11 @@ def _round(settings: Settings, train: Callable[[], object], seconds: float) -> t
         return "Nothing has changed since the last training: skipping this round.", seconds
     if not is_due:
         return "The store has no events yet: waiting for some.", min(seconds, _LOOK_EVERY)
+    started = time.monotonic()
     try:
         train()
     except Exception as error:
         cause = error if isinstance(error, ShortlistError | OSError) else traceback.format_exc()
-        return f"This round failed, and the active version stays. {cause}", min(
-            seconds, _RETRY_AFTER if has_model else _LOOK_EVERY
-        )
+        pause = _RETRY_AFTER if has_model else max(_LOOK_EVERY, (time.monotonic() - started) / _MOST_BUSY)
+        return f"This round failed, and the active version stays. {cause}", min(seconds, pause, _RETRY_AFTER)
     return "", seconds

@@ -56,6 +56,7 @@ class Batch:
     users: Keys
     tastes: Tastes
     shortlist: Shortlist
+    feature_names: Sequence[str]
     matrix: Floats
     answers: Times
     """The sorted codes of place in the batch and item, without those that the user could not be shown again."""
@@ -100,7 +101,7 @@ class Window:
         tastes = self.state.interpreter.tastes([self.past.profile(user) for user in users.tolist()])
         shortlist = shortlist_for(self.state, tastes, Selection(count), self.on_offer)
         matrix = self._features.matrix(self.state, tastes, shortlist)
-        return Batch(users, tastes, shortlist, matrix, self._answers_of(users, tastes))
+        return Batch(users, tastes, shortlist, self._features.names, matrix, self._answers_of(users, tastes))
 
     @cached_property
     def _features(self) -> FeatureSet:

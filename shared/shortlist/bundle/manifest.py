@@ -55,7 +55,7 @@ class Manifest(BaseModel):
     score_names: list[str]
     features: list[Feature]
     importance: dict[str, float]
-    """Each feature's share of the ranker's gain."""
+    """Each feature's share of what moves the ranker's scores."""
     ordering: str
     index: IndexReport
     quality: Quality | None

@@ -18,6 +18,8 @@ _STANDING = np.dtype(
     [("listed_at", "i8"), ("available_from", "i8"), ("available_until", "i8"), ("withdrawn", "?"), ("exists", "?")]
 )
 _FILTERS_REMEMBERED = 256
+_CHARACTERS_REMEMBERED = 4_096
+"""Longer filters are worked out each time, or callers could fill the memory with them."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class Catalogue:
         """The items that may be recommended at a time by the wall clock, and that pass the filters."""
         # Availability changes only at the items' dates, so all moments between two of them share an answer.
         passed = int(self._dates.searchsorted(moment, side="right"))
-        return self._allowed(int(self._dates[passed - 1]), filters)
+        size = sum(len(value) + 1 for rule in filters for value in rule.any_of + rule.none_of)
+        work_out = self._remembering if size <= _CHARACTERS_REMEMBERED else self._working_out
+        return work_out(int(self._dates[passed - 1]), filters)
 
     def standing_of(self, keys: Keys, moment: int) -> tuple[Flags, Flags]:
         """Which of the keys may be shown, and which are withheld. The rest are not in the catalogue."""
@@ -90,26 +94,18 @@ class Catalogue:
         return _in_season(self.standing, moment)
 
     @cached_property
-    def added_at(self) -> Times:
-        """When each item joined the catalogue. Unknown for the first listing, which may hold items of any age."""
-        listed_at = self.standing["listed_at"]
-        first = listed_at.min(where=listed_at > 0, initial=np.iinfo(np.int64).max)
-        return np.where(listed_at > first, listed_at, NO_TIME)
-
-    @cached_property
-    def by_tiebreak(self) -> Keys:
-        """All keys, in the order that settles ties."""
-        return np.argsort(-self.ids.tiebreaks, kind="stable").astype(np.int32)
-
-    @cached_property
     def _dates(self) -> Times:
         dates = np.concatenate([self.standing["available_from"], self.standing["available_until"]])
         return np.concatenate([[NO_TIME], np.unique(dates[dates != NO_TIME])])
 
+    @property
+    def _working_out(self) -> Callable[[int, tuple[Filter, ...]], Bits]:
+        # It holds no reference to the catalogue, so an old one is freed as soon as it is replaced.
+        return partial(_allowed, self.standing, self.columns, self.curated)
+
     @cached_property
-    def _allowed(self) -> Callable[[int, tuple[Filter, ...]], Bits]:
-        # The cache holds no reference to the catalogue, so an old one is freed as soon as it is replaced.
-        return lru_cache(_FILTERS_REMEMBERED)(partial(_allowed, self.standing, self.columns, self.curated))
+    def _remembering(self) -> Callable[[int, tuple[Filter, ...]], Bits]:
+        return lru_cache(_FILTERS_REMEMBERED)(self._working_out)
 
     def _column_for(self, name: str, kind: Kind) -> Column:
         column = self.columns.get(name)

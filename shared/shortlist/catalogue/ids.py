@@ -19,6 +19,8 @@ class ItemIds:
     _keys: Keys = field(default_factory=lambda: np.empty(0, np.int32))
     tiebreaks: Keys = field(default_factory=lambda: np.empty(0, np.int32))
     """By key, a stable hash of the id. Ties broken by it do not depend on the order in which items came."""
+    by_tiebreak: Keys = field(default_factory=lambda: np.empty(0, np.int32))
+    """All keys, in the order that settles ties."""
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -51,7 +53,10 @@ class ItemIds:
         all_ids[keys], tiebreaks[keys] = ids, [zlib.crc32(text.encode()) >> 1 for text in ids]
         hashes = np.concatenate([self._hashes, _hashes(ids)])
         order = np.argsort(hashes, kind="stable")
-        return ItemIds(all_ids, hashes[order], np.concatenate([self._keys, keys])[order], tiebreaks)
+        # These sorts are quick when only a few items are new, as the rest are in order already.
+        tied = np.concatenate([self.by_tiebreak, np.arange(len(self), len(all_ids), dtype=np.int32)])
+        by_tiebreak = tied[np.argsort(-tiebreaks[tied], kind="stable")]
+        return ItemIds(all_ids, hashes[order], np.concatenate([self._keys, keys])[order], tiebreaks, by_tiebreak)
 
 
 def _hashes(ids: Sequence[str]) -> Times:

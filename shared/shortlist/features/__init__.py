@@ -25,11 +25,8 @@ class FeatureSet:
     def __init__(self, recipe: Recipe) -> None:
         by_group = [group.features(recipe) for group in GROUPS]
         self.features: Sequence[Feature] = [feature for features in by_group for feature in features]
+        self.names = [feature.name for feature in self.features]
         self._heights = [len(features) for features in by_group]
-
-    @property
-    def names(self) -> list[str]:
-        return [feature.name for feature in self.features]
 
     def matrix(self, state: ModelState, tastes: Tastes, shortlist: Shortlist) -> Floats:
         """A row for each feature, and a column for each candidate."""

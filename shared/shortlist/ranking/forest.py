@@ -5,15 +5,16 @@ on its left, and the row ends in the lowest leaf that no split rules out. So eve
 no branches, which suits vector registers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from shortlist.arrays import Doubles, Floats, Records
+from shortlist.arrays import Doubles, Floats, Keys, Records
 from shortlist.kernels import kernel
+from shortlist.ranking.prior import prior_terms
 
 MOST_LEAVES = 32
 SPLITS_A_PASS = 6
@@ -42,15 +43,26 @@ class Forest:
     leaf_values: Doubles
     leaf_contributions: Floats
     """By tree, leaf and feature: how far the splits on that feature moved the value on the way to the leaf."""
+    prior_rows: Keys
+    prior_weights: Floats
+    """The linear model that LightGBM was given as its initial score."""
+
+    def starting_from(self, rows: Keys, weights: Floats, intercept: float) -> "Forest":
+        """With a prior. Every row ends in one leaf of the first tree, so those take the intercept."""
+        leaf_values = self.leaf_values.copy()
+        leaf_values[0] += intercept
+        return replace(self, leaf_values=leaf_values, prior_rows=rows, prior_weights=weights)
 
     def scores(self, matrix: Floats) -> Floats:
-        """LightGBM's raw score for each column."""
-        return _scores(matrix, self.lanes, self.splits, self.leaf_values)
+        """For each column, the prior's score plus LightGBM's raw one."""
+        terms = prior_terms(matrix, self.prior_rows, self.prior_weights)
+        return _scores(matrix, terms, self.lanes, self.splits, self.leaf_values)
 
     def contributions(self, matrix: Floats) -> Floats:
-        """Each feature's part in each column's score. They add up to the score, less the mean in training."""
+        """Each feature's part in each column's score. They add up to the score, less a constant."""
         contributions = np.zeros(matrix.shape[::-1], np.float32)
         _add_contributions(matrix, self.lanes, self.splits, self.leaf_contributions, contributions)
+        contributions[:, self.prior_rows] += prior_terms(matrix, self.prior_rows, self.prior_weights).T
         return np.ascontiguousarray(contributions.T)
 
 
@@ -87,8 +99,11 @@ def _rule_out(block: Floats, splits: Records, words: Words) -> None:
 
 
 @kernel
-def _scores(matrix: Floats, lanes: Records, splits: Records, leaf_values: Doubles) -> Floats:
+def _scores(matrix: Floats, terms: Floats, lanes: Records, splits: Records, leaf_values: Doubles) -> Floats:
     scores = np.zeros(matrix.shape[1])
+    for term in terms:
+        for row in range(len(scores)):
+            scores[row] += term[row]
     for start in range(0, len(scores), _ROWS_A_BLOCK):
         sums = scores[start : start + _ROWS_A_BLOCK]
         block, words = _lay_out(matrix, lanes, start, start + len(sums)), np.empty(len(sums), np.uint32)

@@ -23,8 +23,8 @@ class Links:
         """
         return Tally(*_spread(offsets, keys, weights, self.offsets, self.items, self.weights, catalogue_size, budget))
 
-    def strongest(self, keys: Keys, weights: Floats, items: Keys) -> tuple[Keys, Floats]:
-        """For each item, the key that links to it the most strongly, and how strongly."""
+    def strongest(self, keys: Keys, weights: Floats, items: Keys) -> Keys:
+        """For each item, the key that links to it the most strongly, or `EMPTY`."""
         return _strongest(keys, weights, self.offsets, self.items, self.weights, items)
 
 
@@ -130,7 +130,7 @@ def _look_up(starts: Offsets, tables: Keys, sums: Floats, offsets: Offsets, keys
 @kernel
 def _strongest(
     keys: Keys, weights: Floats, link_offsets: Offsets, link_items: Keys, link_weights: Floats, items: Keys
-) -> tuple[Keys, Floats]:
+) -> Keys:
     causes, strengths = np.full(len(items), EMPTY, np.int32), np.zeros(len(items), np.float32)
     table = np.full(table_size(len(items), 2**31), EMPTY, np.int32)
     rows = np.full(len(table), EMPTY, np.int32)
@@ -143,4 +143,4 @@ def _strongest(
                 row, strength = rows[slot_of(table, link_items[link])], weights[place] * link_weights[link]
                 if row != EMPTY and strength > strengths[row]:
                     causes[row], strengths[row] = key, strength
-    return causes, strengths
+    return causes

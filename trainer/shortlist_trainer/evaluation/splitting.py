@@ -10,6 +10,7 @@ from shortlist.recipe import Task
 from shortlist.records import RELEASED_AT, ItemRows, Snapshot
 from shortlist.settings import Settings
 from shortlist.times import NO_TIME, format_duration
+from shortlist_trainer.corpus import any_by
 
 
 def as_of(snapshot: Snapshot, cutoff: int) -> Snapshot:
@@ -32,9 +33,7 @@ def for_task(settings: Settings, task: Task) -> Settings:
 
 def _existed(rows: ItemRows, cutoff: int) -> Flags:
     released_at = np.array([row.get(RELEASED_AT, NO_TIME) for row in rows.attributes], np.int64)
-    dates = np.stack([released_at, rows.listed_at, rows.available_from])
-    existed: Flags = ((dates != NO_TIME) & (dates <= cutoff)).any(axis=0)
-    return existed
+    return any_by(cutoff, released_at, rows.listed_at, rows.available_from)
 
 
 def _where(rows: ItemRows, keep: Flags) -> ItemRows:

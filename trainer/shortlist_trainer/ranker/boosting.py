@@ -1,4 +1,4 @@
-"""Runs LightGBM."""
+"""Runs LightGBM, from the prior's scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ import numpy as np
 from shortlist.arrays import Doubles, Flags, offsets_of
 from shortlist.bundle.files import Ranker
 from shortlist.ranking.compiling import compile_forest
+from shortlist.ranking.forest import Forest
 from shortlist.settings.method import RankerSettings
 from shortlist_trainer.ranker.objectives import average_precision_objective
+from shortlist_trainer.ranker.prior import fit_prior
 from shortlist_trainer.ranker.rows import Rows
 
 LEAST_QUERIES = 100
@@ -25,13 +27,14 @@ _LEAST_LEAVES = 3
 """With few hits to learn from, large trees would fit their noise."""
 
 _ROWS_FOR_BINS = 30_000
+_PARTS_EXPLAINED = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Boosted:
     ranker: Ranker
     importance: Doubles
-    """Each feature's share of the gain."""
+    """Each feature's share of what moves the scores."""
 
 
 def no_ranker(features: int) -> Boosted:
@@ -42,20 +45,29 @@ def no_ranker(features: int) -> Boosted:
 def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: int) -> Boosted | None:
     """None if there are too few users to learn from."""
     parts = [part for part in parts if len(part.hits)]
-    if sum(len(part.query_sizes) for part in parts) < LEAST_QUERIES:
+    if sum(len(part.query_sizes) for part in parts) < LEAST_QUERIES or all(part.hits.all() for part in parts):
         return None
     hits, sizes = np.concatenate([part.hits for part in parts]), np.concatenate([part.query_sizes for part in parts])
     offsets = offsets_of(sizes.tolist())
+    # A user with many hits would otherwise count many times over, while the metric counts each user once.
+    weights = np.repeat(np.add.reduceat(hits, offsets[:-1], dtype=np.float64) ** -0.5, sizes)
+    prior = fit_prior(parts, hits, weights)
+
     parameters = _parameters(settings, hits) | {"seed": seed, "num_threads": threads}
     rows = lightgbm.Dataset([part.features for part in parts], hits, group=sizes, params=parameters)
-    if settings.objective == "binary":
-        # A user with many hits would otherwise count many times over, while the metric counts each user once.
-        rows.set_weight(np.repeat(np.add.reduceat(hits, offsets[:-1], dtype=np.float64) ** -0.5, sizes))
+    rows.set_init_score(prior.scores).set_weight(weights if settings.objective == "binary" else None)
     objective = average_precision_objective(hits, offsets) if settings.objective == "map" else settings.objective
     booster = lightgbm.train(parameters | {"objective": objective}, rows, settings.trees)
-    gain = booster.feature_importance("gain")
-    ranker = Ranker(compile_forest(booster.dump_model()), booster.model_to_string())
-    return Boosted(ranker, gain / (gain.sum() or 1))
+
+    forest = compile_forest(booster.dump_model()).starting_from(prior.rows, prior.weights, prior.intercept)
+    return Boosted(Ranker(forest, booster.model_to_string()), _importance(forest, parts[-_PARTS_EXPLAINED:]))
+
+
+def _importance(forest: Forest, parts: Sequence[Rows]) -> Doubles:
+    """LightGBM's gain knows nothing of the prior, so this is how far each feature's contributions spread."""
+    matrix = np.ascontiguousarray(np.concatenate([part.features for part in parts]).T)
+    spread: Doubles = forest.contributions(matrix).std(axis=1, dtype=np.float64)
+    return spread / (spread.sum() or 1)
 
 
 def _parameters(settings: RankerSettings, hits: Flags) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The ranker's training rows: a query for each user with a hit, and a sample of what they passed over."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ class Rows:
     """A row for each candidate."""
     hits: Flags
     query_sizes: Array
+    names: Sequence[str]
+    """Of the features."""
 
     @classmethod
     def of(cls, batch: Batch, negative_share: float, seed: int) -> "Rows":
@@ -25,4 +28,5 @@ class Rows:
         has_hit = np.bincount(batch.owners[batch.hits], minlength=len(batch.users)) > 0
         kept = np.flatnonzero(has_hit[batch.owners] & (batch.hits | (random.random(len(batch.hits)) < share)))
         sizes = np.bincount(batch.owners[kept])
-        return cls(np.ascontiguousarray(batch.matrix.take(kept, axis=1).T), batch.hits[kept], sizes[sizes > 0])
+        features = np.ascontiguousarray(batch.matrix.take(kept, axis=1).T)
+        return cls(features, batch.hits[kept], sizes[sizes > 0], batch.feature_names)

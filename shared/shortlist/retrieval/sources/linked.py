@@ -32,7 +32,7 @@ def causes(state: ModelState, tastes: Tastes, shortlist: Shortlist) -> Keys:
         history, rows = slice(*tastes.offsets[user : user + 2]), slice(*shortlist.offsets[user : user + 2])
         for name, column in _WEIGHED_BY.items():
             links, weights = state.first_stage.links[name], tastes.pairs[history, column].copy()
-            strongest, _ = links.strongest(tastes.items[history], weights, shortlist.items[rows])
+            strongest = links.strongest(tastes.items[history], weights, shortlist.items[rows])
             found[rows] = np.where(found[rows] == EMPTY, strongest, found[rows])
     return found
 

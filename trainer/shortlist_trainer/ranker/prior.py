@@ -1,0 +1,31 @@
+"""Fits the linear model that the trees start from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from shortlist.arrays import Doubles, Flags, Floats, Keys
+from shortlist.ranking.prior import prior_inputs
+from shortlist_trainer.ranker.rows import Rows
+
+_PERSONAL = ("lightfm", "linear", "neighbours", "sequels", "content", "own_history")
+_FADES = ("sixteenth", "quarter", "1", "4", "16")
+FEATURES = ("trending", *(f"item_share_fade_{fade}" for fade in _FADES), *(f"{source}_z" for source in _PERSONAL))
+"""How much an item is taken, and what each personal source makes of it."""
+
+
+class Prior(NamedTuple):
+    rows: Keys
+    weights: Floats
+    intercept: float
+    scores: Doubles
+    """Of the rows that it was fitted on."""
+
+
+def fit_prior(parts: Sequence[Rows], hits: Flags, weights: Doubles) -> Prior:
+    rows = np.array([parts[0].names.index(name) for name in FEATURES], np.int32)
+    inputs = np.concatenate([prior_inputs(part.features[:, rows]) for part in parts])
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(inputs, hits, weights)
+    return Prior(rows, model.coef_[0].astype(np.float32), float(model.intercept_[0]), model.decision_function(inputs))
