@@ -1,4 +1,7 @@
-"""What a report holds. `dataclasses.asdict` gives its JSON."""
+"""What a report holds. `dataclasses.asdict` gives its JSON.
+
+A report is stored when its impressions expire, so a new field needs a default.
+"""
 
 from dataclasses import dataclass
 
