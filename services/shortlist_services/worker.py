@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from shortlist import experiments
 from shortlist.live import Replica
+from shortlist.pipeline import Pipeline
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist_services.candidates.client import RemoteCandidates
@@ -87,13 +88,21 @@ class Worker:
             closing(Ticker("Expiring impressions", EXPIRY_SECONDS, lambda: experiments.expire(self._store)).close)
 
     def _serve_http(self, listener: Listener, guard: KeyGuard) -> "HttpServer":
+        from shortlist_services.console.routes import Console
+        from shortlist_services.console.site import Site
+        from shortlist_services.console.traffic import READING_SECONDS, Traffic
         from shortlist_services.http.app import http_app
         from shortlist_services.http.server import HttpServer
 
-        serving = self._plan.settings.serving
-        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.current)
+        serving, closing = self._plan.settings.serving, self._parts.callback
+        assert self.watcher.metrics, "An HTTP port turns them on."
+        traffic = Traffic(self.watcher.metrics.of_all_workers())
+        closing(Ticker("Noting the traffic", READING_SECONDS, traffic.note).close)
+        console = Console(Site(self._store, self._replica, self._stages, traffic), guard, serving.secret)
+        closing(console.close)
+        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.current, console.routes())
         server = HttpServer(app, listener, serving)
-        self._parts.callback(server.close)
+        closing(server.close)
         self.http_url = replace(self._plan, http=replace(listener, port=server.port)).http_url
         return server
 
@@ -124,7 +133,7 @@ class Worker:
                 return self._gateway(*stages, writes_through(features))
 
     def _gateway(self, features: Features, candidates: Candidates, ranking: Ranking, writes: Handlers) -> Service:
-        timed = self.watcher.timed
+        self._stages, timed = Pipeline(features, candidates, ranking), self.watcher.timed
         stages = timed(features, Features), timed(candidates, Candidates), timed(ranking, Ranking)
         impressions = ImpressionLog(writes["RecordImpressions"])
         self._parts.callback(impressions.close)

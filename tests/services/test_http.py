@@ -93,6 +93,7 @@ def test_a_wrong_path_or_verb_is_told_the_right_one(web):
     unknown, fetched = web.post("/v1/RelatedItems", json={}), web.get("/v1/recommend")
     assert (unknown.status_code, fetched.status_code, fetched.headers["allow"]) == (404, 405, "POST")
     assert "/v1/related-items" in unknown.json()["message"]
+    assert web.post("/related-items", json={}).json() == unknown.json()
 
 
 def test_a_body_of_undeclared_length_is_cut_off_at_the_limit(web):
@@ -171,7 +172,7 @@ def test_a_sender_that_stalls_loses_its_place(served, monkeypatch):
         assert answer.readline().startswith(b"HTTP/1.1 504")
 
 
-def test_workers_of_four_services_share_an_https_port(settings, tmp_path):
+def test_four_services_serve_https_and_stop_cleanly(settings, tmp_path):
     tls = self_signed(tmp_path)
     variables = {
         "SHORTLIST_SERVING__TLS__CERTIFICATE": str(tls.certificate),
@@ -180,6 +181,7 @@ def test_workers_of_four_services_share_an_https_port(settings, tmp_path):
     with ServeCommand(settings, "--split", "--port", 0, "--http-port", 0, **variables) as command:
         with session(command.wait_for(r"console at (https://\S+)\n"), tls.certificate) as web:
             assert web.post("/v1/record-events", json=EVENTS).json()["recorded"] == 1
+            assert "RecordEvents" in web.get("/").text
         command.process.terminate()
         assert command.process.wait(PATIENCE_SECONDS) == 0
 
@@ -214,6 +216,7 @@ def test_the_curl_examples_run_and_every_path_is_in_the_docs(served, web):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Bool value")
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(trained, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = f"--checks {checks} --phases coverage,fuzzing --max-examples 25 --seed 1".split()

@@ -17,13 +17,6 @@ from shortlist_trainer.windows import Batch
 BASELINES = ("popular", "trending", "own_history", "neighbours", "lightfm", BLEND)
 """First-stage scores. Where one has nothing to say, the blend fills its list."""
 
-_LABELS = {RANKER: "two stages", "lightfm": "LightFM alone", "neighbours": "item neighbours", BLEND: "sources' blend"}
-
-
-def label_of(ordering: str) -> str:
-    """For a person."""
-    return _LABELS.get(ordering, ordering.replace("_", " "))
-
 
 @dataclass(frozen=True, slots=True)
 class Measurement:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 _SHOWN = 5
 _HTTP_PORT = 8080
-_MARK = "demo"
-"""A file in the home folder that names the data set, so that demo data never joins anything else."""
 
 
 class Dataset(StrEnum):
@@ -84,18 +82,17 @@ def _open_in_browser(url: str) -> None:
 
 
 def _claim(settings: "Settings", dataset: Dataset) -> None:
+    from shortlist.demo_mark import holds_demo, mark_as_demo
     from shortlist.store import Store
 
-    mark = settings.home / _MARK
     with Store.open(settings) as store:
         head = store.head()
-    claim = f"{dataset} {head.store_uuid}\n"
-    if (head.events_revision or head.items_revision) and not (mark.exists() and mark.read_text() == claim):
-        raise InvalidInputError(
-            f"The store of {settings.home} holds other data, which the demo's would mix with: give the demo a folder "
-            "of its own with --home."
-        )
-    mark.write_text(claim)
+        if (head.events_revision or head.items_revision) and not holds_demo(store, dataset):
+            raise InvalidInputError(
+                f"The store of {settings.home} holds other data, which the demo's would mix with: give the demo a "
+                "folder of its own with --home."
+            )
+        mark_as_demo(store, dataset)
 
 
 def _import(settings: "Settings", dataset: Dataset) -> None:

@@ -75,8 +75,8 @@ def _as_json(summary: "Summary") -> dict[str, Any]:
 
 
 def _print(summary: "Summary") -> None:
+    from shortlist.bundle.manifest import label_of
     from shortlist_cli.output import print_table, say
-    from shortlist_trainer.measuring import label_of
     from shortlist_trainer.metrics import METRIC_LABELS
 
     def cell(estimate: "Estimate", digits: int = 4) -> str:

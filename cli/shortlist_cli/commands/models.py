@@ -9,7 +9,6 @@ from shortlist_cli.options import AsJson, Home
 
 if TYPE_CHECKING:
     from shortlist.records import ModelRecord, Registry
-    from shortlist.store import Store
 
 app = typer.Typer(no_args_is_help=True, help="List the model versions, and choose the active one.")
 
@@ -37,12 +36,13 @@ def list_models(as_json: AsJson = False, home: Home = None) -> None:
 @app.command()
 def activate(version: Annotated[int, typer.Argument(help="As `models list` shows it.")], home: Home = None) -> None:
     """Serve this version, and keep it until it is unpinned."""
+    from shortlist.bundle.checking import check_bundle
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist_cli.output import say
 
     with Store.open(load_settings(home)) as store:
-        _check_bundle(store, version)
+        check_bundle(store, version)
         store.models.activate(version)
     say(f"Version {version} is active. {_PINNED}")
 
@@ -50,12 +50,13 @@ def activate(version: Annotated[int, typer.Argument(help="As `models list` shows
 @app.command()
 def rollback(home: Home = None) -> None:
     """Go back to the version that was active before, and keep it until it is unpinned."""
+    from shortlist.bundle.checking import check_bundle
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist_cli.output import say
 
     with Store.open(load_settings(home)) as store:
-        _check_bundle(store, store.models.registry().previous)
+        check_bundle(store, store.models.registry().previous)
         say(f"Version {store.models.rollback()} is active. {_PINNED}")
 
 
@@ -69,21 +70,6 @@ def unpin(home: Home = None) -> None:
     with Store.open(load_settings(home)) as store:
         store.models.unpin()
     say("No version is pinned: the next training may activate its own.")
-
-
-def _check_bundle(store: "Store", version: int | None) -> None:
-    """Refuse a version that no service could load. One that does not exist is for the registry to refuse."""
-    from shortlist.bundle.files import Bundle
-    from shortlist.bundle.manifest import Manifest
-    from shortlist.errors import InvalidInputError, UnavailableError
-
-    for record in store.models.registry().models:
-        if record.version == version:
-            try:
-                Bundle(store.settings.bundles / str(version), Manifest.parse(record.manifest)).check()
-            except UnavailableError as error:
-                fault = str(error).rpartition(": ")[0]
-                raise InvalidInputError(f"{fault}: choose another version, or run `shortlist train`.") from None
 
 
 def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:

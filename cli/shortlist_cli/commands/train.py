@@ -60,8 +60,8 @@ def train_once(settings: "Settings", force: bool = False, as_json: bool = False)
 
 
 def _print(trained: "Trained") -> None:
+    from shortlist.bundle.manifest import label_of
     from shortlist_cli.output import print_table, say
-    from shortlist_trainer.measuring import label_of
     from shortlist_trainer.metrics import Estimate
 
     manifest = trained.manifest

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.store.keys import Scope
 from shortlist_services.http.failures import failure
-from shortlist_services.http.methods import method_route
+from shortlist_services.http.methods import method_routes
 from shortlist_services.http.openapi import openapi_document
 from shortlist_services.http.origins import OwnOriginOnly
 from shortlist_services.runtime.access import KeyGuard
@@ -22,7 +22,7 @@ def http_app(
     guard: KeyGuard,
     hosts: Collection[str],
     is_current: Callable[[], bool],
-    pages: Sequence[BaseRoute] = (),
+    pages: Sequence[BaseRoute],
 ) -> ASGIApp:
     """As over gRPC, health needs no key and the description of the API does."""
     document = openapi_document(endpoint.service)
@@ -39,5 +39,6 @@ def http_app(
             return JSONResponse({"status": "SERVING"})
         return failure(UnavailableError("The gateway is not in step with the database: check that it is running."))
 
-    routes = [method_route(endpoint), Route("/openapi.json", describe), Route("/healthz", health), *pages]
+    methods, astray = method_routes(endpoint)
+    routes = [methods, Route("/openapi.json", describe), Route("/healthz", health), *pages, astray]
     return OwnOriginOnly(Router(routes, redirect_slashes=False), guard, hosts)

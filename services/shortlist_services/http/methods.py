@@ -22,7 +22,8 @@ def path_of(method_name: str) -> str:
     return "/v1/" + re.sub("(?<!^)(?=[A-Z])", "-", method_name).lower()
 
 
-def method_route(endpoint: Endpoint) -> Route:
+def method_routes(endpoint: Endpoint) -> tuple[Route, Route]:
+    """The second is for a POST to any other path, which is then told the right ones."""
     methods = {path_of(method.name): method for method in endpoint.service.methods}
 
     async def serve(request: Request) -> Response:
@@ -38,7 +39,7 @@ def method_route(endpoint: Endpoint) -> Route:
         response.headers[REQUEST_ID] = call.request_id
         return response
 
-    return Route("/v1/{method:path}", serve, methods=_VERBS)
+    return Route("/v1/{method:path}", serve, methods=_VERBS), Route("/{path:path}", serve, methods=["POST"])
 
 
 async def _answer(endpoint: Endpoint, method: Method, call: Call, request: Request) -> bytes:

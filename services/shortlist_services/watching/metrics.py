@@ -1,5 +1,6 @@
 """Prometheus metrics. Workers write them to files in one folder, and their supervisor serves the sums."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,6 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from shortlist.queries import Answer
 from shortlist.records import Registry
 from shortlist.times import SECOND
+from shortlist_services.plan import METRICS_FOLDER
 from shortlist_services.runtime.listening import Listener
 
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -53,6 +55,10 @@ class Metrics:
                 self._trained.labels(self._service).set(model.created_at / SECOND)
         if newest_event_time is not None:
             self._last_event.labels(self._service).set(newest_event_time / SECOND)
+
+    def of_all_workers(self) -> CollectorRegistry:
+        folder = os.environ.get(METRICS_FOLDER)
+        return sums_in(Path(folder)) if folder else self.registry
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"shortlist_{name}_total", meaning, ["service", *labels], registry=self.registry)

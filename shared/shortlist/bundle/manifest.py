@@ -14,6 +14,13 @@ FORMAT_VERSION = 1
 RANKER = "ranker"
 """The ordering by LightGBM. Any other is the name of a first-stage score."""
 
+_LABELS = {RANKER: "two stages", "lightfm": "LightFM alone", "neighbours": "item neighbours", "blend": "sources' blend"}
+
+
+def label_of(ordering: str) -> str:
+    """For a person."""
+    return _LABELS.get(ordering, ordering.replace("_", " "))
+
 
 class Quality(BaseModel):
     """How the orderings did on the newest window, which the measured ranker had not seen."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from shortlist.bundle.files import Bundle
+from shortlist.bundle.checking import check_bundle
 from shortlist.bundle.manifest import Manifest
-from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiment_records import Arm, Experiment
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.retrieval.sources import SOURCES
@@ -57,7 +57,7 @@ def start(
     types = _goal(store, goal) if goal else manifests[registry.active].task.goal
     experiment = Experiment(name or _free_name(store, now), _arms(arms, weights), types, now, now + duration, keep)
     for version in manifests.keys() & experiment.versions:
-        _check_bundle(store, version, manifests[version])
+        check_bundle(store, version)
     store.experiments.add(experiment)
     return experiment
 
@@ -112,11 +112,3 @@ def _free_name(store: Store, now: int) -> str:
     day = f"{to_datetime(now):%Y-%m-%d}"
     taken = {experiment.name for experiment in history(store)}
     return next(name for name in (day, *(f"{day}.{count + 2}" for count in range(len(taken)))) if name not in taken)
-
-
-def _check_bundle(store: Store, version: int, manifest: Manifest) -> None:
-    """Every list of an arm that cannot be loaded would fall back."""
-    try:
-        Bundle(store.settings.bundles / str(version), manifest).check()
-    except UnavailableError as error:
-        raise InvalidInputError(f"{str(error).rpartition(': ')[0]}: choose another version.") from None

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from shortlist.bundle.files import Bundle
 from shortlist.errors import ShortlistError
-from shortlist.following import Following
+from shortlist.following import Following, StoreView
 from shortlist.live.model import LiveModel
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
 from shortlist.live.versions import Versions
@@ -70,6 +70,10 @@ class Replica:
     def registry(self) -> Registry:
         view = self._following.view
         return view.registry if view else Registry((), None, None, False)
+
+    def view(self) -> StoreView:
+        """With every write that has been committed."""
+        return self._following.catch_up()
 
     def newest_event_time(self) -> int | None:
         """None in a process that holds no item statistics."""

@@ -7,12 +7,12 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shortlist.arrays import Array
+from shortlist.bundle.manifest import label_of
 from shortlist.kernels import EMPTY
 from shortlist.records import title_of
 from shortlist.times import to_datetime
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.evaluation.summary import Summary
-from shortlist_trainer.measuring import label_of
 from shortlist_trainer.metrics import METRIC_LABELS
 
 _FEATURES_SHOWN = 20

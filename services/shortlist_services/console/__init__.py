@@ -1,0 +1,1 @@
+"""The console: pages for looking at the data, the lists and the models. They hold no script."""

@@ -1,0 +1,76 @@
+"""Filters as the fields of a form, which are named like `any_of.genres` and `max.price`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from shortlist.catalogue import Catalogue
+from shortlist.errors import InvalidInputError
+from shortlist.queries import Filter, Repeats
+from shortlist.records import Kind
+from shortlist.times import from_datetime
+
+_MOST_CHOICES = 200
+"""Past this a menu is no help, and the value is typed."""
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "any_of": lambda text: (text,),
+    "none_of": lambda text: (text,),
+    "min": float,
+    "max": float,
+    "after": lambda text: from_datetime(datetime.fromisoformat(text)),
+    "before": lambda text: from_datetime(datetime.fromisoformat(text)),
+}
+_OFFERED = {
+    Kind.CATEGORY: {"any_of": "is", "none_of": "is not"},
+    Kind.TAGS: {"any_of": "has", "none_of": "lacks"},
+    Kind.NUMBER: {"min": "from", "max": "up to"},
+    Kind.DATE: {"after": "from", "before": "before"},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    label: str
+    kind: Kind
+    choices: list[str]
+
+
+def fields_for(catalogue: Catalogue) -> list[Field]:
+    return [
+        Field(
+            f"{condition}.{name}",
+            f"{name} {verb}",
+            column.kind,
+            sorted(column.codes) if len(column.codes) <= _MOST_CHOICES else [],
+        )
+        for name, column in sorted(catalogue.columns.items())
+        for condition, verb in _OFFERED[column.kind].items()
+    ]
+
+
+def filled_in(form: Mapping[str, str]) -> dict[str, str]:
+    """The fields of this form that say something."""
+    return {name: text for name, text in form.items() if text and name.partition(".")[0] in (*_READERS, "repeats")}
+
+
+def filters_in(form: Mapping[str, str]) -> tuple[Filter, ...]:
+    conditions: dict[str, dict[str, Any]] = {}
+    for name, text in filled_in(form).items():
+        condition, _, attribute = name.partition(".")
+        try:
+            if condition in _READERS:
+                conditions.setdefault(attribute, {})[condition] = _READERS[condition](text)
+        except (ValueError, OverflowError):
+            wanted = "a number" if _READERS[condition] is float else "a date such as 2024-06-01"
+            raise InvalidInputError(f"The filter on {attribute} cannot take {text!r}: give {wanted}.") from None
+    return tuple(Filter(attribute, **own) for attribute, own in conditions.items())
+
+
+def repeats_in(form: Mapping[str, str]) -> Repeats:
+    try:
+        return Repeats(form.get("repeats") or Repeats.DEFAULT)
+    except ValueError:
+        raise InvalidInputError(f"repeats is unknown: choose from {', '.join(Repeats)}.") from None

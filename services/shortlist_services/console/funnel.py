@@ -1,0 +1,51 @@
+"""Each item's way through the funnel, seen by listening in on the pipeline that serves."""
+
+from dataclasses import dataclass
+
+from shortlist.arrays import Keys
+from shortlist.experiment_records import Arm
+from shortlist.queries import Answer, ListQuery, Relation
+from shortlist.retrieval.sources import SOURCES
+from shortlist.stages import Candidates, Selection, Shortlist, Tastes
+from shortlist_services.console.site import Site
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    sources: list[str]
+    """Those that proposed the item. None did if it only filled the shortlist up."""
+    first_place: int
+
+
+@dataclass(frozen=True, slots=True)
+class Funnel:
+    answer: Answer
+    ways: dict[str, Way]
+    """For every item of the shortlist. Empty if the candidate service was down."""
+
+
+def funnel_of(site: Site, query: ListQuery, arm: Arm | None) -> Funnel:
+    overheard = _Overheard(site.stages.candidates)
+    answer = site.recommender(overheard).recommend(query, arm)
+    if (shortlist := overheard.last) is None:
+        return Funnel(answer, {})
+    item_ids = site.replica.view().catalogue.ids.of(shortlist.items)
+    ways = {
+        item_id: Way([source.name for bit, source in enumerate(SOURCES) if origins >> bit & 1], place)
+        for place, (item_id, origins) in enumerate(zip(item_ids, shortlist.origins.tolist(), strict=True), 1)
+    }
+    return Funnel(answer, ways)
+
+
+@dataclass(slots=True)
+class _Overheard:
+    candidates: Candidates
+    last: Shortlist | None = None
+
+    def shortlist(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+        self.last = None  # The request may be repeated on another version, and fail there.
+        self.last = self.candidates.shortlist(version, tastes, selection)
+        return self.last
+
+    def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
+        return self.candidates.related(version, tastes, selection, relation, items)

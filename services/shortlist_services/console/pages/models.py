@@ -1,0 +1,80 @@
+"""The versions: their quality, what their rankers go by, their lists side by side, and which is active."""
+
+import threading
+from collections import Counter
+
+from starlette.datastructures import QueryParams
+
+from shortlist.bundle.checking import check_bundle
+from shortlist.errors import NotReadyError, UnavailableError
+from shortlist.experiment_records import Arm
+from shortlist.following import StoreView
+from shortlist.live import Replica
+from shortlist.queries import Answer, ListQuery
+from shortlist.store.browsing import newest_users
+from shortlist.times import wall_clock
+from shortlist_services.console.site import Page, Site, version_in
+from shortlist_services.console.wording import labels_of
+from shortlist_services.http.failures import NotFoundError
+from shortlist_services.watching.logs import log
+
+_FEATURES_SHOWN = 12
+_one_extra_model = threading.Lock()
+
+
+def models(site: Site, query: QueryParams) -> Page:
+    view = site.replica.view()
+    if not view.manifests:
+        return Page("models", {"registry": view.registry})
+    version = _known(view, version_in(query, "version", view.registry.active or max(view.manifests)))
+    importance = (+Counter(view.manifests[version].importance)).most_common(_FEATURES_SHOWN)
+    context = {"registry": view.registry, "manifests": view.manifests, "version": version, "importance": importance}
+    return Page("models", context)
+
+
+def compare(site: Site, query: QueryParams) -> Page:
+    view = site.replica.view()
+    if (active := view.registry.active) is None:
+        raise NotReadyError("There is no model yet: import events and run `shortlist train`.")
+    other = max(view.manifests.keys() - {active}, default=active)
+    versions = [_known(view, version_in(query, side, usual)) for side, usual in (("left", other), ("right", active))]
+    user_id = query["user"] if "user" in query else next(iter(newest_users(site.store.database, 1)), "")
+    left, right = (_list_of(site, view, version, ListQuery(user_id)) for version in versions)
+    labels = labels_of(site.store, [*left.item_ids, *right.item_ids])
+    context = {"registry": view.registry, "user_id": user_id, "left": left, "right": right, "labels": labels}
+    return Page("compare", context)
+
+
+def activate(site: Site, form: QueryParams) -> None:
+    """Rolling back names its version too, so that a second click, or a stale page, cannot roll forward again."""
+    version = version_in(form, "version")
+    check_bundle(site.store, version)
+    site.store.models.activate(version)
+    log.info("Version %d was activated in the console.", version)
+
+
+def unpin(site: Site, _: QueryParams) -> None:
+    site.store.models.unpin()
+    log.info("The active version was unpinned in the console.")
+
+
+def _known(view: StoreView, version: int) -> int:
+    if version not in view.manifests:
+        raise NotFoundError(f"There is no model version {version}: choose one on the Models page.")
+    return version
+
+
+def _list_of(site: Site, view: StoreView, version: int, query: ListQuery) -> Answer:
+    arm, registry = Arm(str(version), version), view.registry
+    if version in (registry.active, registry.previous, *registry.tested(wall_clock())):
+        answer = site.recommender().recommend(query, arm)
+    else:
+        # A service that loaded it on a request could take so long that the gateway took the service for hung.
+        with _one_extra_model, Replica(site.store, site.store.settings) as own:
+            answer = own.recommender().recommend(query, arm)
+    if answer.model_version != version:
+        check_bundle(site.store, version)
+        raise UnavailableError(
+            f"Model version {version} did not load: try again shortly, or see the log for the cause."
+        )
+    return answer

@@ -1,0 +1,40 @@
+"""What the pages read, and what they give back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shortlist.errors import InvalidInputError
+from shortlist.live import Replica
+from shortlist.pipeline import Pipeline
+from shortlist.recommender import Recommender
+from shortlist.stages import Candidates
+from shortlist.store import Store
+from shortlist_services.console.traffic import Traffic
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    store: Store
+    replica: Replica
+    stages: Pipeline
+    """The ones that answer the API, but untimed: looking at a list is not traffic."""
+    traffic: Traffic
+
+    def recommender(self, candidates: Candidates | None = None) -> Recommender:
+        return self.replica.recommender(self.stages.features, candidates or self.stages.candidates, self.stages.ranking)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    template: str
+    context: Mapping[str, Any]
+    problem: Exception | None = None
+    """Why a part of the page is missing. The rest is still shown, so that a form can be put right."""
+
+
+def version_in(fields: Mapping[str, str], name: str, default: int | None = None) -> int:
+    try:
+        return default if default and name not in fields else int(fields.get(name, ""))
+    except ValueError:
+        raise InvalidInputError(f"{name} is not the number of a version: choose one on the Models page.") from None

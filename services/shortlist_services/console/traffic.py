@@ -1,0 +1,86 @@
+"""The gateway's recent calls, from readings of its own Prometheus metrics. With several workers these are the sums."""
+
+import math
+import time
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from prometheus_client import CollectorRegistry
+
+READING_SECONDS = 10
+READINGS_KEPT = 90
+"""A quarter of an hour. A longer memory is for Prometheus to keep."""
+
+_SHORTEST_STEP = 1.0
+"""Seconds. A rate over less would be mostly noise."""
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """Of one method."""
+
+    by_code: Counter[str] = field(default_factory=Counter)
+    within: Counter[float] = field(default_factory=Counter)
+    """How many were answered within each number of seconds."""
+
+    @property
+    def count(self) -> int:
+        return self.by_code.total()
+
+    @property
+    def failures(self) -> dict[str, int]:
+        return {code: count for code, count in self.by_code.items() if code != "OK"}
+
+    def since(self, earlier: "Calls") -> "Calls":
+        within = Counter({bound: count - earlier.within[bound] for bound, count in self.within.items()})
+        return Calls(self.by_code - earlier.by_code, within)
+
+    def milliseconds(self, quantile: float) -> float | None:
+        """Interpolated within a bucket, as Prometheus does."""
+        rank = quantile * self.within[math.inf]
+        for (low, below), (high, up_to) in pairwise([(0.0, 0), *sorted(self.within.items())]):
+            if 0 < rank <= up_to:
+                return 1_000 * (low if high == math.inf else low + (high - low) * (rank - below) / (up_to - below))
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    time: float
+    methods: dict[str, Calls]
+
+    def of(self, method: str) -> Calls:
+        return self.methods.get(method) or Calls()
+
+    @property
+    def count(self) -> int:
+        return sum(calls.count for calls in self.methods.values())
+
+
+class Traffic:
+    """Someone must call `note` every `READING_SECONDS`."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self._registry = registry
+        self._readings = deque([self.read()], READINGS_KEPT)
+
+    def note(self) -> None:
+        self._readings.append(self.read())
+
+    def read(self) -> Reading:
+        """The totals since the server started."""
+        methods: dict[str, Calls] = {}
+        for sample in (sample for family in self._registry.collect() for sample in family.samples):
+            labels = sample.labels
+            if labels.get("service") != "gateway":
+                continue
+            if sample.name == "shortlist_requests_total":
+                methods.setdefault(labels["method"], Calls()).by_code[labels["code"]] = int(sample.value)
+            elif sample.name == "shortlist_request_seconds_bucket":
+                methods.setdefault(labels["method"], Calls()).within[float(labels["le"])] = int(sample.value)
+        return Reading(time.monotonic(), methods)
+
+    def steps_until(self, now: Reading) -> list[tuple[Reading, Reading]]:
+        earlier = [reading for reading in self._readings.copy() if reading.time <= now.time - _SHORTEST_STEP]
+        return list(pairwise([*earlier, now]))
