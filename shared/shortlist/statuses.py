@@ -69,6 +69,7 @@ def trailers_of(error: Exception) -> Metadata:
 def error_of(failure: grpc.RpcError) -> Exception:
     """The error that the server raised, or the nearest to what went wrong on the way."""
     code, details = failure.code(), failure.details() or ""
-    if _VERSION_NOT_LOADED in (failure.trailing_metadata() or ()):
+    trailers: tuple[object, ...] = tuple(failure.trailing_metadata() or ())
+    if _VERSION_NOT_LOADED in trailers:
         return VersionNotLoadedError(details)
     return _ERRORS[code](details) if code in _ERRORS else ShortlistError(f"{code.name}: {details}")
