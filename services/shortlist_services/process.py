@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from shortlist.errors import UnavailableError
+from shortlist.machine import rare_collections
 from shortlist_services.plan import Plan
 from shortlist_services.watching.logs import log
 
@@ -47,7 +48,8 @@ def start_worker(plan: Plan, stop: threading.Event) -> "Worker":
 
     threading.Thread(target=end_if_starting, daemon=True).start()
     try:
-        worker = _once_the_database_answers(plan)
+        with rare_collections():
+            worker = _once_the_database_answers(plan)
     finally:
         started.set()
     # Full collections would walk every imported module, and pause a request for tens of milliseconds.

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Array, Flags, Keys, Records, Times, offsets_of, owners_of
+from shortlist.arrays import Array, Flags, Keys, Offsets, Records, Times, offsets_of, owners_of
 from shortlist.log import EVENT, EVENT_ORDER, Log
 from shortlist.records import Attributes
 from shortlist.times import NO_TIME
@@ -90,7 +90,7 @@ def merged_profiles(profiles: Sequence[Profile], others: Sequence[Profile]) -> l
     pairs = list(zip(profiles, others, strict=True))
     halves = log_of(list(chain.from_iterable(pairs)))
     log = Log(halves.offsets[::2], halves.events, halves.contexts)
-    _put_in_order(log)
+    _put_in_order(log, seams=halves.offsets[1::2])
     return [
         Profile(
             events,
@@ -121,12 +121,13 @@ def joined_log(events: Sequence[Records], contexts: Sequence[Sequence[str]]) -> 
     return Log(offsets, joined, list(places))
 
 
-def _put_in_order(log: Log) -> None:
-    """New events are mostly the latest, so most users need no sorting."""
-    owners, times = owners_of(log.offsets), log.events["time"]
-    disordered = np.zeros(log.users, np.bool_)
-    disordered[owners[1:][(times[1:] <= times[:-1]) & (owners[1:] == owners[:-1])]] = True
+def _put_in_order(log: Log, seams: Offsets) -> None:
+    """Each user's events are two ordered runs. New events are mostly the latest, so most users need no sorting."""
+    times = log.events["time"]
+    disordered = (log.offsets[:-1] < seams) & (seams < log.offsets[1:])
+    disordered[disordered] = times[seams[disordered]] <= times[seams[disordered] - 1]
     if disordered.any():
+        owners = owners_of(log.offsets)
         rows = np.flatnonzero(disordered[owners])
         events = log.events.take(rows)
         log.events.view(WHOLE_EVENT)[rows] = events.take(order_of(events, owners[rows])).view(WHOLE_EVENT)

@@ -1,6 +1,5 @@
 """One import, from the request to the store."""
 
-import gc
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from shortlist.errors import InvalidInputError
+from shortlist.machine import rare_collections
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.bulk import Delivery, Outcome, merge
@@ -26,7 +26,6 @@ from shortlist_cli.importing.request import Inputs, Request, open_inputs
 Progress = Callable[[str, float], object]
 """Called with what is being done, and the share of it that is."""
 
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _BAD_ROW_SCHEMA = pa.schema([(name, pa.int64() if name == "row" else pa.string()) for name in BadRow._fields])
 
 
@@ -48,7 +47,7 @@ def run_import(settings: Settings, request: Request, progress: Progress) -> Repo
     report = Report(request)
     if request.preset:
         settings = settings.model_copy(update={"importing": rekko.with_rekko_options(settings.importing)})
-    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch, _rare_collections():
+    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch, rare_collections():
         inputs = _open(request, settings, Path(scratch))
         with Store.open(settings) as store, _bad_rows(request.bad_rows) as bad_rows:
             delivery = _delivery(store, inputs, report, bad_rows, progress)
@@ -56,17 +55,6 @@ def run_import(settings: Settings, request: Request, progress: Progress) -> Repo
     if request.preset and not request.dry_run:
         report.notes += rekko.set_rekko_goal(settings)
     return report
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """An import makes millions of short-lived rows with no cycles, which the collector would walk again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _open(request: Request, settings: Settings, scratch: Path) -> Inputs:

@@ -5,6 +5,7 @@ from typing import Self
 
 from shortlist.errors import NotReadyError
 from shortlist.log import Log
+from shortlist.machine import rare_collections
 from shortlist.profile import Profile
 from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
 from shortlist.settings import Settings
@@ -91,7 +92,7 @@ class Store:
             return users.count_users(connection)
 
     def snapshot(self) -> Snapshot:
-        with self.database.reading() as connection:
+        with self.database.reading() as connection, rare_collections():
             return take_snapshot(connection)
 
     def new_events(self, after: int, until: int) -> Iterator[tuple[list[Profile], Log]]:
