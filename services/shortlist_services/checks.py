@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import grpc
 
-from shortlist.bundle.files import Bundle
 from shortlist.bundle.manifest import Manifest
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import ShortlistError
 from shortlist.records import Registry
 from shortlist.settings import Settings
@@ -84,7 +84,7 @@ def _model(settings: Settings, registry: Registry) -> Check:
         return Check("model", "None is active, so there are no lists.", "Run `shortlist train`.")
     try:
         manifest = Manifest.parse(record.manifest)
-        Bundle(settings.bundles / str(record.version), manifest).check()
+        Shelf(settings).bundle(record.version, manifest).check()
     except ShortlistError as error:
         return Check("model", f"Version {record.version} cannot be loaded.", str(error))
     pinned = ", pinned until `shortlist models unpin`" if registry.pinned else ""

@@ -1,12 +1,13 @@
 """One round of training: read the store, fit, write the bundle, and activate it if it deserves that."""
 
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from shortlist.buckets import BucketError
 from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
 from shortlist.bundle.manifest import Manifest
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.records import Registry
 from shortlist.settings import Settings
@@ -27,6 +28,7 @@ class Trained:
 def train(store: Store, settings: Settings, force: bool = False, progress: Progress = silently) -> Trained:
     """`force` overrules the promotion gate, but not a version that was chosen by hand."""
     with store.models.training_lock():
+        Shelf(settings).check_bucket(store.head().store_uuid)
         progress("Reading the store")
         snapshot, registry = store.snapshot(), store.models.registry()
         fitted = fit(snapshot, settings, latest_manifest(registry), progress)
@@ -36,6 +38,7 @@ def train(store: Store, settings: Settings, force: bool = False, progress: Progr
         version = store.models.reserve()
         _sweep(store, settings, version)
         manifest = _write_whole(settings.bundles / str(version), fitted.contents, fitted.manifest)
+        _upload(Shelf(settings).bundle(version, manifest))
         statistics = fitted.state.statistics.table
         active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
         store.models.prune(settings.training.keep_versions)
@@ -63,10 +66,14 @@ def _sound_active(store: Store, settings: Settings) -> Manifest | None:
     registry = store.models.registry()
     for model in registry.models:
         if model.version == registry.active:
-            bundle = Bundle(settings.bundles / str(model.version), Manifest.parse(model.manifest))
-            with suppress(UnavailableError):
+            bundle = Shelf(settings).bundle(model.version, Manifest.parse(model.manifest))
+            try:
                 bundle.check()
-                return bundle.manifest
+            except BucketError:
+                raise  # An outage must not open the gate.
+            except UnavailableError:
+                return None
+            return bundle.manifest
     return None
 
 
@@ -88,13 +95,18 @@ def _write_whole(folder: Path, contents: Contents, manifest: Manifest) -> Manife
     return bundle.manifest
 
 
+def _upload(bundle: Bundle) -> None:
+    """It is read back from the bucket too, before the registry names it."""
+    if bundle.origin:
+        bundle.origin.upload_folder(bundle.folder)
+        bundle.check()
+
+
 def _sweep(store: Store, settings: Settings, reserved: int) -> None:
     """Remove the bundles of pruned versions, and what a trainer that was killed has left.
 
     A restart of PostgreSQL frees the training lock, so another trainer may be at work. Later versions are left to it,
     and the registry takes no earlier one once this one has been reserved.
     """
-    kept = {str(model.version) for model in store.models.registry().models}
-    for folder in settings.bundles.glob("[0-9]*"):
-        if folder.name not in kept and folder.stem.isdecimal() and int(folder.stem) <= reserved:
-            shutil.rmtree(folder, ignore_errors=True)
+    store_uuid, kept = store.head().store_uuid, {model.version for model in store.models.registry().models}
+    Shelf(settings).sweep(store_uuid, kept, reserved)

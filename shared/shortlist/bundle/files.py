@@ -3,14 +3,17 @@
 import hashlib
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from filelock import FileLock
 
 from shortlist.arrays import Array
+from shortlist.buckets import Place
 from shortlist.bundle.manifest import Manifest
 from shortlist.clock import Clock
 from shortlist.content.items import ItemContent
@@ -25,6 +28,7 @@ from shortlist.retrieval.tally import Links
 Arrays = TypeVar("Arrays", ItemContent, Embeddings, Links, Forest)
 UNFINISHED = ".unfinished"
 """The suffix of a folder that is still being written."""
+_LOCK = ".lock"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,8 @@ class Bundle:
 
     folder: Path
     manifest: Manifest
+    origin: Place | None = None
+    """The bundle in a bucket. The folder then holds copies, each fetched when it is found missing or damaged."""
 
     def recipe(self) -> Recipe:
         return Recipe.model_validate_json(self._checked("recipe.json").read_bytes())
@@ -91,9 +97,12 @@ class Bundle:
         )
 
     def check(self) -> None:
-        """Raise if any file is missing or damaged."""
+        """Raise if any file is missing or damaged. A copy proves nothing, since other machines read the origin."""
         for name in self.manifest.checksums:
-            self._checked(name)
+            if self.origin:
+                self._verify(name, self.origin / name, (self.origin / name).checksum)
+            else:
+                self._checked(name)
 
     def _read(self, kind: type[Arrays], prefix: str) -> Arrays:
         return kind(**{field.name: self._array(f"{prefix}.{field.name}") for field in fields(kind)})
@@ -106,13 +115,38 @@ class Bundle:
 
     def _checked(self, name: str) -> Path:
         path = self.folder / name
+        if self.origin:
+            self._fetch(self.origin / name, path)
+        else:
+            self._verify(name, path, lambda: _checksum(path))
+        return path
+
+    def _fetch(self, source: Place, path: Path) -> None:
+        """One process at a time, so that all the workers of a machine map the same file."""
+        draft, wanted = path.with_name(path.name + UNFINISHED), self.manifest.checksums.get(path.name)
         try:
-            if _checksum(path) == self.manifest.checksums.get(name):
-                return path
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / _LOCK):
+                if not path.exists() or _checksum(path) != wanted:
+                    with suppress(FileNotFoundError):
+                        source.download(draft)
+                    if _checksum(draft) != wanted:
+                        self._verify(path.name, source, source.checksum)
+                        raise UnavailableError(f"{source} was damaged on its way here: try again.")
+                    draft.replace(path)
+        except OSError as error:
+            raise UnavailableError(
+                f"{source} cannot be copied to {self.folder} ({error.strerror}): give the home folder room and rights."
+            ) from None
+
+    def _verify(self, name: str, where: Path | Place, checksum: Callable[[], str]) -> None:
+        try:
+            if checksum() == self.manifest.checksums.get(name):
+                return
             problem = "does not match its checksum"
         except OSError as error:
             problem = f"cannot be read ({error.strerror})"
-        raise UnavailableError(f"{path} {problem}: run `shortlist train`, or `shortlist models rollback`.")
+        raise UnavailableError(f"{where} {problem}: run `shortlist train`, or `shortlist models rollback`.")
 
 
 def _arrays_of(contents: Contents) -> Iterator[tuple[str, Array]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from shortlist.bundle.files import Bundle
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import ShortlistError
 from shortlist.following import Following, StoreView
 from shortlist.live.model import LiveModel
@@ -36,8 +37,8 @@ class Replica:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._following = Following(store)
-        self._models = Versions("first stage", self._following, settings.bundles, self._load_model)
-        self._forests = Versions("ranker", self._following, settings.bundles, _load_forest)
+        self._models = Versions("first stage", self._following, Shelf(settings), self._load_model)
+        self._forests = Versions("ranker", self._following, Shelf(settings), _load_forest)
         self._needed: set[Versions[Any]] = set()
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []

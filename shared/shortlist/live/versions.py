@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from shortlist.bundle.files import Bundle
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import ShortlistError, VersionNotLoadedError
 from shortlist.following import Following, StoreView
 from shortlist.times import wall_clock
@@ -21,11 +21,11 @@ _RETRY_AFTER = 5.0
 
 
 class Versions(Generic[Loaded]):
-    def __init__(self, part: str, following: Following, bundles: Path, load: Callable[[int, Bundle], Loaded]) -> None:
+    def __init__(self, part: str, following: Following, shelf: Shelf, load: Callable[[int, Bundle], Loaded]) -> None:
         self.loaded: dict[int, Loaded] = {}
         self._part = part
         self._following = following
-        self._bundles = bundles
+        self._shelf = shelf
         self._load_one = load
         self._failures: dict[int, tuple[float, str]] = {}
         self._store_uuid = ""
@@ -76,7 +76,7 @@ class Versions(Generic[Loaded]):
             if time.monotonic() - failed_at < _RETRY_AFTER:
                 raise VersionNotLoadedError(problem)
             try:
-                loaded = self._load_one(version, Bundle(self._bundles / str(version), view.manifests[version]))
+                loaded = self._load_one(version, self._shelf.for_serving(version, view.manifests))
             except ShortlistError as error:
                 self._failures[version] = time.monotonic(), str(error)
                 if str(error) != problem:

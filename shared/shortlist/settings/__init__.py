@@ -1,15 +1,17 @@
 """Settings: the defaults, then `shortlist.toml` in the home folder, then `SHORTLIST_*` variables."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from shortlist.errors import InvalidInputError
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.method import LightFMSettings, RankerSettings, RetrievalSettings, TrainingSettings
+from shortlist.settings.s3 import BUCKET_URL, S3Settings
 from shortlist.settings.section import Section
 from shortlist.settings.serving import ServingSettings
 from shortlist.settings.signals import SignalSettings
@@ -26,6 +28,9 @@ class Settings(BaseSettings, Section):
     home: Path = Field(DEFAULT_HOME, exclude=True)
     database_url: SecretStr | None = None
     """A PostgreSQL URL. Without one, the store is a SQLite file in the home folder."""
+    bundles_url: str | None = None
+    """Such as `s3://bucket/models`. With it, the home folder holds only copies of the model bundles."""
+    s3: S3Settings = S3Settings()
     importing: ImportSettings = ImportSettings()
     serving: ServingSettings = ServingSettings()
     signals: SignalSettings = SignalSettings()
@@ -44,6 +49,13 @@ class Settings(BaseSettings, Section):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
+
+    @field_validator("bundles_url")
+    @classmethod
+    def _check_bundles_url(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(BUCKET_URL, url):
+            raise ValueError("write it as s3://BUCKET/PATH, with the endpoint and the keys in [s3].")
+        return url
 
     @property
     def bundles(self) -> Path:

@@ -5,7 +5,7 @@ The store gets a new UUID: its keys and versions may now mean other things, so w
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, update
 
+from shortlist.buckets import BucketError, bucket_of
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, sync, verify
@@ -38,7 +39,12 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
     with store.models.training_lock(), _working_copy(folder, store.settings.home) as (source, scratch):
         saved, new_uuid = Counters.read(source), str(uuid4())
         _copy_bundles(folder / BUNDLES, scratch / "new", saved.store_uuid, new_uuid)
+        old_uuid = store.head().store_uuid
         with ExitStack() as undo:
+            if bucket := bucket_of(store.settings, new_uuid):
+                bucket.check_bucket()
+                undo.callback(_clear_bucket, store, new_uuid)
+                bucket.upload_folder(scratch / "new")
             with writing(store.database) as write:
                 if not force and (write.counters.next_user or write.counters.next_item):
                     raise InvalidInputError("The store holds data, which a restore would replace: pass --force.")
@@ -46,6 +52,7 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
                 # Before the commit, so that a service that sees the new registry finds its bundles.
                 _swap_bundles(store.settings.bundles, scratch / "new", scratch / "old", undo)
             undo.pop_all()
+        _clear_bucket(store, old_uuid)
     store.database.after_loading()
     return restored
 
@@ -109,6 +116,12 @@ def _swap_bundles(bundles: Path, new: Path, old: Path, undo: ExitStack) -> None:
     for bundle, destination in moves:
         shutil.move(bundle, destination / bundle.name)
         undo.callback(shutil.move, destination / bundle.name, bundle)
+
+
+def _clear_bucket(store: Store, store_uuid: str) -> None:
+    if bucket := bucket_of(store.settings, store_uuid):
+        with suppress(BucketError):  # Nothing reads what is left.
+            bucket.remove_folder()
 
 
 def _bundles_in(folder: Path) -> list[Path]:

@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from shortlist.buckets import Place, bucket_of
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, seal
 from shortlist.store.migrations import migrate
 from shortlist.store.models import read_registry
 from shortlist.store.sqlite import WRITE_LOCK, SqliteDatabase
+from shortlist.store.writing import Counters
 
 
 @dataclass(frozen=True, slots=True)
 class Saved:
     versions: Sequence[int]
     missing_versions: Sequence[int]
-    """In the registry, but with no bundle in this home folder."""
+    """In the registry, but with no bundle in the bucket or this home folder."""
 
 
 def back_up(store: Store, folder: Path) -> Saved:
@@ -40,7 +42,8 @@ def _copy(store: Store, folder: Path) -> Saved:
     with store.database.reading() as source, closing(SqliteDatabase(folder)) as copy:
         # Bundles first, because a trainer may prune one while the tables are being copied.
         versions = [model.version for model in read_registry(source).models]
-        copied = [version for version in versions if _copy_bundle(store.settings.bundles, folder / BUNDLES, version)]
+        bundles, bucket = store.settings.bundles, bucket_of(store.settings, Counters.read(source).store_uuid)
+        copied = [version for version in versions if _copy_bundle(bundles, bucket, folder / BUNDLES, version)]
         migrate(copy)
         with copy.writing() as target:
             replace_tables(source, copy, target, tables.metadata.sorted_tables)
@@ -48,9 +51,13 @@ def _copy(store: Store, folder: Path) -> Saved:
     return Saved(copied, [version for version in versions if version not in copied])
 
 
-def _copy_bundle(bundles: Path, copies: Path, version: int) -> bool:
+def _copy_bundle(bundles: Path, bucket: Place | None, copies: Path, version: int) -> bool:
     bundle, copy = bundles / str(version), copies / str(version)
     try:
+        if bucket and (bucket / version).download_folder(copy):
+            return True
+        if bucket and not (bundle / "manifest.json").exists():
+            return False  # A service's copy has only the files that it needs.
         shutil.copytree(bundle, copy)
     except OSError:
         if bundle.exists():
