@@ -14,7 +14,9 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt ./
 RUN python3 -m venv /opt/shortlist \
     && python3 -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
-print(*project['dependencies'], *project['optional-dependencies']['traces'], sep='\n')" > requirements.txt \
+print(*project['dependencies'], \
+*(one for extra in ('dask', 's3', 'traces') for one in project['optional-dependencies'][extra]), \
+sep='\n')" > requirements.txt \
     && /opt/shortlist/bin/pip install --constraint constraints.txt --requirement requirements.txt
 COPY . .
 RUN /opt/shortlist/bin/pip install --no-deps .
