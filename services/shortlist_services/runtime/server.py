@@ -25,7 +25,11 @@ from shortlist_services.runtime.service import Method
 
 Options = Mapping[str, int]
 
-PUBLIC_OPTIONS: Options = {"grpc.max_receive_message_length": limits.MESSAGE_BYTES}
+PUBLIC_OPTIONS: Options = {
+    "grpc.max_receive_message_length": limits.MESSAGE_BYTES,
+    # An app that keeps one connection would never find the gateways that were added since.
+    "grpc.max_connection_age_ms": 300_000,
+}
 INTERNAL_OPTIONS: Options = {
     # Room for the largest public request together with a heavy user's history.
     "grpc.max_receive_message_length": 4 * limits.MESSAGE_BYTES,
