@@ -30,4 +30,7 @@ RepeatsFlag = Annotated[
     ),
 ]
 Seed = Annotated[int | None, typer.Option(help="With --threads 1, the same seed and data give the same model.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the work out on this Dask cluster. Default: work here.")
+]
 Threads = Annotated[int | None, typer.Option(min=1, help="Default: one for each core.")]

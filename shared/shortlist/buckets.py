@@ -60,8 +60,12 @@ class Place:
 
     def files(self) -> list[PurePosixPath]:
         """The names of all the files below a folder."""
-        with self._storage() as storage:
-            found, start = storage.find(f"{self.url}/"), f"{self.url.removeprefix(SCHEME)}/"
+        try:
+            with self._storage() as storage:
+                found, start = storage.find(f"{self.url}/"), f"{self.url.removeprefix(SCHEME)}/"
+        except FileNotFoundError:
+            self.check_bucket()
+            return []
         names = [PurePosixPath(path[len(start) :]) for path in found if path.startswith(start) and path[-1] != "/"]
         # A name in a bucket is any text, and must not lead a copy out of its folder.
         return sorted(name for name in names if not name.is_absolute() and ".." not in name.parts)

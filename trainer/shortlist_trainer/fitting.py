@@ -7,11 +7,12 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.files import Contents
 from shortlist.bundle.manifest import Manifest
+from shortlist.cluster import HERE, Cluster
 from shortlist.errors import NotReadyError
 from shortlist.features import FeatureSet
 from shortlist.records import Snapshot
 from shortlist.retrieval.shortlisting import score_names
-from shortlist.settings import Settings
+from shortlist.settings import METHOD, Settings
 from shortlist.state import ModelState
 from shortlist_trainer.choosing import Choice, choose_task
 from shortlist_trainer.corpus import Corpus, moments_of
@@ -19,8 +20,6 @@ from shortlist_trainer.measuring import Measurement
 from shortlist_trainer.promotion import choose_ordering, quality_of
 from shortlist_trainer.ranker.boosting import LEAST_QUERIES, Boosted, no_ranker
 from shortlist_trainer.rolling import Progress, Rolling, silently, threads_of
-
-_METHOD = {"signals", "training", "lightfm", "retrieval", "ranker"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +46,17 @@ def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = No
 
 
 def fit(
-    snapshot: Snapshot, settings: Settings, latest: Manifest | None = None, progress: Progress = silently
+    snapshot: Snapshot,
+    settings: Settings,
+    latest: Manifest | None = None,
+    progress: Progress = silently,
+    cluster: Cluster = HERE,
 ) -> Fitted:
     progress("Preparing the log")
     corpus, choice = prepare(snapshot, settings, latest)
     with threadpool_limits(threads_of(settings)):
         rolling = Rolling(corpus, settings, progress)
-        measured, boosted = rolling.learn(), rolling.finish()
+        measured, boosted = rolling.learn(cluster=cluster), rolling.finish()
         progress("Fitting the first stage on the whole log")
         state = rolling.first_stage.fit(corpus.whole, final=True)
 
@@ -69,7 +72,7 @@ def fit(
         event_types=choice.event_types,
         task=choice.task,
         task_settled_at=choice.settled_at,
-        settings=settings.model_dump(mode="json", include=_METHOD),
+        settings=settings.model_dump(mode="json", include=METHOD),
         item_kinds=dict(snapshot.schema.item_kinds),
         user_kinds=dict(snapshot.schema.user_kinds),
         score_names=score_names(corpus.recipe),

@@ -1,18 +1,20 @@
 """Goes through the windows in order of time, gathering the ranker's rows, and measures on the newest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from shortlist.cluster import HERE, Cluster
 from shortlist.machine import usable_cores
 from shortlist.settings import Settings
 from shortlist.settings.method import LightFMSettings
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.first_stage.epochs import recall_by_epochs
 from shortlist_trainer.first_stage.fitter import FirstStageFitter
+from shortlist_trainer.lessons import Course, Lesson
 from shortlist_trainer.measuring import Measurement
 from shortlist_trainer.metrics import K
 from shortlist_trainer.ranker.boosting import Boosted, boost
 from shortlist_trainer.ranker.rows import Rows
-from shortlist_trainer.windows import Batch, Window, answers_in, cutoffs_of
+from shortlist_trainer.windows import Batch, cutoffs_of
 
 Progress = Callable[[str], None]
 """Is told of each step as it starts."""
@@ -32,15 +34,17 @@ class Rolling:
         self._corpus, self._settings, self._progress = corpus, settings, progress
         self._seed, self._threads = settings.training.seed, threads_of(settings)
         self._cutoffs = cutoffs_of(corpus, settings.training.windows)
+        self._course = Course(corpus, settings, self._threads)
         self._rows: list[Rows] = []
         self.first_stage = FirstStageFitter(corpus, self._epochs(), self._seed, self._threads)
 
-    def learn(self, measured_windows: int = 1) -> Measurement | None:
+    def learn(self, measured_windows: int = 1, cluster: Cluster = HERE) -> Measurement | None:
         """Each of the newest windows is measured with a ranker that has seen only those before it."""
-        measurements: list[Measurement] = []
-        for number, (cutoff, end) in enumerate(self._cutoffs, 1):
-            self._progress(f"Window {number} of {len(self._cutoffs)}")
-            measurements += self._learn_from(cutoff, end, number > len(self._cutoffs) - measured_windows)
+        numbers = range(len(self._cutoffs))
+        older = numbers[: max(len(numbers) - measured_windows, 0)]
+        for rows in cluster.map(self._course.job(), map(self._lesson, older)):
+            self._rows += rows
+        measurements = [one for number in numbers[len(older) :] for one in self._measure(self._lesson(number))]
         return Measurement.joined(measurements) if measurements else None
 
     def finish(self) -> Boosted | None:
@@ -49,22 +53,27 @@ class Rolling:
         rows, self._rows = self._rows, []
         return boost(rows, self._settings.ranker, self._seed, self._threads)
 
-    def _learn_from(self, cutoff: int, end: int, is_measured: bool) -> list[Measurement]:
-        past, ranker, forest = self._corpus.until(cutoff), self._settings.ranker, None
-        window = Window.of(past, self.first_stage.fit(past), cutoff, answers_in(self._corpus, cutoff, end))
-        users = window.sample_users(ranker.users_per_window, self._seed)
-        if is_measured and len(users):
+    def _lesson(self, number: int) -> Lesson:
+        self._progress(f"Window {number + 1} of {len(self._cutoffs)}")
+        cutoff, end = self._cutoffs[number]
+        past, pairs = self._course.until(cutoff)
+        return Lesson(cutoff, end, self.first_stage.embed(pairs), [(past, pairs)])
+
+    def _measure(self, lesson: Lesson) -> list[Measurement]:
+        """Always in this process: it waits for all the windows before it, so nothing could run beside it."""
+        window, users = self._course.window(lesson)
+        ranker, forest = self._settings.ranker, None
+        if len(users):
             self._progress("Fitting the ranker on the older windows, and measuring it")
             trial = boost(self._rows, ranker, self._seed, self._threads)
             forest = trial.ranker.forest if trial else None
 
-        def use(batch: Batch) -> tuple[Rows, Sequence[Measurement]]:
-            measured = [Measurement.of(batch, self._corpus.recipe, forest, K)] if is_measured else []
-            return Rows.of(batch, ranker.negative_share, self._seed), measured
+        def use(batch: Batch) -> tuple[Rows, Measurement]:
+            return self._course.rows_of(batch), Measurement.of(batch, self._corpus.recipe, forest, K)
 
         results = list(window.each_batch(users, use, self._threads))
         self._rows += [rows for rows, _ in results]
-        return [measurement for _, measured in results for measurement in measured]
+        return [measurement for _, measurement in results]
 
     def _epochs(self) -> int:
         if (epochs := self._settings.lightfm.epochs) != "auto":

@@ -8,6 +8,7 @@ from shortlist.buckets import BucketError
 from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
+from shortlist.cluster import HERE, Cluster
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.records import Registry
 from shortlist.settings import Settings
@@ -25,13 +26,15 @@ class Trained:
     """Why the version is not active, and what to do about it."""
 
 
-def train(store: Store, settings: Settings, force: bool = False, progress: Progress = silently) -> Trained:
+def train(
+    store: Store, settings: Settings, force: bool = False, progress: Progress = silently, cluster: Cluster = HERE
+) -> Trained:
     """`force` overrules the promotion gate, but not a version that was chosen by hand."""
     with store.models.training_lock():
         Shelf(settings).check_bucket(store.head().store_uuid)
         progress("Reading the store")
         snapshot, registry = store.snapshot(), store.models.registry()
-        fitted = fit(snapshot, settings, latest_manifest(registry), progress)
+        fitted = fit(snapshot, settings, latest_manifest(registry), progress, cluster)
 
         progress("Writing the bundle")
         objection = None if force else objection_to(fitted.manifest, _sound_active(store, settings), snapshot.head)

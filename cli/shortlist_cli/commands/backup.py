@@ -1,7 +1,6 @@
 """`shortlist backup` and `shortlist restore`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ from shortlist_cli.options import AsJson, Home
 
 
 def backup(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder, here or at s3://.")],
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -18,12 +17,14 @@ def backup(
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist.store.backup import back_up
+    from shortlist_cli.files.transfers import destination
     from shortlist_cli.output import note, print_json, say
 
-    with Store.open(load_settings(home), create=False) as store:
-        saved = back_up(store, out.absolute())
+    with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3, new=True) as to:
+        saved = back_up(store, to.absolute())
     for version in saved.missing_versions:
-        note(f"Warning: the backup lacks model version {version}, because {store.settings.bundles} does.")
+        shelf = store.settings.bundles_url or store.settings.bundles
+        note(f"Warning: the backup lacks model version {version}, because {shelf} does.")
     if as_json:
         print_json({"folder": out, **asdict(saved)})
     else:
@@ -31,7 +32,7 @@ def backup(
 
 
 def restore(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `shortlist backup` wrote.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder that `shortlist backup` wrote.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the data that the store holds.")] = False,
     as_json: AsJson = False,
     home: Home = None,
@@ -40,10 +41,11 @@ def restore(
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist.store import backup as backups
+    from shortlist_cli.files.transfers import fetched_folder
     from shortlist_cli.output import print_json, say
 
-    with Store.open(load_settings(home)) as store:
-        restored = backups.restore(store, folder, force)
+    with Store.open(load_settings(home)) as store, fetched_folder(folder, store.settings.s3) as path:
+        restored = backups.restore(store, path, force)
     if as_json:
         print_json(asdict(restored))
         return

@@ -1,6 +1,5 @@
 """`shortlist dump`."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -9,7 +8,7 @@ from shortlist_cli.options import AsJson, Home
 
 
 def dump(
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")],
+    out: Annotated[str, typer.Option("--out", metavar="DIR", help="The folder to write to, here or at s3://.")],
     file_format: Annotated[Literal["parquet", "csv"], typer.Option("--format", help="The files' format.")] = "parquet",
     user: Annotated[str | None, typer.Option("--user", metavar="ID", help="Write only this person's data.")] = None,
     as_json: AsJson = False,
@@ -18,13 +17,15 @@ def dump(
     """Write the stored events, items and users as files that `import` reads back."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
+    from shortlist_cli.files.transfers import destination
     from shortlist_cli.importing.dumps import write_dump
     from shortlist_cli.output import print_json, say
 
-    with Store.open(load_settings(home)) as store:
-        written = write_dump(store, out, file_format, user)
+    with Store.open(load_settings(home)) as store, destination(out, store.settings.s3) as folder:
+        written = write_dump(store, folder, file_format, user)
+    files = {path.stem: {"file": f"{out.rstrip('/')}/{path.name}", "rows": rows} for path, rows in written.items()}
     if as_json:
-        print_json({path.stem: {"file": str(path), "rows": rows} for path, rows in written.items()})
+        print_json(files)
         return
-    for path, rows in written.items():
-        say(f"Wrote {rows:,} {path.stem} to {path}.")
+    for sort, file in files.items():
+        say(f"Wrote {file['rows']:,} {sort} to {file['file']}.")

@@ -1,6 +1,5 @@
 """`shortlist evaluate`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 def evaluate(
     folds: Annotated[int, typer.Option(min=1, max=20, help="How many of the newest windows to hold out in turn.")] = 1,
     count: Count = DEFAULT_COUNT,
-    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")] = None,
+    report: Annotated[str | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")] = None,
     goal: Goal = None,
     horizon: Horizon = None,
     repeats: RepeatsFlag = None,
@@ -27,10 +26,11 @@ def evaluate(
     home: Home = None,
 ) -> None:
     """Measure quality on held-out time, beside the baselines. Changes nothing in the store."""
-    from contextlib import nullcontext
+    from contextlib import ExitStack
 
     from shortlist.settings import load_settings
     from shortlist.store import Store
+    from shortlist_cli.files.transfers import destination
     from shortlist_cli.files.writers import whole_file
     from shortlist_cli.output import note, print_json, steps
     from shortlist_trainer.evaluation import evaluating
@@ -41,7 +41,9 @@ def evaluate(
     settings = load_settings(home).changed(
         "training", goal=goal, horizon=horizon, repeats=repeats, seed=seed, threads=threads
     )
-    with whole_file(report) if report else nullcontext() as page, steps() as step:
+    with ExitStack() as files, steps() as step:
+        path = files.enter_context(destination(report, settings.s3)) if report else None
+        page = files.enter_context(whole_file(path)) if path else None
         step("Reading the store")
         with Store.open(settings, create=False) as store:
             snapshot, latest = store.snapshot(), latest_manifest(store.models.registry())

@@ -21,8 +21,8 @@ def _option(name: str, metavar: str | None, text: str) -> Any:
 
 
 Texts = list[str] | None
-Folder = Annotated[Path | None, typer.Argument(help="A folder that `dump` wrote, or one in the layout of --preset.")]
-Events = Annotated[Texts, _option("--events", "F", "A file, folder or pattern, or a database's URL#TABLE. Repeatable.")]
+Folder = Annotated[str | None, typer.Argument(help="A folder that `dump` wrote, or one in the layout of --preset.")]
+Events = Annotated[Texts, _option("--events", "F", "A file, folder, pattern, s3:// or SQL URL#TABLE. Repeatable.")]
 Items = Annotated[Texts, _option("--items", "F", "Items and their attributes, given as --events is.")]
 Users = Annotated[Texts, _option("--users", "F", "Users and their attributes, given as --events is.")]
 Preset = Annotated[Literal["rekko"] | None, _option("--preset", None, "The layout of FOLDER.")]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shortlist.times import parse_duration
-from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Seed, Threads
+from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
     from shortlist.settings import Settings
@@ -20,6 +20,7 @@ def train(
     threads: Threads = None,
     every: Annotated[str | None, typer.Option(metavar="6h", help="Go on, and train again this often.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Activate the new version even if it looks worse.")] = False,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -31,24 +32,27 @@ def train(
         "training", goal=goal, horizon=horizon, repeats=repeats, seed=seed, threads=threads
     )
     if interval is None:
-        train_once(settings, force, as_json)
+        train_once(settings, force, as_json, scheduler)
         return
 
     from shortlist_cli.output import note
     from shortlist_trainer.schedule import train_every
 
-    train_every(interval, settings, lambda: train_once(settings, force, as_json), note)
+    train_every(interval, settings, lambda: train_once(settings, force, as_json, scheduler), note)
 
 
-def train_once(settings: "Settings", force: bool = False, as_json: bool = False) -> "Trained":
+def train_once(
+    settings: "Settings", force: bool = False, as_json: bool = False, scheduler: str | None = None
+) -> "Trained":
     """Train with progress, and print what came of it."""
+    from shortlist.cluster import open_cluster
     from shortlist.store import Store
     from shortlist_cli.output import print_json, steps
 
-    with Store.open(settings) as store, steps() as step:
+    with Store.open(settings) as store, open_cluster(scheduler) as cluster, steps() as step:
         from shortlist_trainer import training
 
-        trained = training.train(store, settings, force, step)
+        trained = training.train(store, settings, force, step, cluster)
     if as_json:
         facts = trained.manifest.model_dump(mode="json", include={"task", "ordering", "index", "quality", "notes"})
         print_json(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Seed, Threads
+from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Scheduler, Seed, Threads
 
 
 def tune(
@@ -15,10 +15,12 @@ def tune(
     repeats: RepeatsFlag = None,
     seed: Seed = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
     """Search for better settings, and write them to shortlist.toml if they win by more than the noise."""
+    from shortlist.cluster import open_cluster
     from shortlist.settings import SETTINGS_FILE, load_settings
     from shortlist.store import Store
     from shortlist_cli.output import print_json, print_table, say, steps
@@ -30,8 +32,8 @@ def tune(
     )
     with Store.open(settings, create=False) as store:
         snapshot, latest = store.snapshot(), latest_manifest(store.models.registry())
-    with steps() as step:
-        result = tuning.tune(snapshot, settings, minutes * 60, latest, step)
+    with open_cluster(scheduler) as cluster, steps() as step:
+        result = tuning.tune(snapshot, settings, minutes * 60, latest, step, cluster)
     path, (present, best), gain = settings.home / SETTINGS_FILE, result.searched, result.gain
     if result.is_better:
         write_values(path, result.values)

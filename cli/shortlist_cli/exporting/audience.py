@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 from shortlist.store import Store
@@ -23,11 +24,12 @@ class Audience:
         self._scratch = sqlite3.connect("")
         self._scratch.execute("CREATE TABLE users (id TEXT UNIQUE)")
         self._scratch.execute("CREATE TABLE sent (user TEXT, item TEXT, PRIMARY KEY (user, item)) WITHOUT ROWID")
-        blocks = (block["user_id"].to_pylist() for block in read_ids(users, ["user_id"])) if users else store.user_ids()
+        read = partial(read_ids, s3=store.settings.s3)
+        blocks = (block["user_id"].to_pylist() for block in read(users, ["user_id"])) if users else store.user_ids()
         for user_ids in blocks:
             self._scratch.executemany("INSERT OR IGNORE INTO users VALUES (?)", zip(user_ids))
         for path in earlier:
-            for block in read_ids(path, ["user_id", "item_id"]):
+            for block in read(path, ["user_id", "item_id"]):
                 pairs = zip(*block.to_pydict().values(), strict=True)
                 self._scratch.executemany("INSERT OR IGNORE INTO sent VALUES (?, ?)", pairs)
         self.size: int = self._scratch.execute("SELECT count(*) FROM users").fetchone()[0]

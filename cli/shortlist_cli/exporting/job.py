@@ -1,26 +1,24 @@
-"""Runs the serving pipeline over batches of users, on every core, and streams the lists to a file."""
+"""Runs the serving pipeline over batches of users, here or on a cluster, and streams the lists to a file."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from google.protobuf import json_format
 
-from shortlist.errors import InvalidInputError, UnavailableError
-from shortlist.machine import usable_cores
+from shortlist.cluster import Cluster
+from shortlist.errors import InvalidInputError
 from shortlist.messages import list_query
-from shortlist.queries import Answer, ListQuery
+from shortlist.queries import ListQuery
 from shortlist.recommender import Recommender
 from shortlist.store import Store
 from shortlist.v1.recommender_pb2 import RecommendRequest
-from shortlist_cli.exporting.audience import Audience, Batch
+from shortlist_cli.exporting.audience import Audience
+from shortlist_cli.exporting.lists import Lists, list_job
 from shortlist_cli.exporting.table import ListTable
 from shortlist_cli.files.writers import write_rekko_answer, write_table
 from shortlist_cli.output import counting
-
-Lists = tuple[Sequence[str], Sequence[Answer]]
 
 
 def read_request(path: Path | None, count: int | None) -> ListQuery:
@@ -38,45 +36,30 @@ def read_request(path: Path | None, count: int | None) -> ListQuery:
 def export_lists(
     store: Store,
     recommender: Recommender,
+    cluster: Cluster,
     out: Path,
     query: ListQuery,
     users: str | None,
     earlier: Sequence[str],
     attributes: Sequence[str],
 ) -> Counter[str]:
-    """Returns the numbers of users, of rows, and of lists that are not personal."""
-    recommender.recommend(query)  # A wrong request fails here, even with no users.
-    table, totals = ListTable(store, attributes, query.explain), Counter(users=0, rows=0, not_personal=0)
+    """Returns the numbers of users, of rows, and of lists that are not personal, and the model version of them all."""
+    version = recommender.recommend(query).model_version  # A wrong request fails here, even with no users.
+    table = ListTable(store, attributes, query.explain)
+    totals = Counter(users=0, rows=0, not_personal=0, model_version=version)
     with Audience(store, users, earlier) as audience, counting("Lists", audience.size) as advance:
 
         def counted(batches: Iterable[Lists]) -> Iterator[Lists]:
             for user_ids, answers in batches:
-                if any(answer.degraded for answer in answers):
-                    raise UnavailableError("A stage failed during the export, so nothing was written: try again.")
                 totals.update(users=len(answers), rows=sum(len(answer.item_ids) for answer in answers))
                 totals.update(not_personal=sum(not answer.personalized for answer in answers))
                 advance(len(answers))
                 yield user_ids, answers
 
-        lists = counted(_lists(recommender, query, audience.batches()))
+        lists = counted(cluster.map(list_job(store, recommender, query, version), audience.batches()))
         if out.suffix.lower() == ".json":
             pairs = ((user, answer.item_ids) for batch in lists for user, answer in zip(*batch, strict=True))
             write_rekko_answer(out, pairs)
         else:
             write_table(out, (table.rows(*batch) for batch in lists), table.schema)
     return totals
-
-
-def _lists(recommender: Recommender, query: ListQuery, batches: Iterable[Batch]) -> Iterator[Lists]:
-    """In order, with only a few batches under way, so that memory does not grow with the number of users."""
-    threads, under_way = usable_cores(), deque[Future[Lists]]()
-
-    def answer(batch: Batch) -> Lists:
-        return batch.user_ids, recommender.recommend_many(batch.user_ids, query, batch.excluded)
-
-    with ThreadPoolExecutor(threads) as pool:
-        for batch in batches:
-            under_way.append(pool.submit(answer, batch))
-            if len(under_way) > 2 * threads:
-                yield under_way.popleft().result()
-        yield from (future.result() for future in under_way)

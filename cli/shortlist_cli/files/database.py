@@ -48,8 +48,8 @@ def open_database(source: str, reading: Reading) -> Table:
 
 def _parse(address: str, selection: str) -> sa.URL:
     """No message repeats the address, which may hold a password."""
-    if address.startswith(("http://", "https://", "s3://", "gs://", "ftp://")):
-        raise InvalidInputError("Only a database can be read by URL: download the file, and give its path.")
+    if address.startswith(("http://", "https://", "gs://", "ftp://")):
+        raise InvalidInputError("Only a database or s3:// can be read by URL: download the file, and give its path.")
     try:
         url = sa.make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", address))
     except (sa.exc.ArgumentError, ValueError):

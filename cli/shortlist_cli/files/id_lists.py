@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from shortlist.settings.importing import ImportSettings
+from shortlist.settings.s3 import S3Settings
 from shortlist_cli.files.cells import present
 from shortlist_cli.files.columns import ITEM_ID, USER_ID, Fields
 from shortlist_cli.files.faults import BadRows, Check
@@ -16,11 +17,12 @@ from shortlist_cli.files.sources import open_tables
 from shortlist_cli.files.table import Reading
 
 
-def read_ids(path: Path | str, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+def read_ids(path: Path | str, columns: Sequence[str], s3: S3Settings | None = None) -> Iterator[pa.RecordBatch]:
     """The exact ids in `user_id`, or in `user_id` and `item_id`, in the file's order, from rows that have them."""
     fields = Fields([{"user_id": USER_ID, "item_id": ITEM_ID}[name] for name in columns], own_name_wins=True)
     with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
-        for table in open_tables(path, Reading(ImportSettings(), fields.header_score, Path(scratch))):
+        reading = Reading(ImportSettings(), fields.header_score, Path(scratch), s3 or S3Settings())
+        for table in open_tables(path, reading):
             readers = [IdReader(fields.require(table, field)) for field in fields.required]
             for block in table.blocks():
                 check = Check(table, block, BadRows())

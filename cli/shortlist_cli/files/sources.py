@@ -2,6 +2,7 @@
 
 import glob
 import sys
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from shortlist.buckets import Place, is_in_bucket
 from shortlist.errors import InvalidInputError
 from shortlist_cli.files import archives
 from shortlist_cli.files.database import is_url, open_database
@@ -27,7 +29,9 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 def open_tables(source: Path | str, reading: Reading) -> Iterator[Table]:
     name, path = str(source), Path(source).expanduser()
-    if is_url(name):
+    if is_in_bucket(name):
+        yield from _open_bucket(Place.at(name, reading.s3), reading)
+    elif is_url(name):
         yield open_database(name, reading)
     elif name == "-":
         yield from _open_file(archives.copy_to_scratch(sys.stdin.buffer, name, reading.scratch), "the input", reading)
@@ -43,6 +47,20 @@ def open_tables(source: Path | str, reading: Reading) -> Iterator[Table]:
     else:
         for file in _matching(path):
             yield from (_with_partitions(table, file) for table in _open_file(file, str(file), reading))
+
+
+def _open_bucket(place: Place, reading: Reading) -> Iterator[Table]:
+    """Readers go over a file more than once, so each is copied to the scratch folder."""
+    if inside := place.files():
+        files = [(place / file, file) for file in _tables_among(inside, str(place))]
+    else:
+        files = [(match, PurePath() if match == place else PurePath(match.url)) for match in place.matches()]
+    if not files:
+        raise InvalidInputError(f"There is no file {place}: check the address.")
+    for source, file in files:
+        copy = reading.scratch / uuid.uuid4().hex
+        source.download(copy)
+        yield from (_with_partitions(table, file) for table in _open_file(copy, str(source), reading))
 
 
 def _matching(pattern: Path) -> list[Path]:

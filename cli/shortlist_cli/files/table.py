@@ -12,6 +12,7 @@ from shortlist.arrays import Array, Flags
 from shortlist.errors import InvalidInputError
 from shortlist.records import Kind
 from shortlist.settings.importing import ImportSettings
+from shortlist.settings.s3 import S3Settings
 
 ROW_BYTES = 4 * 2**20
 """The longest row of a file. It is far past what a row may store, and bounds the memory that a parser needs."""
@@ -129,6 +130,7 @@ class Reading:
     """How many of the wanted columns a row would name, if it were the header."""
     scratch: Path
     """A private folder that lasts as long as the tables are in use."""
+    s3: S3Settings = field(default_factory=S3Settings)
 
 
 def row_too_long(name: str, number: int | None = None) -> InvalidInputError:

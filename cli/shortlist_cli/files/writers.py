@@ -43,7 +43,7 @@ def write_rekko_answer(path: Path | str, lists: Iterable[tuple[str, Sequence[str
 def table_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.RecordBatch], None]]:
     writer = {".parquet": _parquet_writer, ".csv": _csv_writer}.get(path.suffix.lower())
     if writer is None:
-        raise InvalidInputError(f"{path} is in no format that can be written: end its name with .parquet or .csv.")
+        raise InvalidInputError("Only Parquet and CSV can be written: end the file's name with .parquet or .csv.")
     with whole_file(path) as file, writer(file, schema) as write:
         yield write
 

@@ -59,7 +59,7 @@ def run_import(settings: Settings, request: Request, progress: Progress) -> Repo
 
 def _open(request: Request, settings: Settings, scratch: Path) -> Inputs:
     if not request.preset:
-        inputs = open_inputs(request.with_folder_opened(), settings.importing, scratch)
+        inputs = open_inputs(request.with_folder_opened(settings.s3), settings.importing, scratch, settings.s3)
     elif request.events or request.items or request.users or request.maps or request.event_type:
         raise InvalidInputError("--preset says which files and columns to read: import other files separately.")
     else:

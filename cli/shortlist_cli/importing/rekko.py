@@ -46,9 +46,9 @@ def with_rekko_options(options: ImportSettings) -> ImportSettings:
 
 
 def open_rekko(request: Request, options: ImportSettings, scratch: Path) -> Inputs:
-    folder = request.folder
+    folder = None if request.folder is None else Path(request.folder)
     if folder is None or not folder.is_dir():
-        raise InvalidInputError("--preset rekko needs the folder that holds transactions.csv: give its path.")
+        raise InvalidInputError("--preset rekko needs the folder that holds transactions.csv: give its local path.")
     inputs = Inputs()
     for name, (event_type, maps) in _LOGS.items():
         if name in _OPTIONAL_LOGS and not (folder / name).exists():

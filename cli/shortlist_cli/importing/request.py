@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from shortlist.buckets import Place, is_in_bucket
 from shortlist.errors import InvalidInputError
 from shortlist.settings.importing import ImportSettings
+from shortlist.settings.s3 import S3Settings
 from shortlist_cli.files.columns import Fields
 from shortlist_cli.files.sources import open_tables
 from shortlist_cli.files.table import Reading, Table
 from shortlist_cli.files.times import parse_moment
+from shortlist_cli.files.transfers import local_path
 from shortlist_cli.importing.event_times import RowOrder
 from shortlist_cli.importing.events import EVENT_FIELDS, EventRules
 from shortlist_cli.importing.listings import ITEM_FIELDS, USER_FIELDS
@@ -24,7 +27,7 @@ class Request:
     events: Sequence[Source] = ()
     items: Sequence[Source] = ()
     users: Sequence[Source] = ()
-    folder: Path | None = None
+    folder: Source | None = None
     preset: str | None = None
     maps: Sequence[str] = ()
     item_maps: Sequence[str] = ()
@@ -47,19 +50,25 @@ class Request:
         row_order = RowOrder() if self.row_order else None
         return EventRules(options, EVENT_FIELDS.mapped(self.maps), self.event_type, since, until, row_order)
 
-    def with_folder_opened(self) -> "Request":
+    def with_folder_opened(self, s3: S3Settings) -> "Request":
         """A folder without a preset holds files called events, items and users, as a dump does."""
         if self.folder is None:
             return self
-        if not self.folder.is_dir():
-            raise InvalidInputError(f"{self.folder} is not a folder: give a file with --events, --items or --users.")
-        found = {sort: sorted(self.folder.glob(f"{sort}.*")) for sort in ("events", "items", "users")}
+        found = {sort: _named(self.folder, f"{sort}.*", s3) for sort in ("events", "items", "users")}
         if not any(found.values()):
             raise InvalidInputError(
                 f"{self.folder} holds no file called events, items or users: give it with --events, or add --preset."
             )
         events, items, users = ([*getattr(self, sort), *files] for sort, files in found.items())
         return replace(self, events=events, items=items, users=users)
+
+
+def _named(folder: Source, pattern: str, s3: S3Settings) -> Sequence[Source]:
+    if is_in_bucket(folder):
+        return [match.url for match in (Place.at(str(folder), s3) / pattern).matches()]
+    if not local_path(str(folder)).is_dir():
+        raise InvalidInputError(f"{folder} is not a folder: give a file with --events, --items or --users.")
+    return sorted(Path(folder).glob(pattern))
 
 
 @dataclass
@@ -69,9 +78,9 @@ class Inputs:
     users: list[tuple[Table, Fields]] = field(default_factory=list)
 
 
-def open_inputs(request: Request, options: ImportSettings, scratch: Path) -> Inputs:
+def open_inputs(request: Request, options: ImportSettings, scratch: Path, s3: S3Settings) -> Inputs:
     def tables(sources: Sequence[Source], fields: Fields) -> Iterator[Table]:
-        reading = Reading(options, fields.header_score, scratch)
+        reading = Reading(options, fields.header_score, scratch, s3)
         return (table for source in sources for table in open_tables(source, reading))
 
     rules = request.event_rules(options)

@@ -1,7 +1,8 @@
 """Checking a version before a person chooses it."""
 
-from shortlist.bundle.files import Bundle
+from shortlist.buckets import BucketError
 from shortlist.bundle.manifest import Manifest
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.store import Store
 
@@ -11,7 +12,9 @@ def check_bundle(store: Store, version: int | None) -> None:
     for record in store.models.registry().models:
         if record.version == version:
             try:
-                Bundle(store.settings.bundles / str(version), Manifest.parse(record.manifest)).check()
+                Shelf(store.settings).bundle(version, Manifest.parse(record.manifest)).check()
+            except BucketError:
+                raise
             except UnavailableError as error:
                 fault = str(error).rpartition(": ")[0]
                 raise InvalidInputError(f"{fault}: choose another version, or run `shortlist train`.") from None

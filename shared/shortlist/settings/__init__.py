@@ -18,6 +18,8 @@ from shortlist.settings.signals import SignalSettings
 
 DEFAULT_HOME = Path(".shortlist")
 SETTINGS_FILE = "shortlist.toml"
+METHOD = {"signals", "training", "lightfm", "retrieval", "ranker"}
+"""The sections that decide what a training makes."""
 
 
 class Settings(BaseSettings, Section):
@@ -69,6 +71,11 @@ class Settings(BaseSettings, Section):
             return self.model_copy(update={section: old.model_validate(dict(old) | given)})
         except ValidationError as error:
             raise InvalidInputError(f"Wrong value for {_problem(error)}") from None
+
+    def for_workers(self) -> "Settings":
+        """Only the method, and so no secret. A task on a cluster takes one thread, unless `threads` says otherwise."""
+        method = Settings.model_construct(**{name: getattr(self, name) for name in METHOD})
+        return method.changed("training", threads=self.training.threads or 1)
 
     def make_home(self) -> None:
         """Create the home folder, private and ignored by git, unless it is there."""

@@ -5,7 +5,11 @@ itself, so the search runs on older windows still, and its winner must then win 
 """
 
 import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import optuna
@@ -14,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.arrays import Array
 from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.cluster import HERE, Cluster, Job
 from shortlist.errors import NotReadyError
 from shortlist.records import Snapshot
 from shortlist.retrieval.shortlisting import BLEND
@@ -62,6 +67,7 @@ def tune(
     seconds: float,
     latest: Manifest | None = None,
     progress: Progress = silently,
+    cluster: Cluster = HERE,
 ) -> Tuning:
     """Runs at least one trial, and starts no further one that would leave no time to confirm the winner."""
     started = time.monotonic()
@@ -75,19 +81,27 @@ def tune(
     present = float(_validate(for_search, settings, _SEARCH_WINDOWS).mean())
     trial_seconds = time.monotonic() - started
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(seed=settings.training.seed, n_startup_trials=_RANDOM_TRIALS)
+    sampler = optuna.samplers.TPESampler(
+        seed=settings.training.seed, n_startup_trials=_RANDOM_TRIALS, constant_liar=True
+    )
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    while not study.trials or time.monotonic() - started + 3 * trial_seconds < seconds:
-        best = f"; the best so far has {study.best_value:.4f}" if study.trials else ""
-        progress(f"Trial {len(study.trials) + 1}: the present settings have {present:.4f}{best}")
-        trial = study.ask(SPACE)
-        study.tell(trial, float(_validate(for_search, with_values(settings, trial.params), _SEARCH_WINDOWS).mean()))
+    under_way = deque[optuna.Trial]()
+
+    def trials() -> Iterator[dict[str, Any]]:
+        while not study.trials or time.monotonic() - started + 3 * trial_seconds < seconds:
+            best = f"; the best so far has {study.best_value:.4f}" if len(study.trials) > len(under_way) else ""
+            progress(f"Trial {len(study.trials) + 1}: the present settings have {present:.4f}{best}")
+            under_way.append(study.ask(SPACE))
+            yield under_way[-1].params
+
+    for scores in cluster.map(_trying(for_search, settings, _SEARCH_WINDOWS), trials()):
+        study.tell(under_way.popleft(), float(scores.mean()))
 
     gain = None
     if study.best_value > present:
         progress("Confirming the best trial on a later window")
-        tuned = with_values(settings, study.best_params)
-        gain = Estimate.of(_validate(for_confirming, tuned, 1) - _validate(for_confirming, settings, 1))
+        tuned, untuned = cluster.map(_trying(for_confirming, settings, 1), [study.best_params, {}])
+        gain = Estimate.of(tuned - untuned)
     return Tuning(len(study.trials), study.best_params, (present, study.best_value), gain)
 
 
@@ -96,6 +110,23 @@ def with_values(settings: Settings, values: dict[str, Any]) -> Settings:
         section, name = path.split(".")
         settings = settings.changed(section, **{name: value})
     return settings
+
+
+_Ground = tuple[Snapshot, Settings, int]
+
+
+def _trying(snapshot: Snapshot, settings: Settings, windows: int) -> Job[_Ground, dict[str, Any], Array]:
+    for_workers = snapshot, settings.for_workers(), windows
+    return Job(_try, (snapshot, settings, windows), partial(_as_sent, for_workers))
+
+
+def _as_sent(ground: _Ground) -> nullcontext[_Ground]:
+    return nullcontext(ground)
+
+
+def _try(ground: _Ground, values: dict[str, Any]) -> Array:
+    snapshot, settings, windows = ground
+    return _validate(snapshot, with_values(settings, values), windows)
 
 
 def _validate(snapshot: Snapshot, settings: Settings, windows: int) -> Array:

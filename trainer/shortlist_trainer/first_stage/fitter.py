@@ -2,6 +2,7 @@
 
 from shortlist.bundle.manifest import IndexReport
 from shortlist.model import FirstStage
+from shortlist.retrieval.embeddings import Embeddings
 from shortlist.state import ModelState
 from shortlist_trainer.corpus import Corpus, Past
 from shortlist_trainer.first_stage.embedding import Embedder
@@ -26,11 +27,23 @@ class FirstStageFitter:
 
     def fit(self, past: Past, final: bool = False) -> ModelState:
         """Only the final fit has the links for related items."""
-        pairs, warm = Pairs.of(past), self._corpus.recipe.lightfm.warm_start and self._embedder.has_fit
-        embeddings = self._embedder.fit(pairs, -(-self._epochs // _WARM_SAVING) if warm else self._epochs, warm)
-        index, self.index_report = build_index(embeddings, past, self._seed)
-        linker = Linker(past, pairs, self._threads)
-        links = {"neighbours": linker.neighbours(), "linear": linker.linear(), "sequels": linker.sequels()}
-        links |= {"content": linker.content()} | ({"together": linker.together()} if final else {})
-        first_stage = FirstStage(embeddings, index, links, linker.token_heat())
-        return ModelState(past.interpreter, first_stage, past.statistics, self._corpus.catalogue).prepared()
+        pairs = Pairs.of(past)
+        state, self.index_report = completed(self.embed(pairs), past, pairs, self._seed, self._threads, final)
+        return state
+
+    def embed(self, pairs: Pairs) -> Embeddings:
+        """The one part that depends on the fit before."""
+        warm = self._corpus.recipe.lightfm.warm_start and self._embedder.has_fit
+        return self._embedder.fit(pairs, -(-self._epochs // _WARM_SAVING) if warm else self._epochs, warm)
+
+
+def completed(
+    embeddings: Embeddings, past: Past, pairs: Pairs, seed: int, threads: int, final: bool = False
+) -> tuple[ModelState, IndexReport]:
+    """The rest of the first stage, which any machine can add."""
+    index, report = build_index(embeddings, past, seed)
+    linker = Linker(past, pairs, threads)
+    links = {"neighbours": linker.neighbours(), "linear": linker.linear(), "sequels": linker.sequels()}
+    links |= {"content": linker.content()} | ({"together": linker.together()} if final else {})
+    first_stage = FirstStage(embeddings, index, links, linker.token_heat())
+    return ModelState(past.interpreter, first_stage, past.statistics, past.corpus.catalogue).prepared(), report

@@ -1,0 +1,47 @@
+"""Lets code that works on paths work on a bucket, by way of the temporary folder."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shortlist.buckets import Place, is_in_bucket
+from shortlist.errors import InvalidInputError
+from shortlist.settings.s3 import S3Settings
+
+
+@contextmanager
+def destination(name: str, s3: S3Settings, new: bool = False) -> Iterator[Path]:
+    """Where to write a file or a folder. One that is meant for a bucket goes there once the block has ended well."""
+    if not is_in_bucket(name):
+        yield local_path(name)
+        return
+    place = Place.at(name, s3)
+    place.check_bucket()
+    if new and place.files():
+        raise InvalidInputError(f"{place} already exists: name a new or empty folder.")
+    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
+        path = Path(scratch, f"out{Path(place.name).suffix}")
+        yield path
+        if path.is_dir():
+            place.upload_folder(path)
+        else:
+            place.upload(path)
+
+
+@contextmanager
+def fetched_folder(name: str, s3: S3Settings) -> Iterator[Path]:
+    if not is_in_bucket(name):
+        yield local_path(name)
+        return
+    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
+        if not Place.at(name, s3).download_folder(Path(scratch)):
+            raise InvalidInputError(f"There is no folder {name}: check the address.")
+        yield Path(scratch)
+
+
+def local_path(name: str) -> Path:
+    """Another storage's address would pass for a relative path, and a folder such as `gs:` would be made."""
+    if "://" in name:
+        raise InvalidInputError("Of addresses, only s3:// can be used here: give that, or a path on this disk.")
+    return Path(name)

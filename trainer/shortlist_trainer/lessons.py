@@ -1,0 +1,75 @@
+"""One window's share of a training, which can be done on another machine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from shortlist.arrays import Keys
+from shortlist.cluster import Job
+from shortlist.recipe import Task
+from shortlist.records import Snapshot
+from shortlist.retrieval.embeddings import Embeddings
+from shortlist.settings import Settings
+from shortlist_trainer.corpus import Corpus, Past, moments_of
+from shortlist_trainer.first_stage.fitter import completed
+from shortlist_trainer.first_stage.pairs import Pairs
+from shortlist_trainer.ranker.rows import Rows
+from shortlist_trainer.windows import Batch, Window, answers_in
+
+
+@dataclass(frozen=True)
+class Lesson:
+    cutoff: int
+    end: int
+    embeddings: Embeddings
+    """Fitted by the trainer itself, each from the one before. So a cluster makes the very model that it would alone."""
+    at_hand: list[tuple[Past, Pairs]] = field(default_factory=list)
+    """What they were fitted on, to be taken once. It is large, so a worker is left to work it out again."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lesson, (self.cutoff, self.end, self.embeddings)
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    """What all the lessons of a training have in common."""
+
+    corpus: Corpus
+    settings: Settings
+    threads: int
+
+    def job(self) -> Job["Course", Lesson, list[Rows]]:
+        corpus = self.corpus
+        return Job(
+            Course.rows, self, partial(_course, corpus.snapshot, corpus.recipe.task, self.settings.for_workers())
+        )
+
+    def rows(self, lesson: Lesson) -> list[Rows]:
+        with threadpool_limits(self.threads):
+            window, users = self.window(lesson)
+            return list(window.each_batch(users, self.rows_of, self.threads))
+
+    def rows_of(self, batch: Batch) -> Rows:
+        return Rows.of(batch, self.settings.ranker.negative_share, self.settings.training.seed)
+
+    def window(self, lesson: Lesson) -> tuple[Window, Keys]:
+        """With the users whom the ranker learns from."""
+        past, pairs = lesson.at_hand.pop() if lesson.at_hand else self.until(lesson.cutoff)
+        seed = self.settings.training.seed
+        state, _ = completed(lesson.embeddings, past, pairs, seed, self.threads)
+        window = Window.of(past, state, lesson.cutoff, answers_in(self.corpus, lesson.cutoff, lesson.end))
+        return window, window.sample_users(self.settings.ranker.users_per_window, seed)
+
+    def until(self, cutoff: int) -> tuple[Past, Pairs]:
+        past = self.corpus.until(cutoff)
+        return past, Pairs.of(past)
+
+
+@contextmanager
+def _course(snapshot: Snapshot, task: Task, settings: Settings) -> Iterator[Course]:
+    corpus = Corpus.of(snapshot, moments_of(snapshot.log), task, settings)
+    yield Course(corpus, settings, settings.training.threads or 1)
