@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shortlist.clock import Clock
-from shortlist.times import DAY, HOUR
+from shortlist.times import DAY, HOUR, wall_clock
 
 HOURLY = np.arange(2_000) * HOUR
 
@@ -32,3 +32,8 @@ def test_live_events_extend_the_clock_as_a_new_training_would_and_keep_their_ord
     followed = Clock.of(HOURLY, 14 * DAY).after(live[:cut][::-1]).after(live[cut:])
     assert followed == Clock.of(np.append(HOURLY, live), 14 * DAY)
     assert (np.diff(followed.ages(np.append(HOURLY, live))) <= 0).all()
+
+
+def test_an_event_dated_ahead_does_not_move_the_clock_past_today():
+    clock = Clock.of(wall_clock() - np.arange(100, 0, -1) * HOUR, horizon=HOUR)
+    assert clock.newest < clock.after(np.array([wall_clock() + DAY])).newest <= wall_clock()

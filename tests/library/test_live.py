@@ -10,12 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.errors import NotReadyError, UnavailableError
 from shortlist.live import Replica
-from shortlist.queries import ListQuery, Variety
+from shortlist.queries import Filter, ListQuery, Variety
 from shortlist.records import Event, ItemChange
 from shortlist.settings import load_settings
 from shortlist.stages import Selection, Visitor
 from shortlist.store import Store
 from shortlist.times import DAY, wall_clock
+from shortlist_cli.reading import open_recommender
 from shortlist_services.calls import Call, current_call
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.features.client import RemoteFeatures
@@ -23,6 +24,7 @@ from shortlist_services.runtime.peer import Peer
 from shortlist_trainer.first_stage.fitter import FirstStageFitter
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.windows import Window, answers_in
+from tests.support.commands import run
 from tests.support.logs import START, group_of, planted_events, planted_items, quick
 from tests.support.models import lists_for, overlap, snapshot_of, train_on
 from tests.support.servers import Deployment
@@ -189,3 +191,41 @@ def test_a_bundle_of_a_newer_format_is_refused(planted):
         store.models.publish(store.models.reserve(), '{"format_version": 99}', np.zeros((1, 1), np.float32), True)
     with pytest.raises(NotReadyError, match="upgrade Shortlist"):
         lists_for(planted, USERS)
+
+
+def test_an_item_that_came_a_moment_ago_can_be_excluded(planted):
+    with Store.open(planted) as store, Replica(store, planted) as replica:
+        recommender = replica.recommender()
+        replica.sync()
+        # The user's profile names the item, so the stages catch up even if the gateway has not.
+        store.upsert_items([ItemChange("new", {"genre": "genre-0"})])
+        store.record_events([Event(USERS[0], "new", "view", wall_clock())])
+        assert "new" not in recommender.recommend(ListQuery(USERS[0], 500, exclude_item_ids=("new",))).item_ids
+        assert "new" in recommender.recommend(ListQuery(USERS[0], 500)).item_ids
+
+
+def test_a_user_who_has_only_disliked_gets_no_list_that_calls_itself_personal(planted):
+    snapshot_of(planted, [Event("critic", "item-0-0", "dislike", wall_clock())])
+    with open_recommender(planted) as (_, recommender):
+        assert not recommender.recommend(ListQuery("critic")).personalized
+
+
+def test_the_best_of_a_poor_lot_is_not_called_trending_or_popular(planted):
+    snapshot_of(planted, [Event("someone", "rare", "purchase", START)], [ItemChange("rare", {"price": 1_000})])
+    query = ListQuery("stranger", 1, filters=(Filter("price", min=100),), explain=True)
+    with open_recommender(planted) as (_, recommender):
+        rare, usual = (recommender.recommend(one).reasons[0] for one in (query, replace(query, filters=())))
+    assert [reason.text for reason in usual] == ["trending", "popular"]
+    assert [reason.text for reason in rare] == ["the next best of the items that fit the request"]
+
+
+def test_a_restore_under_a_running_replica_never_mixes_the_two_stores(planted, tmp_path):
+    other = load_settings(tmp_path / "other")
+    train_on(other, [replace(event, item_id=f"other-{event.item_id}") for event in planted_events(users=40)])
+    run("backup", "--out", tmp_path / "backup", "--home", other.home)
+    with Store.open(planted) as store, Replica(store, planted) as replica:
+        recommender = replica.recommender()
+        replica.sync()
+        run("restore", tmp_path / "backup", "--force", "--home", planted.home)
+        answer = recommender.recommend(ListQuery(USERS[0], 10, exclude_item_ids=("unknown",)))
+    assert [answer.item_ids] == lists_for(other, USERS[:1])

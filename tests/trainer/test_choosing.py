@@ -102,3 +102,15 @@ def test_an_item_that_was_only_viewed_can_still_be_recommended(planted):
         )
     (after,) = lists_for(planted, ["user-0-0"], 20)
     assert [item in after for item in before] == [True, False]
+
+
+def test_an_option_given_once_is_not_remembered(planted):
+    assert train_on(planted.changed("training", goal="all", repeats=True), force=True).manifest.task.repeats
+    task = train_on(planted, force=True).manifest.task
+    assert (task.goal, task.repeats) == (("purchase",), False)
+
+
+def test_one_stray_rating_does_not_stretch_the_scale(settings):
+    ratings = [replace(one, event_type="rating", value=1 + n % 5) for n, one in enumerate(planted_events())]
+    corpus, _ = prepare(snapshot_of(settings, [replace(ratings[0], value=100), *ratings[1:]]), settings)
+    assert corpus.recipe.rating_range == (1, 5)

@@ -107,11 +107,12 @@ def test_a_log_with_no_room_for_the_folds_is_refused(planted):
 
 def test_tune_writes_settings_that_clearly_win_and_keeps_the_rest_of_the_file(planted):
     path = planted.home / "shortlist.toml"
-    path.write_text(f"# Our notes.\n{QUICK.replace('trees = 30', 'trees = 1')}leaves = 2\nfeature_share = 0.01\n")
+    overfitting = "learning_rate = 1\nrows_per_leaf = 1\nl2 = 0\nobjective = 'binary'\n"
+    path.write_text(f"# Our notes.\n{QUICK}{overfitting}")
     result = json.loads(run("tune", "--minutes", 0, "--json", "--home", planted.home))
     written = tomllib.loads(path.read_text())
     assert result["written"]
-    assert written["ranker"]["trees"] == result["values"]["ranker.trees"] > 1
+    assert written["ranker"]["learning_rate"] == result["values"]["ranker.learning_rate"] < 1
     assert written["training"]["windows"] == 3
     assert path.read_text().startswith("# Our notes.")
 

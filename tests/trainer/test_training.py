@@ -19,8 +19,8 @@ from tests.support.models import lists_for, snapshot_of, train_on
 USERS = [f"user-{user % 4}-{user}" for user in range(40)]
 
 
-def share_in_own_group(settings, users=USERS):
-    lists = lists_for(settings, users)
+def share_in_own_group(settings, users=USERS, count=10):
+    lists = lists_for(settings, users, count)
     return np.mean(
         [group_of(item) == group_of(user) for user, items in zip(users, lists, strict=True) for item in items]
     )
@@ -126,7 +126,7 @@ def test_fifty_events_give_sensible_lists_and_say_what_they_were_too_few_for(set
     manifest = train_on(settings, events, planted_items()).manifest
     assert len(events) == 50
     assert any("Too little data for the ranker" in note for note in manifest.notes)
-    assert share_in_own_group(settings, USERS[:10]) > 0.5
+    assert share_in_own_group(settings, USERS[:10], count=3) > 0.7
     assert [len({*items}) for items in lists_for(settings, USERS[:10], 200)] == [200] * 10
 
 

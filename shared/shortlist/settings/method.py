@@ -88,9 +88,9 @@ class RetrievalSettings(Section):
 class RankerSettings(Section):
     """The `[ranker]` table."""
 
-    objective: Literal["lambdarank", "binary", "map"] = "lambdarank"
+    objective: Literal["lambdarank", "binary", "map"] = "binary"
     """`"map"` is LambdaRank with each pair weighed by the change in average precision."""
-    trees: int = Field(60, ge=1, le=5_000)
+    trees: int = Field(100, ge=1, le=5_000)
     """Each adds to the time of a request."""
     leaves: int = Field(31, ge=2, le=32)
     """At most, and fewer when the log is small. The scorer keeps a tree's leaves in 32 bits."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from shortlist.arrays import Array, Floats, Keys
+from shortlist.arrays import Array, Floats
 from shortlist.columns import Item
 from shortlist.retrieval.tally import Links
 from shortlist_trainer.corpus import Past
@@ -44,7 +44,7 @@ class Linker:
 
     def neighbours(self) -> Links:
         """The cosine of who has an item in their history and who took another of late."""
-        histories, recents = (self._unit_columns(*entries) for entries in self._histories_and_recents)
+        histories, recents = map(_unit_columns, self._histories_and_recents)
         return self._best(histories.T, recents)
 
     def linear(self) -> Links:
@@ -57,7 +57,7 @@ class Linker:
         keys = np.sort(np.argsort(-totals, kind="stable")[: min(_LINEAR_ITEMS, np.count_nonzero(totals))])
         if len(keys) < 2:
             return _no_links()
-        histories, recents = (self._matrix(*entries)[:, keys] for entries in self._histories_and_recents)
+        histories, recents = (matrix[:, keys] for matrix in self._histories_and_recents)
         gram = (histories.T @ histories).toarray()
         gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal().mean()
         inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
@@ -87,7 +87,7 @@ class Linker:
         baskets = Pairs(visits, self._past.log.events["item"][taken], weights, weights).latest(_MOST_OF_A_USER)
         baskets = baskets.of_liveliest_users(np.bincount(baskets.users) ** 2, _PRODUCTS)
         damping = np.bincount(baskets.users)[baskets.users] ** -0.25
-        matrix = self._unit_columns(baskets.users, baskets.items, damping * np.sqrt(baskets.affinity))
+        matrix = _unit_columns(self._matrix(baskets.users, baskets.items, damping * np.sqrt(baskets.affinity)))
         return self._best(matrix.T, matrix)
 
     def content(self) -> Links:
@@ -105,13 +105,16 @@ class Linker:
         return heat
 
     @cached_property
-    def _histories_and_recents(self) -> list[tuple[Keys, Keys, Array]]:
-        """The users, items and weights of each. Heavy users count less."""
+    def _histories_and_recents(self) -> list[sparse.csr_matrix]:
+        """Each has a row for every user. Heavy users count less."""
         pairs = self._sample
         damping = np.maximum(np.bincount(pairs.users, pairs.affinity), 1) ** -0.25
         recents = pairs.where(pairs.recent > _FADED_AWAY)
         parts = (pairs, pairs.affinity), (recents, recents.recent)
-        return [(part.users, part.items, damping[part.users] * np.sqrt(weights)) for part, weights in parts]
+        return [
+            self._matrix(part.users, part.items, damping[part.users] * np.sqrt(weights), len(damping))
+            for part, weights in parts
+        ]
 
     @cached_property
     def _recent_shares(self) -> Floats:
@@ -130,11 +133,6 @@ class Linker:
         shape = (height or int(rows.max(initial=0)) + 1, self._size)
         return sparse.csr_matrix((weights.astype(np.float32), (rows, items)), shape)
 
-    def _unit_columns(self, rows: Keys, items: Keys, weights: Array) -> sparse.csr_matrix:
-        """Shrunk, so that two items that one user took are not perfect neighbours."""
-        norms = np.sqrt(np.bincount(items, weights**2) + _SHRINKAGE)
-        return self._matrix(rows, items, weights / norms[items])
-
     def _best_of(self, matrix: sparse.spmatrix) -> Links:
         return self._best(sparse.identity(matrix.shape[0]), matrix)
 
@@ -150,6 +148,12 @@ class Linker:
     def _top(self, left: sparse.spmatrix, right: sparse.spmatrix, count: int) -> sparse.csr_matrix:
         left, right = (matrix.tocsr().astype(np.float32, copy=False) for matrix in (left, right))
         return sp_matmul_topn(left, right, count, threshold=0.0, sort=True, n_threads=self._threads)
+
+
+def _unit_columns(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Shrunk, so that two items that one user took are not perfect neighbours."""
+    norms = np.sqrt(np.bincount(matrix.indices, matrix.data**2) + _SHRINKAGE).astype(np.float32)
+    return sparse.csr_matrix((matrix.data / norms[matrix.indices], matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _links(matrix: sparse.csr_matrix) -> Links:
