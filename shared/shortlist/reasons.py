@@ -42,14 +42,19 @@ def reasons_for(
     scored: Scored, user: int, rows: Array, contributions: Floats | None, catalogue: Catalogue
 ) -> list[list[Reason]]:
     """For each of these rows of the shortlist. `contributions` has a column for each."""
-    kinds = np.array([feature.reason for feature in scored.manifest.features])
+    kinds = np.array([_evidence(feature.reason) for feature in scored.manifest.features])
     reasons = []
     for place, row in enumerate(rows.tolist()):
         found = _proposed_for(scored, user, row, catalogue)
         if contributions is not None:
-            found = _by_weight(found, [contributions[kinds == reason.kind, place].sum() for reason in found])
+            found = _by_weight(found, [contributions[kinds == _evidence(reason.kind), place].sum() for reason in found])
         reasons.append(found[:_MOST_REASONS] or [_FILLER])
     return reasons
+
+
+def _evidence(kind: ReasonKind | None) -> ReasonKind | None:
+    """Embeddings and links both learn from who took what, so the ranker splits the credit between them by chance."""
+    return ReasonKind.BECAUSE_OF if kind is ReasonKind.SIMILAR_USERS else kind
 
 
 def _by_weight(reasons: Sequence[Reason], weights: Sequence[float]) -> list[Reason]:
@@ -74,6 +79,7 @@ def _proposed_for(scored: Scored, user: int, row: int, catalogue: Catalogue) -> 
             reasons.append(Reason(kind, _TEXTS[kind]))
         elif shortlist.causes[row] != EMPTY:
             (cause,) = catalogue.ids.of(shortlist.causes[row : row + 1])
+            reasons = [reason for reason in reasons if reason.kind is not ReasonKind.SIMILAR_USERS]
             reasons.append(Reason(kind, f"because of {cause}", cause))
     return reasons
 

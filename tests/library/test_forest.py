@@ -60,11 +60,13 @@ def test_contributions_add_up_to_the_score_and_follow_lightgbms():
 def test_a_prior_adds_to_lightgbms_score_and_to_the_contributions():
     booster, rows = booster_of(np.random.default_rng(0), missing=False)
     trees, matrix = compile_forest(booster.dump_model()), np.ascontiguousarray(rows.T)
-    forest = trees.starting_from(np.array([4], np.int32), np.array([3], np.float32), intercept=-2)
+    forest = trees.starting_from(
+        np.array([4], np.int32), np.array([3], np.float32), np.ones(1, np.float32), intercept=-2
+    )
     term = 3 * np.sign(rows[:, 4]) * np.log1p(2 * abs(rows[:, 4]))
 
     np.testing.assert_allclose(forest.scores(matrix), booster.predict(rows) + term - 2, atol=1e-5)
-    np.testing.assert_allclose((forest.contributions(matrix) - trees.contributions(matrix))[4], term, atol=1e-5)
+    np.testing.assert_allclose((forest.contributions(matrix) - trees.contributions(matrix))[4], term - 1, atol=1e-5)
 
 
 @pytest.mark.parametrize(

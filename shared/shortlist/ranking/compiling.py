@@ -21,7 +21,7 @@ def compile_forest(dump: Mapping[str, Any]) -> Forest:
     for number, tree in enumerate(trees):
         compiler.add(number, tree["tree_structure"], 0, np.zeros(dump["max_feature_idx"] + 1, np.float32))
     lanes = np.array(list(compiler.lanes) or [(0, 0, 0)], LANE)
-    no_prior = np.empty(0, np.int32), np.empty(0, np.float32)
+    no_prior = np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32)
     return Forest(lanes, compiler.splits, compiler.leaf_values, compiler.leaf_contributions, *no_prior)
 
 

@@ -46,12 +46,14 @@ class Forest:
     prior_rows: Keys
     prior_weights: Floats
     """The linear model that LightGBM was given as its initial score."""
+    prior_means: Floats
+    """Of its terms, in training."""
 
-    def starting_from(self, rows: Keys, weights: Floats, intercept: float) -> "Forest":
+    def starting_from(self, rows: Keys, weights: Floats, means: Floats, intercept: float) -> "Forest":
         """With a prior. Every row ends in one leaf of the first tree, so those take the intercept."""
         leaf_values = self.leaf_values.copy()
         leaf_values[0] += intercept
-        return replace(self, leaf_values=leaf_values, prior_rows=rows, prior_weights=weights)
+        return replace(self, leaf_values=leaf_values, prior_rows=rows, prior_weights=weights, prior_means=means)
 
     def scores(self, matrix: Floats) -> Floats:
         """For each column, the prior's score plus LightGBM's raw one."""
@@ -59,10 +61,11 @@ class Forest:
         return _scores(matrix, terms, self.lanes, self.splits, self.leaf_values)
 
     def contributions(self, matrix: Floats) -> Floats:
-        """Each feature's part in each column's score. They add up to the score, less a constant."""
+        """Each feature's part in each column's score. They add up to the score, less the mean in training."""
         contributions = np.zeros(matrix.shape[::-1], np.float32)
         _add_contributions(matrix, self.lanes, self.splits, self.leaf_contributions, contributions)
-        contributions[:, self.prior_rows] += prior_terms(matrix, self.prior_rows, self.prior_weights).T
+        terms = prior_terms(matrix, self.prior_rows, self.prior_weights)
+        contributions[:, self.prior_rows] += terms.T - self.prior_means
         return np.ascontiguousarray(contributions.T)
 
 

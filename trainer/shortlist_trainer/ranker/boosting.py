@@ -59,7 +59,7 @@ def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: i
     objective = average_precision_objective(hits, offsets) if settings.objective == "map" else settings.objective
     booster = lightgbm.train(parameters | {"objective": objective}, rows, settings.trees)
 
-    forest = compile_forest(booster.dump_model()).starting_from(prior.rows, prior.weights, prior.intercept)
+    forest = compile_forest(booster.dump_model()).starting_from(prior.rows, prior.weights, prior.means, prior.intercept)
     return Boosted(Ranker(forest, booster.model_to_string()), _importance(forest, parts[-_PARTS_EXPLAINED:]))
 
 

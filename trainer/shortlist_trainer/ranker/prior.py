@@ -19,6 +19,7 @@ FEATURES = ("trending", *(f"item_share_fade_{fade}" for fade in _FADES), *(f"{so
 class Prior(NamedTuple):
     rows: Keys
     weights: Floats
+    means: Floats
     intercept: float
     scores: Doubles
     """Of the rows that it was fitted on."""
@@ -28,4 +29,6 @@ def fit_prior(parts: Sequence[Rows], hits: Flags, weights: Doubles) -> Prior:
     rows = np.array([parts[0].names.index(name) for name in FEATURES], np.int32)
     inputs = np.concatenate([prior_inputs(part.features[:, rows]) for part in parts])
     model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(inputs, hits, weights)
-    return Prior(rows, model.coef_[0].astype(np.float32), float(model.intercept_[0]), model.decision_function(inputs))
+    slopes = model.coef_[0].astype(np.float32)
+    means = slopes * inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return Prior(rows, slopes, means, float(model.intercept_[0]), model.decision_function(inputs))
