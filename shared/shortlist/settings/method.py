@@ -90,13 +90,13 @@ class RankerSettings(Section):
 
     objective: Literal["lambdarank", "binary", "map"] = "binary"
     """`"map"` is LambdaRank with each pair weighed by the change in average precision."""
-    trees: int = Field(100, ge=1, le=5_000)
+    trees: int = Field(120, ge=1, le=5_000)
     """Each adds to the time of a request."""
     leaves: int = Field(31, ge=2, le=32)
     """At most, and fewer when the log is small. The scorer keeps a tree's leaves in 32 bits."""
     learning_rate: float = Field(0.08, gt=0, le=1)
     """LightGBM's `learning_rate`."""
-    rows_per_leaf: int = Field(200, ge=1)
+    rows_per_leaf: int = Field(100, ge=1)
     """At least this many, or fewer when the log is small."""
     feature_share: float = Field(0.25, gt=0, le=1)
     """The share of the features that each tree sees."""

@@ -13,7 +13,7 @@ from shortlist.ranking.compiling import compile_forest
 from shortlist.ranking.forest import Forest
 from shortlist.settings.method import RankerSettings
 from shortlist_trainer.ranker.objectives import average_precision_objective
-from shortlist_trainer.ranker.prior import fit_prior
+from shortlist_trainer.ranker.prior import fit_prior, levelled
 from shortlist_trainer.ranker.rows import Rows
 
 LEAST_QUERIES = 100
@@ -55,7 +55,9 @@ def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: i
 
     parameters = _parameters(settings, hits) | {"seed": seed, "num_threads": threads}
     rows = lightgbm.Dataset([part.features for part in parts], hits, group=sizes, params=parameters)
-    rows.set_init_score(prior.scores).set_weight(weights if settings.objective == "binary" else None)
+    rows.set_init_score(levelled(prior.scores, hits, offsets)).set_weight(
+        weights if settings.objective == "binary" else None
+    )
     objective = average_precision_objective(hits, offsets) if settings.objective == "map" else settings.objective
     booster = lightgbm.train(parameters | {"objective": objective}, rows, settings.trees)
 
