@@ -3,25 +3,38 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
+from typing import NamedTuple
 
 import psutil
 
 from benchmarks.rows import HEADER, Row
-from benchmarks.workbench import KEPT, SCRATCH, task_options, test_users, trained
+from benchmarks.workbench import KEPT, SCRATCH, import_split, new_home, test_users
 from shortlist.client import Client
 from shortlist.settings import Settings
 from tests.support.commands import run
+from tests.support.logs import planted_events, planted_items
+from tests.support.models import lists_for, train_on
 from tests.support.postgres import PostgresCluster
 from tests.support.servers import ServeCommand, environment_of
 from tests.support.workers import DaskProcesses
 
 LOAD = "tenth"
 _ROLES = ("gateway", "candidates", "features", "ranking")
-_CALLS = 2_000
+_CALLS = 1_500
 _CALLERS = 4
+_COMMANDS = {
+    "train": ["train", "--goal", "all", "--horizon", "14d", "--no-repeats", "--threads", 1],
+    "export": ["export", "--out", SCRATCH / "lists.parquet"],
+}
+
+
+class Took(NamedTuple):
+    seconds: float
+    own_cpu: float
+    """Of the command's own process: the part that no further worker shortens."""
 
 
 def request_costs(settings: Settings, database: psutil.Process) -> Iterator[Row]:
@@ -36,24 +49,19 @@ def request_costs(settings: Settings, database: psutil.Process) -> Iterator[Row]
         yield Row(f"CPU time of a `Recommend`, {name}, {LOAD}", cost, alone, "ms", "one process")
 
 
-def second_worker(settings: Settings) -> Iterator[Row]:
-    """The commands run in this process, so that the time of importing libraries is left out."""
-    os.environ.update(environment_of(settings))
-    commands = {
-        "export": ["export", "--out", SCRATCH / "lists.parquet"],
-        "train": ["train", *task_options(LOAD), "--threads", 1],
-    }
-    seconds = {}
+def second_worker(alone: Mapping[str, Took]) -> Iterator[Row]:
+    """`alone` is what each command took without a cluster."""
+    took = {}
     with DaskProcesses() as dask:
         for workers in 1, 2:
             dask.grow_to(workers)
-            run(*commands["export"], "--scheduler", dask.address)  # A new worker loads its libraries.
-            for name, command in commands.items():
-                seconds[name, workers] = _timed(run, *command, "--scheduler", dask.address)
-    for name, command in commands.items():
-        what, alone = f"`{name}`, {LOAD}", "no cluster, one thread" if name == "train" else "no cluster, every core"
-        yield Row(f"{what}, two one-thread workers", seconds[name, 2], seconds[name, 1], "s", "one worker")
-        yield Row(f"{what}, two one-thread workers", seconds[name, 2], _timed(run, *command), "s", alone)
+            run(*_COMMANDS["export"], "--scheduler", dask.address)  # A new worker loads its libraries.
+            took |= {(name, workers): _timed(name, "--scheduler", dask.address) for name in _COMMANDS}
+    for name in _COMMANDS:
+        what, two = f"`{name}`, {LOAD}", took[name, 2]
+        yield Row(f"{what}, two one-thread workers", two.seconds, took[name, 1].seconds, "s", "one worker")
+        yield Row(f"{what}, two one-thread workers", two.seconds, alone[name].seconds, "s", "no cluster")
+        yield Row(f"{what}, CPU time left in the command", two.own_cpu, alone[name].own_cpu, "s", "no cluster")
 
 
 def _cpu_ms(address: str, parts: Mapping[str, psutil.Process]) -> dict[str, float]:
@@ -75,19 +83,31 @@ def _cpu_seconds(process: psutil.Process) -> float:
     return sum(sum(one.cpu_times()[:4]) for one in (process, *process.children(recursive=True)))
 
 
-def _timed(function: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
+def _timed(name: str, *options: str) -> Took:
+    """In this process, so that the time of importing libraries is left out."""
+    started, own_cpu = time.perf_counter(), time.process_time()
+    run(*_COMMANDS[name], *options)
+    return Took(time.perf_counter() - started, time.process_time() - own_cpu)
+
+
+def _warm_up() -> None:
+    """Loads the libraries, and compiles the kernels if this is their first use."""
+    settings = new_home()
+    train_on(settings, planted_events(), planted_items())
+    lists_for(settings, ["user-0-0"])
 
 
 def main() -> None:
     KEPT.mkdir(parents=True, exist_ok=True)
+    _warm_up()
     with PostgresCluster() as cluster:
-        settings = trained(LOAD, cluster.create_database()).settings
+        settings = new_home(cluster.create_database())
+        import_split(settings, LOAD)
+        os.environ.update(environment_of(settings))
+        alone = {name: _timed(name) for name in _COMMANDS}
         database = psutil.Process(int((cluster.folder / "data" / "postmaster.pid").read_text().split()[0]))
         print(HEADER, flush=True)
-        for rows in request_costs(settings, database), second_worker(settings):
+        for rows in request_costs(settings, database), second_worker(alone):
             for row in rows:
                 print(row, flush=True)
 
