@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
+import shortlist_trainer  # noqa: F401 (as in `train`, it must set how OpenMP waits before faiss loads that)
 from benchmarks.rows import HEADER, Row
 from benchmarks.workbench import KEPT, SCRATCH, import_split, new_home, test_users
 from shortlist.client import Client
@@ -25,6 +26,8 @@ LOAD = "tenth"
 _ROLES = ("gateway", "candidates", "features", "ranking")
 _CALLS = 1_500
 _CALLERS = 4
+_USERS_A_WINDOW = 1_500
+"""Half the default, to keep three trainings short."""
 _COMMANDS = {
     "train": ["train", "--goal", "all", "--horizon", "14d", "--no-repeats", "--threads", 1],
     "export": ["export", "--out", SCRATCH / "lists.parquet"],
@@ -51,11 +54,12 @@ def request_costs(settings: Settings, database: psutil.Process) -> Iterator[Row]
 
 def second_worker(alone: Mapping[str, Took]) -> Iterator[Row]:
     """`alone` is what each command took without a cluster."""
-    took = {}
+    took, few = {}, SCRATCH / "few.csv"
+    few.write_text("\n".join(["user_id", *test_users(LOAD)[:2_048]]))
     with DaskProcesses() as dask:
         for workers in 1, 2:
             dask.grow_to(workers)
-            run(*_COMMANDS["export"], "--scheduler", dask.address)  # A new worker loads its libraries.
+            _timed("export", "--scheduler", dask.address, "--users", str(few))  # A new worker loads its libraries.
             took |= {(name, workers): _timed(name, "--scheduler", dask.address) for name in _COMMANDS}
     for name in _COMMANDS:
         what, two = f"`{name}`, {LOAD}", took[name, 2]
@@ -103,7 +107,7 @@ def main() -> None:
     with PostgresCluster() as cluster:
         settings = new_home(cluster.create_database())
         import_split(settings, LOAD)
-        os.environ.update(environment_of(settings))
+        os.environ.update(environment_of(settings, SHORTLIST_RANKER__USERS_PER_WINDOW=str(_USERS_A_WINDOW)))
         alone = {name: _timed(name) for name in _COMMANDS}
         database = psutil.Process(int((cluster.folder / "data" / "postmaster.pid").read_text().split()[0]))
         print(HEADER, flush=True)

@@ -1,5 +1,7 @@
-"""An export is the work of one model version, and holds only a few batches at a time."""
+"""An export is the work of one model version and holds a few batches at a time; unused extras cost nothing."""
 
+import subprocess
+import sys
 from itertools import count
 
 import pytest
@@ -37,3 +39,10 @@ def test_tasks_are_taken_only_a_few_ahead_of_their_results():
     tasks = count()
     assert next(HERE.map(Job(max, -1, None, brief=True), tasks)) == 0
     assert next(tasks) == 2 * usable_cores() + 1
+
+
+def test_serving_and_exporting_load_neither_extra_until_it_is_used():
+    script = "import sys, shortlist_services.worker, shortlist_cli.exporting.job; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert {"shortlist.buckets", "shortlist.cluster"} <= {*imported}
+    assert not {*imported} & {"fsspec", "s3fs", "dask", "distributed"}
