@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster, whose workers and scheduler run the same release of Shortlist."""
 
+import logging
 import pickle
 import threading
 from collections import deque
@@ -30,6 +31,8 @@ _BRIEF_TASKS_A_GROUP = 8
 class DaskCluster:
     def __init__(self, address: str) -> None:
         self._name = f"The Dask scheduler at {address}"
+        for logger in "distributed", "distributed.client":  # They log a traceback for what `_told` says in a sentence.
+            logging.getLogger(logger).setLevel(logging.CRITICAL)
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, AssertionError):
@@ -79,7 +82,7 @@ class DaskCluster:
 
     def _result(self, future: "Future[list[Any]]") -> list[Any]:
         while True:
-            with self._told(), suppress(TimeoutError):
+            with self._told(future), suppress(TimeoutError):
                 results: list[Any] = future.result(LOOK_EVERY_SECONDS)
                 return results
             if future.status == "error":
@@ -87,14 +90,15 @@ class DaskCluster:
             self._threads()
 
     @contextmanager
-    def _told(self) -> Iterator[None]:
-        """The cluster's own failures, as sentences."""
+    def _told(self, future: "Future[list[Any]] | None" = None) -> Iterator[None]:
+        """The cluster's own failures, as sentences. A task's error stays as it is."""
         try:
             yield
         except KilledWorker:
             raise UnavailableError("One task ended several Dask workers in turn: give them more memory.") from None
         except Exception as error:
-            if isinstance(error, CancelledError | ConnectionError) or self._client.status != "running":
+            is_the_tasks = future is not None and future.status == "error"
+            if not is_the_tasks and (isinstance(error, CancelledError | OSError) or self._client.status != "running"):
                 raise UnavailableError(f"{self._name} was lost: start it, and run the command again.") from None
             raise
 

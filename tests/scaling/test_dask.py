@@ -125,7 +125,7 @@ def test_an_export_that_loses_every_worker_says_so_and_writes_nothing(planted, p
     assert not (planted.home / "lists.csv").exists()
 
 
-def test_a_lost_scheduler_is_one_sentence(planted, monkeypatch):
+def test_a_lost_scheduler_is_one_sentence(monkeypatch):
     monkeypatch.setattr(dask_cluster, "CONNECT_SECONDS", 1)
     with DaskProcesses() as processes, open_cluster(processes.address) as cluster:
         processes.client.close()
