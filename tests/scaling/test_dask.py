@@ -64,7 +64,9 @@ def test_two_workers_export_the_same_file(planted, dask):
 
 
 def test_two_workers_train_the_very_same_model(planted, dask, monkeypatch):
-    (planted.home / "shortlist.toml").write_text("[training]\nwindows = 4\n[lightfm]\nfactors = 16\n")
+    (planted.home / "shortlist.toml").write_text(
+        "[training]\nwindows = 4\n[ranker]\ntrees = 5\nusers_per_window = 128\n"
+    )
     before, made = dask.tasks_done(), []
     for options in [], ["--scheduler", dask.address]:
         run("train", "--threads", 1, *options, "--home", planted.home)
@@ -77,7 +79,7 @@ def test_two_workers_train_the_very_same_model(planted, dask, monkeypatch):
 
 def test_two_workers_share_the_trials_and_find_the_same(planted, dask, monkeypatch):
     monkeypatch.setattr(tuning, "SPACE", {"ranker.trees": tuning.IntDistribution(1, 40)})
-    settings = quick(planted).changed("ranker", trees=1)
+    settings = quick(planted).changed("ranker", trees=1, users_per_window=128).changed("lightfm", epochs=3)
     with Store.open(planted) as store:
         snapshot = store.snapshot()
 

@@ -40,6 +40,7 @@ def site(planted, bucket, postgres_url, tmp_path, monkeypatch):
         "SHORTLIST_SERVING__SECRET": secrets.token_hex(),
         "SHORTLIST_SERVING__STAGE_TIMEOUT_SECONDS": "30",  # On a busy machine a stage may be slow without being hung.
         "SHORTLIST_TRAINING__WINDOWS": "3",
+        "SHORTLIST_RANKER__TREES": "5",
         "SHORTLIST_BUNDLES_URL": variables("trainer")["SHORTLIST_BUNDLES_URL"].replace("s3://shortlist", bucket),
     }
     for name, value in secret.items():

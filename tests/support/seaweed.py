@@ -47,7 +47,7 @@ class Seaweed:
                 "ip": "127.0.0.1",
                 "dir": folder,
                 "master.telemetry": "false",
-                "master.electionTimeout": "1s",
+                "master.peers": "none",
                 "master.volumeSizeLimitMB": 64,
                 "volume.max": 32,
                 "volume.minFreeSpace": "10MiB",
