@@ -93,7 +93,7 @@ def _as_four_services(plan: Plan, stack: ExitStack) -> list[list[Plan]]:
     listeners = {role: stack.enter_context(Listener("127.0.0.1", 0).held()) for role in STAGE_ROLES}
     addresses = {f"{role}_address": listener.address for role, listener in listeners.items()}
     secret = plan.settings.serving.secret or SecretStr(secrets.token_hex())
-    settings = with_serving(plan.settings, secret=secret, **addresses)
+    settings = plan.settings.changed("serving", secret=secret, **addresses)
     stages = [Plan(role, settings, listener) for role, listener in listeners.items()]
     return [stages, [Plan("gateway", settings, plan.listener, http=plan.http)]]
 
@@ -113,9 +113,3 @@ def _publish_sums(settings: Settings, announce: Announce, stack: ExitStack) -> d
 def _metrics_listener(settings: Settings) -> Listener | None:
     serving = settings.serving
     return None if serving.metrics_port is None else Listener.at(serving.metrics_host, serving.metrics_port)
-
-
-def with_serving(settings: Settings, **changes: object) -> Settings:
-    """The settings with some of `[serving]` changed. None leaves one as it is."""
-    given = {name: value for name, value in changes.items() if value is not None}
-    return settings.model_copy(update={"serving": settings.serving.model_copy(update=given)})

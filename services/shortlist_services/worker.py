@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from shortlist import experiments
@@ -88,6 +89,8 @@ class Worker:
             closing(Ticker("Expiring impressions", EXPIRY_SECONDS, lambda: experiments.expire(self._store)).close)
 
     def _serve_http(self, listener: Listener, guard: KeyGuard) -> "HttpServer":
+        from shortlist.experiments import report
+        from shortlist_services.console.reports import Reports
         from shortlist_services.console.routes import Console
         from shortlist_services.console.site import Site
         from shortlist_services.console.traffic import READING_SECONDS, Traffic
@@ -98,9 +101,10 @@ class Worker:
         assert self.watcher.metrics, "An HTTP port turns them on."
         traffic = Traffic(self.watcher.metrics.of_all_workers())
         closing(Ticker("Noting the traffic", READING_SECONDS, traffic.note).close)
-        console = Console(Site(self._store, self._replica, self._stages, traffic), guard, serving.secret)
+        site = Site(self._store, self._replica, self._stages, traffic, Reports(partial(report, self._store)))
+        console = Console(site, guard, serving.secret)
         closing(console.close)
-        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.current, console.routes())
+        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.is_ready, console.routes())
         server = HttpServer(app, listener, serving)
         closing(server.close)
         self.http_url = replace(self._plan, http=replace(listener, port=server.port)).http_url
@@ -148,7 +152,7 @@ class Worker:
     def _report(self) -> None:
         """A gateway also tells how it finds each of its peers, but stays healthy without them."""
         for name in ("", self.endpoint.service.name):
-            self._server.report(name, self._replica.current)
+            self._server.report(name, self._replica.is_ready)
         for role, peer in self._peers.items():
             self._server.report(health_name(role), peer.healthy)
         if self.watcher.metrics:

@@ -12,6 +12,7 @@ from shortlist.records import Event
 from shortlist.store import Store
 from shortlist.times import DAY, wall_clock
 from tests.support.commands import run
+from tests.support.models import train_on
 
 
 def experiment(settings, *arguments: object) -> str:
@@ -94,3 +95,13 @@ def test_a_visitors_dump_has_the_lists_that_they_were_shown(planted, tmp_path):
     (row,) = pyarrow.parquet.read_table(tmp_path / "dump/impressions.parquet").to_pylist()
     assert (row["recommendation_id"], row["arm"], row["item_ids"]) == ("list-0", "active", ["tea", "jam"])
     assert "jam" in pyarrow.csv.read_csv(tmp_path / "dump/impressions.csv")["item_ids"][0].as_py()
+
+    run("dump", "--user", "user-0-0", "--out", tmp_path / "dump", "--home", planted.home)
+    assert not pyarrow.parquet.read_table(tmp_path / "dump/impressions.parquet").num_rows
+
+
+def test_a_source_that_is_off_cannot_be_an_arm(planted):
+    train_on(planted.changed("retrieval", quotas={"popular": 0}), force=True)
+
+    with pytest.raises(InvalidInputError, match="popular off"):
+        experiment(planted, "start", "active", "popular")

@@ -186,6 +186,28 @@ def test_a_damaged_bundle_with_no_other_is_named(planted):
         lists_for(planted, USERS)
 
 
+def test_a_replica_that_could_load_no_model_is_not_ready(planted):
+    (planted.bundles / "1" / "index.faiss").unlink()
+    with Store.open(planted) as store, Replica(store, planted) as replica:
+        replica.candidates()
+        replica.sync()
+        assert not replica.is_ready
+        train_on(planted)
+        replica.sync()
+        replica.sync()
+        assert replica.is_ready
+
+
+def test_an_item_from_outside_the_shortlist_has_features_within_the_range_of_training(planted):
+    with Store.open(planted) as store, Replica(store, planted) as replica:
+        features, candidates = replica.features(), replica.candidates()
+        replica.sync()
+        tastes, manifest = features.tastes(1, [Visitor(USERS[0])]), replica.view().manifests[1]
+        narrow = Selection(1, (Filter("price", max=1),), extra=tastes.seen.tolist())
+        matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, narrow))
+    assert abs(matrix[[feature.name.endswith("_z") for feature in manifest.features]]).max() <= 20
+
+
 def test_a_bundle_of_a_newer_format_is_refused(planted):
     with Store.open(planted) as store:
         store.models.publish(store.models.reserve(), '{"format_version": 99}', np.zeros((1, 1), np.float32), True)

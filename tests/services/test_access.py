@@ -12,7 +12,7 @@ from shortlist.statuses import PermissionDeniedError, UnauthenticatedError
 from shortlist.store import Store
 from shortlist.store.keys import Scope
 from shortlist_cli.commands.serve import check_can_listen
-from shortlist_services.launch import plan_for, with_serving
+from shortlist_services.launch import plan_for
 from shortlist_services.plan import STAGE_ROLES, Plan
 from shortlist_services.runtime import access
 from shortlist_services.runtime.listening import Listener
@@ -137,7 +137,7 @@ def test_an_exposed_gateway_needs_a_key_or_leave_to_be_insecure(settings, keys):
 
     with pytest.raises(InvalidInputError, match=r"shortlist keys create.*--insecure"):
         start(settings)
-    start(with_serving(settings, insecure=True))
+    start(settings.changed("serving", insecure=True))
     keys.create(Scope.READ)
     start(settings)
 
@@ -151,7 +151,7 @@ def test_the_want_of_a_key_is_found_before_anything_is_trained(settings, monkeyp
 @pytest.mark.parametrize("role", STAGE_ROLES)
 def test_an_exposed_internal_service_needs_the_secret_even_if_insecure(settings, role):
     with pytest.raises(InvalidInputError, match="SHORTLIST_SERVING__SECRET"):
-        Worker(Plan(role, with_serving(settings, insecure=True), Exposed("127.0.0.1", 0)))
+        Worker(Plan(role(settings, insecure=True), Exposed("127.0.0.1", 0)))
 
 
 def test_a_short_secret_is_refused():

@@ -20,7 +20,7 @@ from shortlist.statuses import OverloadedError
 from shortlist.store import Store
 from shortlist.store.keys import Scope
 from shortlist_services.http import bodies
-from shortlist_services.launch import plan_for, with_serving
+from shortlist_services.launch import plan_for
 from tests.services.shop import buying, ids
 from tests.support.http import session
 from tests.support.servers import PATIENCE_SECONDS, Deployment, ServeCommand, eventually, self_signed
@@ -188,8 +188,8 @@ def test_four_services_serve_https_and_stop_cleanly(settings, tmp_path):
 
 def test_a_port_or_certificate_that_cannot_be_used_is_one_sentence(served, settings, tmp_path):
     with pytest.raises(InvalidInputError, match=r"the port is taken.*--http-port"):
-        plan_for("all", with_serving(settings, http_port=httpx.URL(served.url).port), 0)
-    assert plan_for("ranking", with_serving(settings, http_port=httpx.URL(served.url).port), 0).http is None
+        plan_for("all"(settings, http_port=httpx.URL(served.url).port), 0)
+    assert plan_for("ranking"(settings, http_port=httpx.URL(served.url).port), 0).http is None
     tls = TlsSettings(certificate=self_signed(tmp_path, "a").certificate, key=self_signed(tmp_path, "b").key)
     with pytest.raises(InvalidInputError, match=r"HTTPS.*is the key of"):
         Deployment(settings, http=True, tls=tls)
@@ -225,3 +225,8 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(t
         done = subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Tested: 8" in done.stdout
+
+
+def test_a_list_past_every_limit_is_refused_however_deep_it_lies(web):
+    answer = web.post("/v1/recommend", json={"filters": [{"attribute": "brand", "any_of": ["x"] * 10_001}]})
+    assert (answer.status_code, "no list may pass" in answer.text) == (400, True)

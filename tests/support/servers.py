@@ -16,7 +16,6 @@ from shortlist.client import Client
 from shortlist.errors import ShortlistError
 from shortlist.settings import Settings
 from shortlist.settings.serving import TlsSettings
-from shortlist_services.launch import with_serving
 from shortlist_services.plan import STAGE_ROLES, Plan, Role
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.worker import Worker
@@ -47,11 +46,11 @@ class Deployment:
     def __init__(self, settings: Settings, split: bool = False, http: bool = False, **serving: Any) -> None:
         serving |= {"http_port": 0} if http else {}
         # On a busy machine a stage may be slow without being hung.
-        self.settings = with_serving(settings, **{"stage_timeout_seconds": 30.0, **serving})
+        self.settings = settings.changed("serving", **{"stage_timeout_seconds": 30.0, **serving})
         self.workers: dict[Role, Worker] = {}
         self._ports: dict[Role, int] = {}
         for role in STAGE_ROLES if split else ():
-            self.settings = with_serving(self.settings, **{f"{role}_address": self.start(role).address})
+            self.settings = self.settings.changed("serving", **{f"{role}_address": self.start(role).address})
         self.gateway = self.start("gateway" if split else "all")
         self.address = self.gateway.address
         self.url = self.gateway.http_url

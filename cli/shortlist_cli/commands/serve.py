@@ -45,7 +45,7 @@ def serve(
     if http_port is not None and service not in (None, Service.GATEWAY):
         raise InvalidInputError(f"Only the gateway serves HTTP: leave out --http-port for `{service}`.")
     ports = {"http_port": http_port, "metrics_port": metrics_port}
-    settings = launch.with_serving(load_settings(home), host=host, workers=workers, insecure=insecure or None, **ports)
+    settings = load_settings(home).changed("serving", host=host, workers=workers, insecure=insecure or None, **ports)
     launch.serve(launch.plan_for(service.value if service else "all", settings, port), say, split)
 
 
@@ -64,9 +64,9 @@ def serve_all(settings: "Settings", port: int | None = None, on_http: Callable[[
 
 def check_can_listen(settings: "Settings", host: str | None = None, port: int | None = None) -> None:
     """Raise now what `serve_all` would raise later: a port is taken, or the address needs an API key."""
-    from shortlist_services.launch import plan_for, with_serving
+    from shortlist_services.launch import plan_for
 
-    plan = plan_for("all", with_serving(settings, host=host), port)
+    plan = plan_for("all", settings.changed("serving", host=host), port)
     if plan.listener.exposed and not settings.serving.insecure:
         from shortlist.store import Store
         from shortlist_services.runtime.access import KeyGuard

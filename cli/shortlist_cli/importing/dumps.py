@@ -55,7 +55,8 @@ def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = No
     if user_id is None:
         written[items] = _write_listing(items, dump_items(store), _ITEMS, schema.item_kinds)
     written[users] = _write_listing(users, dump_users(store, user_id), _USERS, schema.user_kinds)
-    if shown:
+    if user_id is not None:
+        # Even with none, or the folder might keep those of the person who was dumped there before.
         path = folder / f"impressions.{suffix}"
         written[path] = write_table(path, [_impression_batch(store, shown)], _IMPRESSIONS)
     return written

@@ -10,6 +10,7 @@ from shortlist.pipeline import Pipeline
 from shortlist.recommender import Recommender
 from shortlist.stages import Candidates
 from shortlist.store import Store
+from shortlist_services.console.reports import Reports
 from shortlist_services.console.traffic import Traffic
 
 
@@ -20,6 +21,7 @@ class Site:
     stages: Pipeline
     """The ones that answer the API, but untimed: looking at a list is not traffic."""
     traffic: Traffic
+    reports: Reports
 
     def recommender(self, candidates: Candidates | None = None) -> Recommender:
         return self.replica.recommender(self.stages.features, candidates or self.stages.candidates, self.stages.ranking)

@@ -43,10 +43,6 @@ async def read_body(request: Request, content_type: str, limit: int) -> bytes:
 
 def parse(kind: type[Message], body: bytes) -> Message:
     fields = _object_in(body)
-    for name, value in fields.items():
-        # Protobuf reads JSON in Python, and would spend many seconds on a list that is then refused for its length.
-        if isinstance(value, list) and len(value) > _LONGEST_LIST:
-            raise InvalidInputError(f"{name} has {len(value):,} entries, and no list may pass {_LONGEST_LIST:,}.")
     try:
         return json_format.ParseDict(fields, kind())
     except Exception as error:  # On odd input it also raises Python's own errors, of many kinds.
@@ -68,7 +64,7 @@ def _check_length(length: int, limit: int) -> None:
 
 def _object_in(body: bytes) -> dict[str, Any]:
     try:
-        fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+        fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_checked_object)
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"The body is not JSON in UTF-8 ({error}): send an object, such as {{}}.") from None
     if not isinstance(fields, dict):
@@ -76,10 +72,14 @@ def _object_in(body: bytes) -> dict[str, Any]:
     return fields
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         raise ValueError("an object names a field twice")
+    for name, value in pairs:
+        # Protobuf reads JSON in Python, and would spend many seconds on a list that is then refused for its length.
+        if isinstance(value, list) and len(value) > _LONGEST_LIST:
+            raise InvalidInputError(f"{name} has {len(value):,} entries, and no list may pass {_LONGEST_LIST:,}.")
     return fields
 
 

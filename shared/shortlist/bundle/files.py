@@ -124,10 +124,16 @@ class Bundle:
     def _fetch(self, source: Place, path: Path) -> None:
         """One process at a time, so that all the workers of a machine map the same file."""
         draft, wanted = path.with_name(path.name + UNFINISHED), self.manifest.checksums.get(path.name)
+
+        def is_here() -> bool:
+            return path.exists() and _checksum(path) == wanted
+
         try:
+            if is_here():  # Asked before the lock too, which a read-only home could not give.
+                return
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / _LOCK):
-                if not path.exists() or _checksum(path) != wanted:
+                if not is_here():
                     with suppress(FileNotFoundError):
                         source.download(draft)
                     if _checksum(draft) != wanted:

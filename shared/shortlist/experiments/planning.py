@@ -56,6 +56,11 @@ def start(
     manifests = {model.version: Manifest.parse(model.manifest) for model in registry.models}
     types = _goal(store, goal) if goal else manifests[registry.active].task.goal
     experiment = Experiment(name or _free_name(store, now), _arms(arms, weights), types, now, now + duration, keep)
+    for arm in experiment.arms:
+        if manifests[registry.active].settings["retrieval"]["quotas"].get(arm.baseline) == 0:
+            raise InvalidInputError(
+                f"The active version was trained with the source {arm.baseline} off: give it a quota, and train again."
+            )
     for version in manifests.keys() & experiment.versions:
         check_bundle(store, version)
     store.experiments.add(experiment)

@@ -14,6 +14,9 @@ from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState
 
 _STANDARDISED, _AS_IT_IS = 1, 2
+_FURTHEST = 20
+"""No z-score among 400 can be larger. One of a candidate beyond them could, without bound."""
+
 _STEPS_A_DEVIATION = 1_000
 """Ranks compare z-scores rounded to 16 bits, of which a vector register holds twice as many as of floats."""
 
@@ -30,8 +33,8 @@ def _standardise(scores: Floats, usual_size: int, z_scores: Floats, ranks: Float
         squares += (scores[place] - mean) ** 2
     scale, steps = 1 / max(np.sqrt(squares / count), 1e-12), np.empty(len(scores), np.int16)
     for row in range(len(scores)):
-        z_scores[row] = (scores[row] - mean) * scale
-        steps[row] = min(max(z_scores[row], -32), 32) * _STEPS_A_DEVIATION
+        z_scores[row] = min(max((scores[row] - mean) * scale, -_FURTHEST), _FURTHEST)
+        steps[row] = z_scores[row] * _STEPS_A_DEVIATION
     above = np.zeros(len(scores), np.int16)
     for step in steps[:count]:
         for row in range(len(scores)):

@@ -64,8 +64,9 @@ class Replica:
         return Recommender(self._following, pipeline)
 
     @property
-    def current(self) -> bool:
-        return self._following.is_current
+    def is_ready(self) -> bool:
+        """In step with the store, and with a model loaded unless there is none yet."""
+        return self._following.is_current and not any(versions.is_stranded for versions in self._needed)
 
     @property
     def registry(self) -> Registry:

@@ -31,6 +31,11 @@ class Versions(Generic[Loaded]):
         self._store_uuid = ""
         self._lock = threading.Lock()
 
+    @property
+    def is_stranded(self) -> bool:
+        """Whether loading has failed, and left no version to answer with."""
+        return bool(self._failures) and not self.loaded
+
     def get(self, version: int) -> Loaded:
         """A request waits for a version to load only if no other can answer in its place."""
         view = self._following.view or self._following.current()

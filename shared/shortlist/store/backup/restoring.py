@@ -35,6 +35,8 @@ class Restored:
 
 def restore(store: Store, folder: Path, force: bool = False) -> Restored:
     """A store that holds data is replaced only with `force`."""
+    with store.database.reading() as connection:
+        _check_replaceable(Counters.read(connection), force)
     verify(folder)
     with store.models.training_lock(), _working_copy(folder, store.settings.home) as (source, scratch):
         saved, new_uuid = Counters.read(source), str(uuid4())
@@ -46,8 +48,7 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
                 undo.callback(_clear_bucket, store, new_uuid)
                 bucket.upload_folder(scratch / "new")
             with writing(store.database) as write:
-                if not force and (write.counters.next_user or write.counters.next_item):
-                    raise InvalidInputError("The store holds data, which a restore would replace: pass --force.")
+                _check_replaceable(write.counters, force)
                 restored = _replace_contents(write, source, saved, new_uuid)
                 # Before the commit, so that a service that sees the new registry finds its bundles.
                 _swap_bundles(store.settings.bundles, scratch / "new", scratch / "old", undo)
@@ -55,6 +56,11 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
         _clear_bucket(store, old_uuid)
     store.database.after_loading()
     return restored
+
+
+def _check_replaceable(counters: Counters, force: bool) -> None:
+    if not force and (counters.next_user or counters.next_item):
+        raise InvalidInputError("The store holds data, which a restore would replace: pass --force.")
 
 
 @contextmanager
