@@ -151,7 +151,7 @@ def test_the_want_of_a_key_is_found_before_anything_is_trained(settings, monkeyp
 @pytest.mark.parametrize("role", STAGE_ROLES)
 def test_an_exposed_internal_service_needs_the_secret_even_if_insecure(settings, role):
     with pytest.raises(InvalidInputError, match="SHORTLIST_SERVING__SECRET"):
-        Worker(Plan(role(settings, insecure=True), Exposed("127.0.0.1", 0)))
+        Worker(Plan(role, settings.changed("serving", insecure=True), Exposed("127.0.0.1", 0)))
 
 
 def test_a_short_secret_is_refused():
