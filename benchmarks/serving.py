@@ -12,14 +12,14 @@ import matplotlib.pyplot as plt
 
 from benchmarks.calling import empty_address, medians, throughput
 from benchmarks.rows import Row
-from benchmarks.workbench import KEPT, copy_of, measure, peer, shortlist, split, test_users, trained
+from benchmarks.workbench import KEPT, SIMULATED, copy_of, measure, peer, shortlist, split, test_users, trained
 from shortlist.client import Client
 from shortlist.settings import Settings
 from tests.support.postgres import PostgresCluster
 from tests.support.servers import ServeCommand
 
 _CALLS = 1_500
-_LOADS = (0.1, 0.25, 0.5, 0.7, 0.85)
+_LOADS = (0.1, 0.25, 0.5, 0.75)
 """Shares of the throughput, for the plot."""
 
 
@@ -113,8 +113,8 @@ def _plot(curve: dict[float, dict[str, float]], name: str) -> None:
     for percentile in "p99", "p90", "p50":
         axes.plot(list(curve), [latency[percentile] for latency in curve.values()], marker="o", label=percentile)
     axes.set(xlabel="calls a second", ylabel="ms from the scheduled time", yscale="log", xlim=0)
-    axes.set_title(f"Recommend from one worker, with 2% writes ({name}, simulated)")
+    axes.set_title(f"Recommend from one worker, with 2% writes ({name}{', simulated' * (name in SIMULATED)})")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3, which="both", axis="y")
     axes.legend(frameon=False)
-    figure.savefig(KEPT / "latency.svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(KEPT / f"latency-{name}.svg", metadata={"Date": None, "Creator": None})

@@ -12,6 +12,7 @@ USUAL = [
     (serving.one_process, "medium"),
     (http.over_http, "retail"),
     (serving.four_services, "retail"),
+    (serving.under_load, "retail"),
     (serving.under_load, "medium"),
     (serving.start_up, "retail"),
     (kernels.scorer, "retail"),

@@ -57,7 +57,7 @@ def test_one_persons_dump_holds_them_alone_under_any_of_their_ids(importer):
         store.merge_users("u-002", "u-001")
     importer.command("dump", "--out", importer.folder / "dump", "--user", "u-002")
     dumped = {path.stem: pq.read_table(path)["user_id"].to_pylist() for path in (importer.folder / "dump").iterdir()}
-    assert dumped == {"events": ["u-001"] * 4, "users": ["u-001"]}
+    assert dumped == {"events": ["u-001"] * 4, "users": ["u-001"], "impressions": []}
 
 
 def test_a_stranger_is_not_given_an_empty_dump(importer):

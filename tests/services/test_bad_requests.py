@@ -161,8 +161,8 @@ def generated_request(generator):
 
 @pytest.mark.parametrize("count", [600, pytest.param(10_000, marks=pytest.mark.slow)])
 def test_generated_requests_are_answered_or_refused_and_nothing_else(send, deployment, count):
-    if deployment.url and count > 600:
-        pytest.skip("Over HTTP, schemathesis generates the rest.")
+    if count > 600 and (deployment.url or len(deployment.workers) > 1):
+        pytest.skip("The long run is for one process over gRPC. Over HTTP, schemathesis generates the rest.")
     generator, codes = random.Random(count), set()
     for _ in range(count):
         method, body = generated_request(generator)

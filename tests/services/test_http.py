@@ -189,7 +189,7 @@ def test_four_services_serve_https_and_stop_cleanly(settings, tmp_path):
 def test_a_port_or_certificate_that_cannot_be_used_is_one_sentence(served, settings, tmp_path):
     with pytest.raises(InvalidInputError, match=r"the port is taken.*--http-port"):
         plan_for("all", settings.changed("serving", http_port=httpx.URL(served.url).port), 0)
-    assert plan_for("ranking"(settings, http_port=httpx.URL(served.url).port), 0).http is None
+    assert plan_for("ranking", settings.changed("serving", http_port=httpx.URL(served.url).port), 0).http is None
     tls = TlsSettings(certificate=self_signed(tmp_path, "a").certificate, key=self_signed(tmp_path, "b").key)
     with pytest.raises(InvalidInputError, match=r"HTTPS.*is the key of"):
         Deployment(settings, http=True, tls=tls)

@@ -57,8 +57,12 @@ class Versions(Generic[Loaded]):
         if view.head.store_uuid != self._store_uuid:
             self._forget(view)
         wanted = [view.registry.active, *view.registry.tested(wall_clock()), view.registry.previous]
-        for version in wanted if all_in_use else wanted[:1]:
-            if version is not None and version not in self.loaded:
+        for version in wanted:
+            if (
+                version is not None
+                and version not in self.loaded
+                and (all_in_use or version == wanted[0] or not self.loaded)
+            ):
                 with suppress(VersionNotLoadedError):
                     self._load(version, view)
         if view.registry.active in self.loaded and self.loaded.keys() - wanted:

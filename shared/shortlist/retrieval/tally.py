@@ -80,7 +80,8 @@ def _spread(
         own = slice(offsets[user], offsets[user + 1])
         for place, depth in enumerate(_depths(keys[own], weights[own], link_offsets, budget)):
             depths[offsets[user] + place] = depth
-        starts[user + 1] = starts[user] + table_size(depths[own].sum(), catalogue_size)
+        # Many links lead to the same item, and every slot is read in the end, so this table is tighter than others.
+        starts[user + 1] = starts[user] + table_size(depths[own].sum() * 5 // 8 + 1, catalogue_size)
     tables, all_sums = np.full(starts[-1], EMPTY, np.int32), np.zeros(starts[-1], np.float32)
     for user in range(len(offsets) - 1):
         table, sums = tables[starts[user] : starts[user + 1]], all_sums[starts[user] : starts[user + 1]]
