@@ -56,7 +56,8 @@ def index(name: str) -> Iterator[Row]:
         items, keys = stage.embeddings.items, np.flatnonzero(stage.embeddings.learned)
         flat = faiss.IndexIDMap(faiss.IndexFlatIP(items.shape[1]))
         flat.add_with_ids(items[keys], keys)
-        search = stage.embeddings.queries(tastes), np.tile(bits_of(stage.embeddings.learned), (_QUERIES, 1)), 400, items
+        everything = np.tile(bits_of(np.ones(len(items), np.bool_)), (_QUERIES, 1))
+        search = stage.embeddings.queries(tastes), everything, 400, items
         ours, exact = (
             _milliseconds(lambda one=one: one.search(*search), 3) / _QUERIES for one in (stage.index, Index(flat))
         )

@@ -28,8 +28,8 @@ BIG = [
     (batch.at_scale, "cinema"),
     (batch.at_scale, "market"),
     (serving.one_process, "market"),
+    (serving.worker_memory, "market"),  # Before this process maps the bundle, which would lower the workers' share.
     (kernels.index, "market"),
-    (serving.worker_memory, "market"),
     (methods.methods, "market"),
 ]
 

@@ -8,12 +8,14 @@ import pytest
 from shortlist.arrays import bits_of, owners_of
 from shortlist.live import Replica
 from shortlist.profile import Profile
+from shortlist.queries import RelatedQuery
 from shortlist.records import Event, ItemChange, Kind
 from shortlist.retrieval.sources import LIGHTFM, SOURCES
 from shortlist.settings import load_settings
 from shortlist.stages import Selection, Visitor
 from shortlist.store import Store
 from shortlist.times import DAY
+from shortlist_cli.reading import open_recommender
 from shortlist_trainer.first_stage.embedding import Embedder
 from shortlist_trainer.first_stage.indexing import build_index
 from shortlist_trainer.first_stage.pairs import Pairs
@@ -22,7 +24,7 @@ from shortlist_trainer.training import train
 from shortlist_trainer.windows import pair_codes
 from tests.support.commands import run
 from tests.support.logs import START, group_of, plant, planted_events, quick
-from tests.support.models import lists_for, train_on
+from tests.support.models import lists_for, overlap, train_on
 
 
 @pytest.fixture(scope="module")
@@ -156,3 +158,13 @@ def test_with_an_inverted_file_the_shortlist_holds_nearly_all_of_the_exact_one(s
             shortlists.append((codes, codes[found.origins & 1 << SOURCES.index(LIGHTFM) > 0]))
     for exact, approximate in zip(*shortlists, strict=True):
         assert np.isin(exact, approximate).mean() >= 0.95
+
+
+def test_with_an_inverted_file_similar_items_are_found_among_the_favourites_and_in_the_tail(planted):
+    lists = []
+    for index in "exact", "ivf":
+        trained = train_on(planted.changed("retrieval", index=index, candidates=20), force=True)
+        assert trained.manifest.index.kind == index
+        with open_recommender(planted) as (_, recommender):
+            lists.append([recommender.related(RelatedQuery((item,))).item_ids for item in ("item-1-0", "item-2-55")])
+    assert overlap(*lists) >= 0.95

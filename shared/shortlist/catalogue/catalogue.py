@@ -41,14 +41,14 @@ class Catalogue:
         """With new and changed items. If an attribute has changed its kind, the blocks must hold every item."""
         columns = [self._column_for(name, kind) for name, kind in kinds.items() if kind is not Kind.TEXT]
         entries: list[list[tuple[Keys, Doubles]]] = [[] for _ in columns]
-        keys, standings, ids = [np.empty(0, np.int32)], [self.standing[:0]], list[str]()
+        keys, standings, newcomers = [np.empty(0, np.int32)], [self.standing[:0]], []
         for rows in blocks:
             keys.append(rows.keys)
             standings.append(_standing(rows))
-            ids += rows.ids
+            newcomers.append(self.ids.newcomers(rows.keys, rows.ids))
             for column, found in zip(columns, entries, strict=True):
                 found.append(column.read(rows.keys, rows.attributes))
-        all_ids = self.ids.extended(np.concatenate(keys), ids)
+        all_ids = self.ids.extended(newcomers)
         standing = np.concatenate([self.standing, np.zeros(len(all_ids) - self.size, _STANDING)])
         standing[np.concatenate(keys)] = np.concatenate(standings)
         changed = np.zeros(len(standing), np.bool_)

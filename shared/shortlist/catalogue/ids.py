@@ -3,11 +3,21 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from shortlist.arrays import Array, Keys, Times
 from shortlist.kernels import EMPTY
+
+
+class Newcomers(NamedTuple):
+    """As arrays: a million Python strings, even for a moment, would leave memory behind that is never given back."""
+
+    keys: Keys
+    ids: Array
+    hashes: Times
+    tiebreaks: Keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +51,28 @@ class ItemIds:
         """The keys of those ids that are known, in order."""
         return [key for key in self.keys(ids).tolist() if key != EMPTY] if ids else []
 
-    def extended(self, keys: Keys, ids: Sequence[str]) -> "ItemIds":
-        """With these items, of which some may be known already."""
+    def newcomers(self, keys: Keys, ids: Sequence[str]) -> Newcomers:
+        """Those of the items that are not known."""
         new = np.flatnonzero(self.keys(ids) == EMPTY)
-        if not len(new):
+        ids = [ids[place] for place in new.tolist()]
+        tiebreaks = np.array([zlib.crc32(text.encode()) >> 1 for text in ids], np.int32)
+        return Newcomers(keys[new], np.array(ids, self._ids.dtype), _hashes(ids), tiebreaks)
+
+    def extended(self, blocks: Sequence[Newcomers]) -> "ItemIds":
+        keys = np.concatenate([self._keys, *(block.keys for block in blocks)])
+        if len(keys) == len(self._keys):
             return self
-        keys, ids = keys[new], [ids[place] for place in new.tolist()]
         room = max(0, int(keys.max()) + 1 - len(self))
         all_ids = np.concatenate([self._ids, np.zeros(room, self._ids.dtype)])
         tiebreaks = np.concatenate([self.tiebreaks, np.zeros(room, np.int32)])
-        all_ids[keys], tiebreaks[keys] = ids, [zlib.crc32(text.encode()) >> 1 for text in ids]
-        hashes = np.concatenate([self._hashes, _hashes(ids)])
+        for block in blocks:
+            all_ids[block.keys], tiebreaks[block.keys] = block.ids, block.tiebreaks
+        hashes = np.concatenate([self._hashes, *(block.hashes for block in blocks)])
         order = np.argsort(hashes, kind="stable")
         # These sorts are quick when only a few items are new, as the rest are in order already.
         tied = np.concatenate([self.by_tiebreak, np.arange(len(self), len(all_ids), dtype=np.int32)])
         by_tiebreak = tied[np.argsort(-tiebreaks[tied], kind="stable")]
-        return ItemIds(all_ids, hashes[order], np.concatenate([self._keys, keys])[order], tiebreaks, by_tiebreak)
+        return ItemIds(all_ids, hashes[order], keys[order], tiebreaks, by_tiebreak)
 
 
 def _hashes(ids: Sequence[str]) -> Times:

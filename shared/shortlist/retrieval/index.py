@@ -35,7 +35,9 @@ class Index:
         """How many of an inverted file's lists a search reads. 0 for an exact index."""
         return int(getattr(self.faiss_index, "nprobe", 0))
 
-    def search(self, queries: Floats, eligible: Bits, count: int, items: Floats) -> tuple[Floats, Keys]:
+    def search(
+        self, queries: Floats, eligible: Bits, count: int, items: Floats, least_probes: int = 0
+    ) -> tuple[Floats, Keys]:
         """Each query's best eligible items with their scores, padded with -1. `items` has every item's row.
 
         Queries go to faiss one by one: each has its own selector, and a batch would round differently.
@@ -43,21 +45,31 @@ class Index:
         scores = np.empty((len(queries), count), np.float32)
         keys = np.full((len(queries), count), -1, np.int64)
         for user in range(len(queries) if count and self.faiss_index.ntotal else 0):
-            self._search(queries[user], eligible[user], items, scores[user], keys[user])
+            self._search(queries[user], eligible[user], items, scores[user], keys[user], least_probes)
         return scores, keys.astype(np.int32)
 
-    def _search(self, query: Floats, eligible: Bits, items: Floats, scores: Floats, keys: Any) -> None:
+    def _search(
+        self, query: Floats, eligible: Bits, items: Floats, scores: Floats, keys: Any, least_probes: int
+    ) -> None:
         selector = faiss.IDSelectorBitmap(len(eligible), faiss.swig_ptr(eligible))
         parameters = faiss.SearchParametersIVF() if self.probes else faiss.SearchParameters()
         parameters.sel = selector
         if self.probes:
-            passing = int(np.bitwise_count(eligible).sum(dtype=np.uint32))
+            passing = _count(eligible)
             if passing <= _SCORED_EXACTLY < self.faiss_index.ntotal:
                 return _score_exactly(query, keys_in(eligible), items, scores, keys)
-            parameters.nprobe = round(self.probes * min(8 * len(eligible) / max(passing, 1), _MOST_EXTRA_PROBES))
+            widening = min(8 * len(eligible) / max(passing, 1), _MOST_EXTRA_PROBES)
+            parameters.nprobe = max(round(self.probes * widening), least_probes)
         pointer = faiss.swig_ptr
         self.faiss_index.search_c(1, pointer(query), len(keys), pointer(scores), pointer(keys), parameters)
         return None
+
+
+def _count(bits: Bits) -> int:
+    words = len(bits) // 8 * 8
+    return (
+        int(np.bitwise_count(bits[:words].view(np.uint64)).sum()) + int.from_bytes(bits[words:].tobytes()).bit_count()
+    )
 
 
 def _score_exactly(query: Floats, allowed: Keys, items: Floats, scores: Floats, keys: Any) -> None:

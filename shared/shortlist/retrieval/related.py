@@ -17,6 +17,12 @@ from shortlist.state import ModelState
 _EVENTS_TO_TRUST = 5
 """With this many events, an item's embedding counts half as much as it can."""
 
+_BIAS_WEIGHT = 1e-4
+"""A bias says how popular an item is, not what it is like. A trace of it keeps the index's first list in the search."""
+
+_LEAST_PROBES = 16
+"""The index is tuned to users' results, and an item's neighbours lie further into the tail."""
+
 _SIMILAR_AS_FILLER = 1e-4
 """Items never taken with the given ones follow all that were, the most similar first."""
 
@@ -47,8 +53,8 @@ def related_to(
 def _nearest(state: ModelState, basket: Tastes, eligible: Bits, count: int) -> Keys:
     embeddings = state.first_stage.embeddings
     queries = embeddings.queries(basket)
-    queries[:, -1] = 0  # An item's bias says how popular it is, not what it is like.
-    return state.first_stage.index.search(queries, eligible, count, embeddings.items)[1]
+    queries[:, -1] = _BIAS_WEIGHT
+    return state.first_stage.index.search(queries, eligible, count, embeddings.items, _LEAST_PROBES)[1]
 
 
 def _similarity(state: ModelState, basket: Tastes, found: Shortlist) -> Floats:
