@@ -91,9 +91,11 @@ class PostgresCluster:
         self._run("initdb", *access, "--encoding", "UTF8", "--no-locale", "--no-sync")
 
     def _run(self, program: str, *arguments: str) -> None:
-        owner = {"user": self._owner.pw_uid, "group": self._owner.pw_gid, "extra_groups": []} if self._owner else {}
         command = [self._programs / program, "-D", self.folder / "data", *arguments]
-        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **owner)
+        if owner := self._owner:
+            # Given `user`, subprocess makes a full fork, which gRPC's threads in this process can crash.
+            command = ["setpriv", f"--reuid={owner.pw_uid}", f"--regid={owner.pw_gid}", "--clear-groups", *command]
+        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         if result.returncode:
             log = self.folder / "log"
             raise RuntimeError(f"{program} failed: {result.stderr}{log.read_text() if log.exists() else ''}")

@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from shortlist.arrays import Floats, Keys
+from shortlist.arrays import Array, Floats, Keys
 from shortlist.bundle.manifest import IndexReport
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist.retrieval.index import Index
@@ -48,15 +48,15 @@ def build_index(embeddings: Embeddings, past: Past, seed: int) -> tuple[Index, I
     return Index(inverted), IndexReport(kind="ivf", items=len(keys), recall=recall)
 
 
-def _favourites(results: Keys, other_results: Keys, most: int) -> Keys:
+def _favourites(results: Array, other_results: Array, most: int) -> Array:
     """The commonest of the results, as many as give the wanted recall of the other users' results."""
     counts = np.bincount(results.ravel(), minlength=other_results.max() + 1)
     order = np.argsort(-counts, kind="stable")
     needed = np.quantile(np.argsort(order)[other_results], _WANTED_RECALL, method="higher") + 1
-    return order[: min(needed, most, np.count_nonzero(counts))]
+    return order[: min(int(needed), most, int(np.count_nonzero(counts)))]
 
 
-def _inverted_file(items: Floats, favourites: Keys, others: Keys, seed: int) -> faiss.IndexIVFFlat:
+def _inverted_file(items: Floats, favourites: Array, others: Array, seed: int) -> faiss.IndexIVFFlat:
     """With one more list, which every search reads first.
 
     Biases and long vectors put a few items into most users' results. Left to k-means, they would be in every list.
