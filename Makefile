@@ -22,7 +22,8 @@ demo: $(PRODUCT) ## Train on a simulated cinema, serve it, and open the console
 install: $(PRODUCT) ## Install the shortlist command, and no development tools
 
 test: $(TOOLS) ## Run the tests; ARGS goes to pytest, and ARGS='-m ""' adds the slow ones
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder \
+		-m "not slow" $(ARGS)
 
 drill: $(TOOLS) ## Kill, pause and switch real services under load; ARGS=--short for the quick form
 	$(BIN)/python -m benchmarks.drill $(ARGS)
