@@ -68,6 +68,8 @@ class Manifest(BaseModel):
     quality: Quality | None
     notes: list[str]
     """What training chose or had to leave out, for a person."""
+    held_back: str | None = None
+    """Why the promotion gate did not activate this version, if it did not."""
     checksums: dict[str, str] = {}
     """SHA-256, by file name."""
 

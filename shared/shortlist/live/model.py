@@ -3,19 +3,16 @@
 import threading
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from shortlist.bundle.files import Bundle
 from shortlist.content.items import ItemContent
 from shortlist.errors import VersionNotLoadedError
 from shortlist.features import FeatureSet
 from shortlist.following import StoreView
+from shortlist.live.events import EventFollower
 from shortlist.model import FirstStage
-from shortlist.profile import log_of
 from shortlist.signals.interpreter import Interpreter
 from shortlist.signals.meanings import Meanings
 from shortlist.state import ModelState
-from shortlist.statistics import ItemStatistics
 from shortlist.store import Store
 
 
@@ -40,16 +37,14 @@ class LiveModel:
         wanted = [feature.name for feature in bundle.manifest.features]
         self.feature_rows = None if wanted == names else [names.index(name) for name in wanted]
         """Which rows of today's matrix the bundle's ranker was trained on, if not all."""
-        clock = bundle.clock()
-        self._events_revision = bundle.manifest.revision
-        self._events = clock, ItemStatistics.of(store.models.statistics(version), clock.now)
+        self._events = EventFollower(store, version, bundle)
         self._items = self._read_items(view, bundle.content(), bundle.first_stage(), bundle.manifest.revision)
         self._lock = threading.Lock()
         self._state = self._compose(self._items)
 
     @property
     def newest_event_time(self) -> int:
-        return self._events[0].newest
+        return self._events.current[0].newest
 
     def state(self, view: StoreView) -> ModelState:
         """With all the items and event types of the view."""
@@ -65,23 +60,10 @@ class LiveModel:
 
     def follow_events(self, view: StoreView) -> None:
         """Add the events up to the view's revision, with the function that the trainer used. For one thread only."""
-        if view.head.events_revision <= self._events_revision:
-            return
-        state = self.state(view)
-        clock, statistics = self._events
-        # The table is written in place, so nothing is added until every block has been read: a failed read can repeat.
-        blocks = [
-            (log_of(profiles), new)
-            for profiles, new in self._store.new_events(self._events_revision, view.head.revision)
-        ]
-        clock = clock.after(np.concatenate([[clock.newest], *(new.events["time"] for _, new in blocks)]))
-        interpreter = replace(state.interpreter, clock=clock)
-        statistics = statistics.with_room(state.catalogue.size)
-        for log, new in blocks:
-            statistics = statistics.added(log, interpreter.signals(log), log.among(new), clock)
-        with self._lock:
-            self._events, self._events_revision = (clock, statistics), view.head.revision
-            self._state = self._compose(self._items)
+        if self._events.is_behind(view.head):
+            self._events.follow(view.head, self.state(view).interpreter)
+            with self._lock:
+                self._state = self._compose(self._items)
 
     def _lacks(self, view: StoreView) -> bool:
         own = self._items.view
@@ -105,7 +87,7 @@ class LiveModel:
         return _Items(view, meanings, content, replace(first_stage, embeddings=embeddings))
 
     def _compose(self, items: _Items) -> ModelState:
-        clock, statistics = self._events
+        clock, statistics = self._events.current
         catalogue = items.view.catalogue
         interpreter = Interpreter(self._recipe, items.meanings, clock, items.content, catalogue.size)
         return ModelState(interpreter, items.first_stage, statistics.with_room(catalogue.size), catalogue).prepared()
