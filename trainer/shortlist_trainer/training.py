@@ -40,7 +40,8 @@ def train(
         objection = None if force else objection_to(fitted.manifest, _sound_active(store, settings), snapshot.head)
         version = store.models.reserve()
         _sweep(store, settings, version)
-        manifest = _write_whole(settings.bundles / str(version), fitted.contents, fitted.manifest)
+        folder = Shelf(settings).bundle(version, fitted.manifest).folder
+        manifest = _write_whole(folder, fitted.contents, fitted.manifest)
         _upload(Shelf(settings).bundle(version, manifest))
         statistics = fitted.state.statistics.table
         active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
