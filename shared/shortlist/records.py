@@ -88,6 +88,8 @@ class Head:
     """Moves with a new event type, and with a new or changed attribute kind."""
     registry_revision: int
     undo_revision: int
+    rewrite_revision: int
+    """The revision of the last write that removed events or moved them to another user."""
     curated: bool
     """Whether an item file has been imported, after which only listed items are recommended."""
     deleted_events: int

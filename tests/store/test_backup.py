@@ -3,11 +3,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pytest
+from sqlalchemy import insert, select
 
 from shortlist.errors import InvalidInputError
 from shortlist.records import Event, ItemChange, UserChange
 from shortlist.settings import load_settings
-from shortlist.store import Store, bulk
+from shortlist.store import Store, bulk, tables
 from shortlist.store.backup import back_up, restore
 from shortlist.store.keys import Scope, hash_key
 from shortlist.times import HOUR, wall_clock
@@ -118,6 +119,18 @@ def test_a_user_who_came_back_before_the_backup_is_restored_whole(store, folder)
 
     assert (history(store, "ann"), profile(store, "ann").attributes) == (["b"], {"n": 2})
     assert imported(store, EVENTS).events_stored == 0
+
+
+def test_a_backup_holds_no_console_session_and_a_restore_ends_them_all(store, folder):
+    with store.database.writing() as connection:
+        connection.execute(insert(tables.console_sessions), {"token_hash": "signed-in", "expires_at": 1})
+    back_up(store, folder)
+
+    restore(store, folder)
+
+    assert b"signed-in" not in (folder / "shortlist.db").read_bytes()
+    with store.database.reading() as connection:
+        assert connection.execute(select(tables.console_sessions)).all() == []
 
 
 def test_a_damaged_backup_is_refused_and_the_store_stays(laptop, folder):

@@ -179,7 +179,7 @@ def test_undo_takes_back_one_import_at_a_time_and_no_live_event(store):
 
     head = store.head()
     assert (facts(store), withdrawn(store)) == (before, {"u0"})
-    assert (head.undo_revision, head.deleted_events) == (head.revision, 2)
+    assert (head.undo_revision, head.rewrite_revision, head.deleted_events) == (head.revision, head.revision, 2)
     assert bulk.undo(store) == 12
     assert (user_ids(store), history(store, "u0")) == (["u0"], ["tea"])
     with pytest.raises(NotReadyError, match="no import to undo"):

@@ -127,3 +127,17 @@ def test_no_file_in_a_sqlite_home_holds_a_deleted_user(settings):
         store.delete_user("private-id")
 
         assert not traces()
+
+
+def test_the_head_shows_each_write_that_moves_or_removes_events(store):
+    store.record_events([Event("ann", "tea", timestamp=1), Event("cookie", "jam", timestamp=2)])
+    store.merge_users("no events", "ann")
+    store.delete_user("stranger")
+    assert store.head().rewrite_revision == 0
+
+    store.merge_users("cookie", "ann")
+    merged = store.head()
+    store.delete_user("ann")
+
+    assert (merged.rewrite_revision, merged.deleted_events) == (merged.revision, 0)
+    assert store.head().rewrite_revision == store.head().revision

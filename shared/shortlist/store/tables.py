@@ -18,6 +18,7 @@ head = Table(
     Column("schema_revision", BigInteger, nullable=False),
     Column("registry_revision", BigInteger, nullable=False),
     Column("undo_revision", BigInteger, nullable=False),
+    Column("rewrite_revision", BigInteger, nullable=False, server_default="0"),
     Column("live_revision", BigInteger, nullable=False),
     Column("curated", Boolean, nullable=False),
     Column("deleted_events", BigInteger, nullable=False),
@@ -143,6 +144,15 @@ api_keys = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("revoked_at", BigInteger),
 )
+
+console_sessions = Table(
+    "console_sessions",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("key_id", Text),
+    Column("expires_at", BigInteger, nullable=False),
+)
+"""Who is signed in to the console. A backup holds none of these rows, and a restore signs everyone out."""
 
 experiments = Table(
     "experiments",

@@ -74,7 +74,7 @@ def remove_events(write: Write, user_key: int, until: int | None = None) -> int:
     removed = write.connection.execute(theirs if until is None else theirs.where(_events.time <= until)).rowcount
     if removed:
         write.counters.deleted_events += removed
-        write.counters.events_revision = write.revision
+        write.counters.events_revision = write.counters.rewrite_revision = write.revision
     return removed
 
 

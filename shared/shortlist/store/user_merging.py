@@ -58,7 +58,7 @@ def _absorb(write: Write, source: User, target: User) -> None:
     write.update(tables.users, [target.key], {"attributes": [attributes]})
     write.counters.deleted_events += twins
     if source.profile:
-        write.counters.events_revision = write.revision
+        write.counters.events_revision = write.counters.rewrite_revision = write.revision
 
 
 def _remove_twins(connection: Connection, source: int, target: int) -> int:

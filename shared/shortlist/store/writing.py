@@ -38,6 +38,7 @@ class Counters:
     schema_revision: int
     registry_revision: int
     undo_revision: int
+    rewrite_revision: int
     live_revision: int
     """Of the last write that stored live events."""
     curated: bool

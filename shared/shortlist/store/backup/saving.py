@@ -46,7 +46,8 @@ def _copy(store: Store, folder: Path) -> Saved:
         copied = [version for version in versions if _copy_bundle(bundles, bucket, folder / BUNDLES, version)]
         migrate(copy)
         with copy.writing() as target:
-            replace_tables(source, copy, target, tables.metadata.sorted_tables)
+            saved = [table for table in tables.metadata.sorted_tables if table is not tables.console_sessions]
+            replace_tables(source, copy, target, saved)
     (folder / WRITE_LOCK).unlink(missing_ok=True)
     return Saved(copied, [version for version in versions if version not in copied])
 

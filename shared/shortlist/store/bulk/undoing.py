@@ -31,6 +31,7 @@ def undo(store: Store) -> int:
         _drop_orphans(write, items)
         write.counters.deleted_events += removed
         write.counters.events_revision = write.counters.undo_revision = write.revision
+        write.counters.rewrite_revision = write.revision
     store.database.after_removal()
     return removed
 

@@ -9,7 +9,7 @@ from shortlist.errors import ShortlistError
 from shortlist.store import tables
 from shortlist.store.database import Database
 
-FORMAT = "0002"
+FORMAT = "0003"
 FORMAT_TABLE = "shortlist_format"
 
 _alembic_lock = threading.Lock()  # Alembic keeps its context in module globals.
