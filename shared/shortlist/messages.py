@@ -78,10 +78,13 @@ def item_list(answer: Answer, recommendation_id: str) -> api.ItemList:
         model_version=str(answer.model_version),
         personalized=answer.personalized,
         degraded=answer.degraded,
+        warnings=answer.warnings,
     )
     add = message.items.add
     for item_id, score in zip(answer.item_ids, answer.scores, strict=True):
         add(item_id=item_id, score=score)
+    for place, fallback in enumerate(answer.fallback):
+        message.items[place].fallback = fallback
     for place, reasons in enumerate(answer.reasons):
         for reason in reasons:
             message.items[place].reasons.add(kind=_REASON_KINDS[reason.kind], text=reason.text, item_id=reason.item_id)

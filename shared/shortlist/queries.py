@@ -107,3 +107,6 @@ class Answer:
     personalized: bool
     degraded: bool = False
     reasons: Sequence[Sequence[Reason]] = ()
+    fallback: Sequence[bool] = ()
+    """For each item, whether it only fills up the list. Empty if none does."""
+    warnings: Sequence[str] = ()

@@ -1,6 +1,7 @@
 """The public reads. Checks a query, turns ids into keys, and runs the pipeline on the active version."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from shortlist.following import Following, StoreView
 from shortlist.listing import Listing
 from shortlist.pipeline import Pipeline
 from shortlist.queries import Answer, Filter, ListQuery, RelatedQuery, RerankQuery
-from shortlist.rules import check_rules
+from shortlist.rules import check_rules, filter_warnings
 from shortlist.stages import Selection, Visitor
 from shortlist.times import wall_clock
 
@@ -62,10 +63,12 @@ class Recommender:
         def answer(version: int, manifest: Manifest) -> list[Answer]:
             return Listing(self._pipeline, self._following, version, manifest, query).answers(visitors)
 
-        return self._on_a_loaded_version(view, arm, answer)
+        answers = self._on_a_loaded_version(view, arm, answer)
+        warnings = filter_warnings(view.catalogue, query.filters, query.boosts)
+        return [replace(one, warnings=warnings) for one in answers] if warnings else answers
 
     def related(self, query: RelatedQuery, arm: Arm | None = None) -> Answer:
-        """If none of the items is known, or the candidate service is down, the list is what is trending."""
+        """If none of the items is known, or the candidate service is down, what is trending is the fallback."""
         _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
         if not query.item_ids:
             raise InvalidInputError("item_ids is empty: name at least one item to relate to.")
@@ -86,12 +89,24 @@ class Recommender:
                 pass
             best = found or features.trending(version, tastes, selection)
             item_ids = self._following.holding(best.items).catalogue.ids.of(best.items[: query.count])
-            return Answer(item_ids, best.scores[0, : query.count].tolist(), version, False, bool(items) and not found)
+            fallback = (found.origins == 0).tolist() if found else [True] * len(item_ids)
+            return Answer(
+                item_ids,
+                best.scores[0, : query.count].tolist(),
+                version,
+                personalized=False,
+                degraded=bool(items) and not found,
+                fallback=fallback if any(fallback) else (),
+                warnings=filter_warnings(view.catalogue, query.filters),
+            )
 
         return self._on_a_loaded_version(view, arm, answer)
 
     def rerank(self, query: RerankQuery, arm: Arm | None = None) -> Answer:
-        """The items join the user's usual shortlist, so that their features mean what they meant in training."""
+        """Order the items for a user. Unknown ones follow the rest, and those that the user rejected come last.
+
+        The items join the user's usual shortlist, so that their features mean what they meant in training.
+        """
         _check_ids("item_ids", query.item_ids, limits.RERANK_ITEMS)
         view = self._checked([query.user_id], 1, query.item_ids)
         ids = list(dict.fromkeys(query.item_ids))
@@ -102,11 +117,12 @@ class Recommender:
 
         def answer(version: int, manifest: Manifest) -> Answer:
             scored = self._pipeline.run(version, manifest, [Visitor(query.user_id)], selection)
-            rows = np.flatnonzero(np.isin(scored.shortlist.items, keys[shown]))
-            scores = scored.scores(0)[rows]
-            order = np.argsort(-scores, kind="stable")
-            item_ids = view.catalogue.ids.of(scored.shortlist.items[rows[order]]) + unknown
-            all_scores = scores[order].tolist() + [0.0] * len(unknown)
+            items, barred = scored.shortlist.items, np.isin(scored.shortlist.items, scored.tastes.barred)
+            asked, scores = np.isin(items, keys[shown]), scored.scores(0)
+            rows = np.flatnonzero(asked & ~barred)
+            rows = rows[np.argsort(-scores[rows], kind="stable")]
+            item_ids = view.catalogue.ids.of(items[rows]) + unknown + view.catalogue.ids.of(items[asked & barred])
+            all_scores = scores[rows].tolist() + [0.0] * (len(item_ids) - len(rows))
             return Answer(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
 
         return self._on_a_loaded_version(view, arm, answer)

@@ -14,6 +14,8 @@ from shortlist.queries import Boost, Filter, ListQuery, Variety
 from shortlist.records import Kind
 
 _MOST_FACTOR = 1_000_000
+_MAX_VALUES_NAMED = 5
+"""In one warning, so that a long filter does not make a long answer."""
 
 
 def check_rules(query: ListQuery, catalogue: Catalogue) -> None:
@@ -31,6 +33,19 @@ def check_rules(query: ListQuery, catalogue: Catalogue) -> None:
         catalogue.check(boost.filters, f"boosts[{place}].filters")
         if not (math.isfinite(boost.factor) and 0 < boost.factor <= _MOST_FACTOR):
             raise InvalidInputError(f"boosts[{place}].factor must be above 0 and at most {_MOST_FACTOR:,}.")
+
+
+def filter_warnings(catalogue: Catalogue, filters: Sequence[Filter], boosts: Sequence[Boost] = ()) -> list[str]:
+    """Return a sentence for each checked filter that names values which no item has, as a misspelled one does."""
+    groups = {"filters": filters} | {f"boosts[{place}].filters": boost.filters for place, boost in enumerate(boosts)}
+    warnings = []
+    for where, rules in groups.items():
+        for place, rule in enumerate(rules):
+            if absent := catalogue.columns[rule.attribute].absent(rule):
+                named = [repr(text[:100]) for text in absent[:_MAX_VALUES_NAMED]]
+                more = f", or {len(absent) - len(named):,} more of these values" if len(absent) > len(named) else ""
+                warnings.append(f"{where}[{place}]: no item's {rule.attribute} is {' or '.join(named)}{more}.")
+    return warnings
 
 
 def boost_factors(items: Keys, boosts: Sequence[Boost], catalogue: Catalogue, moment: int) -> Doubles:

@@ -95,7 +95,10 @@ class Candidates(Protocol):
         """A few hundred items that each user may be shown."""
 
     def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
-        """For a batch of one user, the items most related to `items`, with one row of scores."""
+        """For a batch of one user, the items most related to `items`, with one row of scores.
+
+        An item that only fills up the list has the origin 0.
+        """
 
 
 class Ranking(Protocol):

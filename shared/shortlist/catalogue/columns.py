@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from shortlist import limits
 from shortlist.arrays import Doubles, Flags, Keys
 from shortlist.content.vocabulary import numbers_of, terms_of
 from shortlist.errors import InvalidInputError
+from shortlist.flags import truth_of
 from shortlist.queries import Filter
 from shortlist.records import Attributes, Kind
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Column:
     """An entry for each value of each item that has one, in key order. A text is held as its code."""
 
@@ -84,8 +86,44 @@ class Column:
         if not np.isfinite(numbers).all():
             raise InvalidInputError(f"{where} holds a value that is not a finite number, which {self.name!r} needs.")
 
+    def absent(self, rule: Filter) -> list[str]:
+        """Return the values that a checked filter names, and that no item has."""
+        return [text for text in rule.any_of + rule.none_of if not any(map(self._is_held, self._matching(text)))]
+
     def _values(self, texts: Sequence[str]) -> list[float]:
-        return [self.codes.get(text, -1) if self.is_textual else float(text) for text in texts]
+        return [value for text in texts for value in self._matching(text)]
+
+    def _matching(self, text: str) -> Sequence[float]:
+        """Return the values that a filter's text stands for. A flag matches however it is spelled."""
+        if not self.is_textual:
+            truth = truth_of(text)
+            return [float(text if truth is None else truth)]
+        truth = truth_of(text, abbreviated=True)
+        if truth is not None and (self._holds_only_flags or truth_of(text) is not None):
+            return self._flag_codes[truth]
+        return [self.codes[text]] if text in self.codes else []
+
+    def _is_held(self, value: float) -> bool:
+        place = self._distinct.searchsorted(value)
+        return bool(place < len(self._distinct) and self._distinct[place] == value)
+
+    @cached_property
+    def _distinct(self) -> Doubles:
+        """The values that some item has, in order."""
+        if self.is_textual:
+            return np.flatnonzero(np.bincount(self.values.astype(np.int64))).astype(np.float64)
+        return np.unique(self.values)
+
+    @cached_property
+    def _holds_only_flags(self) -> bool:
+        """Whether `N` or `0` can only mean false here, and not a grade or a size."""
+        flags = [code for text, code in list(self.codes.items()) if truth_of(text, abbreviated=True) is not None]
+        return bool(np.isin(self._distinct, flags).all())
+
+    @cached_property
+    def _flag_codes(self) -> Mapping[bool, list[int]]:
+        truths = [(truth_of(text, self._holds_only_flags), code) for text, code in list(self.codes.items())]
+        return {wanted: [code for truth, code in truths if truth is wanted] for wanted in (False, True)}
 
     def _items(self, entries: Flags, size: int) -> Flags:
         items = np.zeros(size, np.bool_)

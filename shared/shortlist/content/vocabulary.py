@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from shortlist.arrays import Doubles, Floats, Keys, offsets_of
+from shortlist.flags import normalised_flag
 from shortlist.records import Attributes, Kind
 
 PADDING = 0
@@ -23,7 +24,9 @@ _CHARACTERS_READ = 2_000
 def terms_of(kind: Kind, value: Any) -> Sequence[str]:
     """The distinct terms in a stored value."""
     if isinstance(value, str):
-        return list(dict.fromkeys(_WORD.findall(value[:_CHARACTERS_READ].lower()))) if kind is Kind.TEXT else (value,)
+        if kind is Kind.TEXT:
+            return list(dict.fromkeys(_WORD.findall(value[:_CHARACTERS_READ].lower())))
+        return (normalised_flag(value),)
     return value if isinstance(value, list) else ()
 
 
@@ -111,8 +114,12 @@ class Vocabulary(BaseModel):
     @cached_property
     def _fields(self) -> list[tuple[TermField, dict[str, int]]]:
         """Each field, with the token of each of its terms."""
-        starts = zip(self.term_fields, self.first_tokens.tolist(), strict=False)
-        return [(field, {term: token for token, term in enumerate(field.terms, first)}) for field, first in starts]
+        fields = []
+        for field, first in zip(self.term_fields, self.first_tokens.tolist(), strict=False):
+            tokens = {term: token for token, term in enumerate(field.terms, first)}
+            # A bundle of format 1 has its flags as the file spelled them.
+            fields.append((field, {normalised_flag(term): token for term, token in tokens.items()} | tokens))
+        return fields
 
     @cached_property
     def _rarities(self) -> Floats:

@@ -42,12 +42,15 @@ def related_to(
         extra = together.best(eligible, state.catalogue.ids.tiebreaks, selection.count)
     found = shortlist_for(state, basket, replace(selection, extra=extra[0].tolist()), eligible[0])
     scores = _similarity(state, basket, found)[None]
+    is_related = scores[0] > 0
     if relation is Relation.TAKEN_TOGETHER:
         filler = _SIMILAR_AS_FILLER * scores
         together.look_up(found.offsets, found.items, scores)
-        scores = np.where(scores > 0, scores + _SIMILAR_AS_FILLER, filler)
+        is_related = scores[0] > 0
+        scores = np.where(is_related, scores + _SIMILAR_AS_FILLER, filler)
     best = np.argsort(-scores[0], kind="stable")[: selection.count]
-    return Shortlist(offsets_of([len(best)]), found.items[best], scores[:, best], found.origins[best], items[:0])
+    origins = is_related[best].astype(np.int32)
+    return Shortlist(offsets_of([len(best)]), found.items[best], scores[:, best], origins, items[:0])
 
 
 def _nearest(state: ModelState, basket: Tastes, eligible: Bits, count: int) -> Keys:

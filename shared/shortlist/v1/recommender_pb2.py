@@ -26,19 +26,19 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eshortlist/v1/recommender.proto\x12\x0cshortlist.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc7\x01\n\x06\x46ilter\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x0e\n\x06\x61ny_of\x18\x02 \x03(\t\x12\x0f\n\x07none_of\x18\x03 \x03(\t\x12\x10\n\x03min\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12)\n\x05\x61\x66ter\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x06\x62\x65\x66ore\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x06\n\x04_minB\x06\n\x04_max\"-\n\x07Variety\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x0f\n\x07\x61t_most\x18\x02 \x01(\x05\">\n\x05\x42oost\x12%\n\x07\x66ilters\x18\x01 \x03(\x0b\x32\x14.shortlist.v1.Filter\x12\x0e\n\x06\x66\x61\x63tor\x18\x02 \x01(\x01\"\xaf\x02\n\x10RecommendRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x05\x12\x18\n\x10session_item_ids\x18\x03 \x03(\t\x12\x18\n\x10\x65xclude_item_ids\x18\x04 \x03(\t\x12%\n\x07\x66ilters\x18\x05 \x03(\x0b\x32\x14.shortlist.v1.Filter\x12&\n\x07repeats\x18\x06 \x01(\x0e\x32\x15.shortlist.v1.Repeats\x12\x0f\n\x07\x65xplain\x18\x07 \x01(\x08\x12&\n\x07variety\x18\x08 \x03(\x0b\x32\x15.shortlist.v1.Variety\x12#\n\x06\x62oosts\x18\t \x03(\x0b\x32\x13.shortlist.v1.Boost\x12\x1a\n\x12outside_experiment\x18\n \x01(\x08\"\xce\x01\n\x13RelatedItemsRequest\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12(\n\x08relation\x18\x02 \x01(\x0e\x32\x16.shortlist.v1.Relation\x12\x0f\n\x07user_id\x18\x03 \x01(\t\x12\r\n\x05\x63ount\x18\x04 \x01(\x05\x12\x18\n\x10\x65xclude_item_ids\x18\x05 \x03(\t\x12%\n\x07\x66ilters\x18\x06 \x03(\x0b\x32\x14.shortlist.v1.Filter\x12\x1a\n\x12outside_experiment\x18\x07 \x01(\x08\"N\n\rRerankRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x1a\n\x12outside_experiment\x18\x03 \x01(\x08\"O\n\x06Reason\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.shortlist.v1.ReasonKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07item_id\x18\x03 \x01(\t\"S\n\nScoredItem\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12%\n\x07reasons\x18\x03 \x03(\x0b\x32\x14.shortlist.v1.Reason\"\xae\x01\n\x08ItemList\x12\'\n\x05items\x18\x01 \x03(\x0b\x32\x18.shortlist.v1.ScoredItem\x12\x19\n\x11recommendation_id\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\x12\x14\n\x0cpersonalized\x18\x04 \x01(\x08\x12\x10\n\x08\x64\x65graded\x18\x05 \x01(\x08\x12\x12\n\nexperiment\x18\x06 \x01(\t\x12\x0b\n\x03\x61rm\x18\x07 \x01(\t\"\xe4\x01\n\x05\x45vent\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0f\n\x07item_id\x18\x02 \x01(\t\x12\x12\n\nevent_type\x18\x03 \x01(\t\x12-\n\ttimestamp\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\x05value\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x65vent_id\x18\x06 \x01(\t\x12\x19\n\x11recommendation_id\x18\x07 \x01(\t\x12+\n\nattributes\x18\x08 \x01(\x0b\x32\x17.google.protobuf.StructB\x08\n\x06_value\":\n\x13RecordEventsRequest\x12#\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x13.shortlist.v1.Event\"N\n\x14RecordEventsResponse\x12\x10\n\x08recorded\x18\x01 \x01(\x05\x12\x12\n\nduplicates\x18\x02 \x01(\x05\x12\x10\n\x08warnings\x18\x03 \x03(\t\"\x8a\x02\n\x04Item\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12+\n\nattributes\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x06hidden\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x32\n\x0e\x61vailable_from\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0f\x61vailable_until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x14\x63lear_available_from\x18\x06 \x01(\x08\x12\x1d\n\x15\x63lear_available_until\x18\x07 \x01(\x08\x42\t\n\x07_hidden\"7\n\x12UpsertItemsRequest\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.shortlist.v1.Item\"\x15\n\x13UpsertItemsResponse\"D\n\x04User\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12+\n\nattributes\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\"7\n\x12UpsertUsersRequest\x12!\n\x05users\x18\x01 \x03(\x0b\x32\x12.shortlist.v1.User\"\x15\n\x13UpsertUsersResponse\"?\n\x11MergeUsersRequest\x12\x14\n\x0c\x66rom_user_id\x18\x01 \x01(\t\x12\x14\n\x0cinto_user_id\x18\x02 \x01(\t\"\x14\n\x12MergeUsersResponse\"$\n\x11\x44\x65leteUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x14\n\x12\x44\x65leteUserResponse*X\n\x07Repeats\x12\x13\n\x0fREPEATS_DEFAULT\x10\x00\x12\x11\n\rREPEATS_ALLOW\x10\x01\x12\x13\n\x0fREPEATS_EXCLUDE\x10\x02\x12\x10\n\x0cREPEATS_ONLY\x10\x03*=\n\x08Relation\x12\x14\n\x10RELATION_SIMILAR\x10\x00\x12\x1b\n\x17RELATION_TAKEN_TOGETHER\x10\x01*\x80\x02\n\nReasonKind\x12\x1b\n\x17REASON_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16REASON_KIND_BECAUSE_OF\x10\x01\x12\x1a\n\x16REASON_KIND_HAD_BEFORE\x10\x02\x12\x18\n\x14REASON_KIND_TRENDING\x10\x03\x12\x17\n\x13REASON_KIND_POPULAR\x10\x04\x12\x13\n\x0fREASON_KIND_NEW\x10\x05\x12\x1d\n\x19REASON_KIND_MATCHES_TASTE\x10\x06\x12\x1d\n\x19REASON_KIND_SIMILAR_USERS\x10\x07\x12\x17\n\x13REASON_KIND_BOOSTED\x10\x08\x32\xfd\x04\n\x0bRecommender\x12\x43\n\tRecommend\x12\x1e.shortlist.v1.RecommendRequest\x1a\x16.shortlist.v1.ItemList\x12I\n\x0cRelatedItems\x12!.shortlist.v1.RelatedItemsRequest\x1a\x16.shortlist.v1.ItemList\x12=\n\x06Rerank\x12\x1b.shortlist.v1.RerankRequest\x1a\x16.shortlist.v1.ItemList\x12U\n\x0cRecordEvents\x12!.shortlist.v1.RecordEventsRequest\x1a\".shortlist.v1.RecordEventsResponse\x12R\n\x0bUpsertItems\x12 .shortlist.v1.UpsertItemsRequest\x1a!.shortlist.v1.UpsertItemsResponse\x12R\n\x0bUpsertUsers\x12 .shortlist.v1.UpsertUsersRequest\x1a!.shortlist.v1.UpsertUsersResponse\x12O\n\nMergeUsers\x12\x1f.shortlist.v1.MergeUsersRequest\x1a .shortlist.v1.MergeUsersResponse\x12O\n\nDeleteUser\x12\x1f.shortlist.v1.DeleteUserRequest\x1a .shortlist.v1.DeleteUserResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eshortlist/v1/recommender.proto\x12\x0cshortlist.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc7\x01\n\x06\x46ilter\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x0e\n\x06\x61ny_of\x18\x02 \x03(\t\x12\x0f\n\x07none_of\x18\x03 \x03(\t\x12\x10\n\x03min\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12)\n\x05\x61\x66ter\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x06\x62\x65\x66ore\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x06\n\x04_minB\x06\n\x04_max\"-\n\x07Variety\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x0f\n\x07\x61t_most\x18\x02 \x01(\x05\">\n\x05\x42oost\x12%\n\x07\x66ilters\x18\x01 \x03(\x0b\x32\x14.shortlist.v1.Filter\x12\x0e\n\x06\x66\x61\x63tor\x18\x02 \x01(\x01\"\xaf\x02\n\x10RecommendRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x05\x12\x18\n\x10session_item_ids\x18\x03 \x03(\t\x12\x18\n\x10\x65xclude_item_ids\x18\x04 \x03(\t\x12%\n\x07\x66ilters\x18\x05 \x03(\x0b\x32\x14.shortlist.v1.Filter\x12&\n\x07repeats\x18\x06 \x01(\x0e\x32\x15.shortlist.v1.Repeats\x12\x0f\n\x07\x65xplain\x18\x07 \x01(\x08\x12&\n\x07variety\x18\x08 \x03(\x0b\x32\x15.shortlist.v1.Variety\x12#\n\x06\x62oosts\x18\t \x03(\x0b\x32\x13.shortlist.v1.Boost\x12\x1a\n\x12outside_experiment\x18\n \x01(\x08\"\xce\x01\n\x13RelatedItemsRequest\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12(\n\x08relation\x18\x02 \x01(\x0e\x32\x16.shortlist.v1.Relation\x12\x0f\n\x07user_id\x18\x03 \x01(\t\x12\r\n\x05\x63ount\x18\x04 \x01(\x05\x12\x18\n\x10\x65xclude_item_ids\x18\x05 \x03(\t\x12%\n\x07\x66ilters\x18\x06 \x03(\x0b\x32\x14.shortlist.v1.Filter\x12\x1a\n\x12outside_experiment\x18\x07 \x01(\x08\"N\n\rRerankRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x1a\n\x12outside_experiment\x18\x03 \x01(\x08\"O\n\x06Reason\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.shortlist.v1.ReasonKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07item_id\x18\x03 \x01(\t\"e\n\nScoredItem\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12%\n\x07reasons\x18\x03 \x03(\x0b\x32\x14.shortlist.v1.Reason\x12\x10\n\x08\x66\x61llback\x18\x04 \x01(\x08\"\xc0\x01\n\x08ItemList\x12\'\n\x05items\x18\x01 \x03(\x0b\x32\x18.shortlist.v1.ScoredItem\x12\x19\n\x11recommendation_id\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\x12\x14\n\x0cpersonalized\x18\x04 \x01(\x08\x12\x10\n\x08\x64\x65graded\x18\x05 \x01(\x08\x12\x12\n\nexperiment\x18\x06 \x01(\t\x12\x0b\n\x03\x61rm\x18\x07 \x01(\t\x12\x10\n\x08warnings\x18\x08 \x03(\t\"\xe4\x01\n\x05\x45vent\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0f\n\x07item_id\x18\x02 \x01(\t\x12\x12\n\nevent_type\x18\x03 \x01(\t\x12-\n\ttimestamp\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\x05value\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x65vent_id\x18\x06 \x01(\t\x12\x19\n\x11recommendation_id\x18\x07 \x01(\t\x12+\n\nattributes\x18\x08 \x01(\x0b\x32\x17.google.protobuf.StructB\x08\n\x06_value\":\n\x13RecordEventsRequest\x12#\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x13.shortlist.v1.Event\"N\n\x14RecordEventsResponse\x12\x10\n\x08recorded\x18\x01 \x01(\x05\x12\x12\n\nduplicates\x18\x02 \x01(\x05\x12\x10\n\x08warnings\x18\x03 \x03(\t\"\x8a\x02\n\x04Item\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12+\n\nattributes\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x06hidden\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x32\n\x0e\x61vailable_from\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0f\x61vailable_until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x14\x63lear_available_from\x18\x06 \x01(\x08\x12\x1d\n\x15\x63lear_available_until\x18\x07 \x01(\x08\x42\t\n\x07_hidden\"7\n\x12UpsertItemsRequest\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.shortlist.v1.Item\"\x15\n\x13UpsertItemsResponse\"D\n\x04User\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12+\n\nattributes\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\"7\n\x12UpsertUsersRequest\x12!\n\x05users\x18\x01 \x03(\x0b\x32\x12.shortlist.v1.User\"\x15\n\x13UpsertUsersResponse\"?\n\x11MergeUsersRequest\x12\x14\n\x0c\x66rom_user_id\x18\x01 \x01(\t\x12\x14\n\x0cinto_user_id\x18\x02 \x01(\t\"\x14\n\x12MergeUsersResponse\"$\n\x11\x44\x65leteUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x14\n\x12\x44\x65leteUserResponse*X\n\x07Repeats\x12\x13\n\x0fREPEATS_DEFAULT\x10\x00\x12\x11\n\rREPEATS_ALLOW\x10\x01\x12\x13\n\x0fREPEATS_EXCLUDE\x10\x02\x12\x10\n\x0cREPEATS_ONLY\x10\x03*=\n\x08Relation\x12\x14\n\x10RELATION_SIMILAR\x10\x00\x12\x1b\n\x17RELATION_TAKEN_TOGETHER\x10\x01*\x80\x02\n\nReasonKind\x12\x1b\n\x17REASON_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16REASON_KIND_BECAUSE_OF\x10\x01\x12\x1a\n\x16REASON_KIND_HAD_BEFORE\x10\x02\x12\x18\n\x14REASON_KIND_TRENDING\x10\x03\x12\x17\n\x13REASON_KIND_POPULAR\x10\x04\x12\x13\n\x0fREASON_KIND_NEW\x10\x05\x12\x1d\n\x19REASON_KIND_MATCHES_TASTE\x10\x06\x12\x1d\n\x19REASON_KIND_SIMILAR_USERS\x10\x07\x12\x17\n\x13REASON_KIND_BOOSTED\x10\x08\x32\xfd\x04\n\x0bRecommender\x12\x43\n\tRecommend\x12\x1e.shortlist.v1.RecommendRequest\x1a\x16.shortlist.v1.ItemList\x12I\n\x0cRelatedItems\x12!.shortlist.v1.RelatedItemsRequest\x1a\x16.shortlist.v1.ItemList\x12=\n\x06Rerank\x12\x1b.shortlist.v1.RerankRequest\x1a\x16.shortlist.v1.ItemList\x12U\n\x0cRecordEvents\x12!.shortlist.v1.RecordEventsRequest\x1a\".shortlist.v1.RecordEventsResponse\x12R\n\x0bUpsertItems\x12 .shortlist.v1.UpsertItemsRequest\x1a!.shortlist.v1.UpsertItemsResponse\x12R\n\x0bUpsertUsers\x12 .shortlist.v1.UpsertUsersRequest\x1a!.shortlist.v1.UpsertUsersResponse\x12O\n\nMergeUsers\x12\x1f.shortlist.v1.MergeUsersRequest\x1a .shortlist.v1.MergeUsersResponse\x12O\n\nDeleteUser\x12\x1f.shortlist.v1.DeleteUserRequest\x1a .shortlist.v1.DeleteUserResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shortlist.v1.recommender_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REPEATS']._serialized_start=2379
-  _globals['_REPEATS']._serialized_end=2467
-  _globals['_RELATION']._serialized_start=2469
-  _globals['_RELATION']._serialized_end=2530
-  _globals['_REASONKIND']._serialized_start=2533
-  _globals['_REASONKIND']._serialized_end=2789
+  _globals['_REPEATS']._serialized_start=2415
+  _globals['_REPEATS']._serialized_end=2503
+  _globals['_RELATION']._serialized_start=2505
+  _globals['_RELATION']._serialized_end=2566
+  _globals['_REASONKIND']._serialized_start=2569
+  _globals['_REASONKIND']._serialized_end=2825
   _globals['_FILTER']._serialized_start=112
   _globals['_FILTER']._serialized_end=311
   _globals['_VARIETY']._serialized_start=313
@@ -54,35 +54,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REASON']._serialized_start=1019
   _globals['_REASON']._serialized_end=1098
   _globals['_SCOREDITEM']._serialized_start=1100
-  _globals['_SCOREDITEM']._serialized_end=1183
-  _globals['_ITEMLIST']._serialized_start=1186
-  _globals['_ITEMLIST']._serialized_end=1360
-  _globals['_EVENT']._serialized_start=1363
-  _globals['_EVENT']._serialized_end=1591
-  _globals['_RECORDEVENTSREQUEST']._serialized_start=1593
-  _globals['_RECORDEVENTSREQUEST']._serialized_end=1651
-  _globals['_RECORDEVENTSRESPONSE']._serialized_start=1653
-  _globals['_RECORDEVENTSRESPONSE']._serialized_end=1731
-  _globals['_ITEM']._serialized_start=1734
-  _globals['_ITEM']._serialized_end=2000
-  _globals['_UPSERTITEMSREQUEST']._serialized_start=2002
-  _globals['_UPSERTITEMSREQUEST']._serialized_end=2057
-  _globals['_UPSERTITEMSRESPONSE']._serialized_start=2059
-  _globals['_UPSERTITEMSRESPONSE']._serialized_end=2080
-  _globals['_USER']._serialized_start=2082
-  _globals['_USER']._serialized_end=2150
-  _globals['_UPSERTUSERSREQUEST']._serialized_start=2152
-  _globals['_UPSERTUSERSREQUEST']._serialized_end=2207
-  _globals['_UPSERTUSERSRESPONSE']._serialized_start=2209
-  _globals['_UPSERTUSERSRESPONSE']._serialized_end=2230
-  _globals['_MERGEUSERSREQUEST']._serialized_start=2232
-  _globals['_MERGEUSERSREQUEST']._serialized_end=2295
-  _globals['_MERGEUSERSRESPONSE']._serialized_start=2297
-  _globals['_MERGEUSERSRESPONSE']._serialized_end=2317
-  _globals['_DELETEUSERREQUEST']._serialized_start=2319
-  _globals['_DELETEUSERREQUEST']._serialized_end=2355
-  _globals['_DELETEUSERRESPONSE']._serialized_start=2357
-  _globals['_DELETEUSERRESPONSE']._serialized_end=2377
-  _globals['_RECOMMENDER']._serialized_start=2792
-  _globals['_RECOMMENDER']._serialized_end=3429
+  _globals['_SCOREDITEM']._serialized_end=1201
+  _globals['_ITEMLIST']._serialized_start=1204
+  _globals['_ITEMLIST']._serialized_end=1396
+  _globals['_EVENT']._serialized_start=1399
+  _globals['_EVENT']._serialized_end=1627
+  _globals['_RECORDEVENTSREQUEST']._serialized_start=1629
+  _globals['_RECORDEVENTSREQUEST']._serialized_end=1687
+  _globals['_RECORDEVENTSRESPONSE']._serialized_start=1689
+  _globals['_RECORDEVENTSRESPONSE']._serialized_end=1767
+  _globals['_ITEM']._serialized_start=1770
+  _globals['_ITEM']._serialized_end=2036
+  _globals['_UPSERTITEMSREQUEST']._serialized_start=2038
+  _globals['_UPSERTITEMSREQUEST']._serialized_end=2093
+  _globals['_UPSERTITEMSRESPONSE']._serialized_start=2095
+  _globals['_UPSERTITEMSRESPONSE']._serialized_end=2116
+  _globals['_USER']._serialized_start=2118
+  _globals['_USER']._serialized_end=2186
+  _globals['_UPSERTUSERSREQUEST']._serialized_start=2188
+  _globals['_UPSERTUSERSREQUEST']._serialized_end=2243
+  _globals['_UPSERTUSERSRESPONSE']._serialized_start=2245
+  _globals['_UPSERTUSERSRESPONSE']._serialized_end=2266
+  _globals['_MERGEUSERSREQUEST']._serialized_start=2268
+  _globals['_MERGEUSERSREQUEST']._serialized_end=2331
+  _globals['_MERGEUSERSRESPONSE']._serialized_start=2333
+  _globals['_MERGEUSERSRESPONSE']._serialized_end=2353
+  _globals['_DELETEUSERREQUEST']._serialized_start=2355
+  _globals['_DELETEUSERREQUEST']._serialized_end=2391
+  _globals['_DELETEUSERRESPONSE']._serialized_start=2393
+  _globals['_DELETEUSERRESPONSE']._serialized_end=2413
+  _globals['_RECOMMENDER']._serialized_start=2828
+  _globals['_RECOMMENDER']._serialized_end=3465
 # @@protoc_insertion_point(module_scope)

@@ -1,0 +1,70 @@
+"""What a request's fields mean: filters, warnings, padding and the order of a reranking."""
+
+import pytest
+
+from shortlist.queries import Boost, Filter, ListQuery, RelatedQuery, Relation, RerankQuery
+from shortlist.records import Event, ItemChange
+from shortlist.times import DAY
+from shortlist_cli.reading import open_recommender
+from tests.support.logs import START
+from tests.support.models import lists_for, snapshot_of, train_on
+
+USER = "user-0-0"
+NO, YES = "item-0-50", "item-0-51"
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"), [("False", "True"), (False, True), ("FALSE", "yes"), ("N", "Y"), ("0", "1"), (0.0, 1.0)]
+)
+def test_a_flag_matches_however_it_is_spelled(planted, no, yes):
+    snapshot_of(planted, [], [ItemChange(NO, {"in_stock": no}), ItemChange(YES, {"in_stock": yes})])
+    with open_recommender(planted) as (_, recommender):
+        for spelling in "False", "false", "NO", "0":
+            only, without = (
+                recommender.recommend(ListQuery(count=500, filters=(rule,)))
+                for rule in (Filter("in_stock", any_of=(spelling,)), Filter("in_stock", none_of=(spelling,)))
+            )
+            assert (only.item_ids, only.warnings) == ([NO], ())
+            assert {NO, YES} & {*without.item_ids} == {YES}
+
+
+def test_a_letter_is_no_flag_among_other_values(planted):
+    snapshot_of(planted, [], [ItemChange(f"item-0-{n}", {"grade": grade}) for n, grade in enumerate("AFN")])
+    assert lists_for(planted, [""], filters=(Filter("grade", any_of=("F",)),)) == [["item-0-1"]]
+
+
+def test_a_filter_value_that_no_item_has_is_named(planted):
+    filters = Filter("colour", none_of=("red", "Blue")), Filter("price", none_of=("3", "0.5"))
+    boosts = (Boost((Filter("tags", any_of=("sale",)),), 2),)
+    with open_recommender(planted) as (_, recommender):
+        assert recommender.recommend(ListQuery(USER, filters=filters, boosts=boosts)).warnings == [
+            "filters[0]: no item's colour is 'Blue'.",
+            "filters[1]: no item's price is '0.5'.",
+            "boosts[0].filters[0]: no item's tags is 'sale'.",
+        ]
+        assert len(recommender.related(RelatedQuery([NO], filters=filters)).warnings) == 2
+
+
+def test_items_that_only_fill_up_a_related_list_say_so(planted):
+    visit = [Event("ann", item, "purchase", START + DAY) for item in ("kite", "item-1-3")]
+    train_on(planted, visit, [ItemChange("kite", {"genre": "genre-2"})])
+    with open_recommender(planted) as (_, recommender):
+        together, similar, unknown = (
+            recommender.related(RelatedQuery([item], relation, count=4))
+            for item, relation in [
+                ("kite", Relation.TAKEN_TOGETHER),
+                ("kite", Relation.SIMILAR),
+                ("?", Relation.SIMILAR),
+            ]
+        )
+    assert (together.item_ids[0], together.fallback) == ("item-1-3", [False, True, True, True])
+    assert (similar.fallback, unknown.fallback) == ((), [True] * 4)
+
+
+def test_a_disliked_item_is_reranked_last(planted):
+    ((best, second),) = lists_for(planted, [USER], 2)
+    snapshot_of(planted, [Event(USER, best, "dislike", START + 100 * DAY)])
+    with open_recommender(planted) as (_, recommender):
+        answer = recommender.rerank(RerankQuery(USER, [best, "unknown", "item-3-59", second]))
+    assert answer.item_ids == [second, "item-3-59", "unknown", best]
+    assert sorted(answer.scores, reverse=True) == answer.scores
