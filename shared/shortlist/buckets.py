@@ -16,8 +16,10 @@ _PART_BYTES = 16 * 2**20
 _PARTS_AT_ONCE = 2
 """By default s3fs holds half a gigabyte of a file in memory."""
 
-_CLIENT = {"connect_timeout": 5, "read_timeout": 30, "retries": {"max_attempts": 1}}
-"""s3fs repeats a failed call itself, and the two counts would multiply."""
+_CLIENT = {"connect_timeout": 5, "read_timeout": 30, "retries": {"mode": "standard", "total_max_attempts": 3}}
+"""botocore repeats a call, with backoff, after a 500, a 503, throttling or a lost connection."""
+_S3FS_ATTEMPTS = 2
+"""s3fs repeats no 500 or 503, but it does repeat a body that was cut short. The two counts multiply on a timeout."""
 
 
 class BucketError(UnavailableError):
@@ -79,8 +81,22 @@ class Place:
         return [replace(self, url=SCHEME + path) for path in sorted(found) if found[path]["type"] == "file"]
 
     def checksum(self) -> str:
-        with self._storage() as storage, storage.open(self.url) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256()
+        for chunk in self._chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def read_bytes(self) -> bytes:
+        with self._storage() as storage:
+            return bytes(storage.cat_file(self.url))
+
+    def write_bytes(self, content: bytes) -> None:
+        with self._storage() as storage:
+            storage.pipe_file(self.url, content)
+
+    def unlink(self) -> None:
+        with self._storage() as storage:
+            storage.rm_file(self.url)
 
     def download(self, path: Path) -> None:
         with path.open("wb") as copy:
@@ -105,8 +121,7 @@ class Place:
 
     def remove_folder(self) -> None:
         for name in self.files():
-            with self._storage() as storage:
-                storage.rm_file(str(self / name))
+            (self / name).unlink()
 
     @property
     def _bucket(self) -> str:
@@ -150,7 +165,7 @@ def _file_system(settings: S3Settings) -> Any:
     except ImportError:
         raise InvalidInputError('S3 needs an extra: run `pip install ".[s3]"` in a clone of Shortlist.') from None
     # fsspec keeps one instance, and so one pool of connections, for each set of arguments.
-    return S3FileSystem(
+    storage = S3FileSystem(
         endpoint_url=settings.endpoint,
         key=settings.access_key and settings.access_key.get_secret_value(),
         secret=settings.secret_key and settings.secret_key.get_secret_value(),
@@ -161,3 +176,5 @@ def _file_system(settings: S3Settings) -> Any:
         max_concurrency=_PARTS_AT_ONCE,
         use_listings_cache=False,
     )
+    storage.retries = _S3FS_ATTEMPTS
+    return storage

@@ -12,6 +12,7 @@ from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
 from shortlist_services.checks import check_store
+from tests.support.bundles import contents_of, copy_of_database, publish
 from tests.support.commands import run
 from tests.support.logs import plant
 from tests.support.models import lists_for, train_on
@@ -31,7 +32,7 @@ def trainer(planted, bucket, monkeypatch):
 
 
 def versions_in(seaweed, bucket):
-    return sorted({path.split("/")[-2] for path in seaweed.files.find(bucket)})
+    return sorted({path.split("/")[-2] for path in seaweed.files.find(bucket)} - {"claims"})
 
 
 def test_a_service_with_a_home_of_its_own_follows_the_trainer_and_both_prune(
@@ -46,12 +47,43 @@ def test_a_service_with_a_home_of_its_own_follows_the_trainer_and_both_prune(
     for _ in range(3):
         train_on(trainer, force=True)
         assert lists_for(service, USERS) == lists_for(trainer, USERS)
-    assert versions_in(seaweed, bucket) == sorted(folder.name for folder in service.bundles.iterdir()) == ["2", "3"]
+    copies = sorted(folder.name.partition("-")[0] for folder in service.bundles.iterdir())
+    assert versions_in(seaweed, bucket) == copies == ["2", "3"]
 
     with Store.open(ranker) as store, Replica(store, ranker) as replica:
         replica.ranking()
         replica.sync()
-    assert {path.name.partition(".")[0] for path in ranker.bundles.glob("3/[a-z]*")} == {"forest"}
+    assert {path.name.partition(".")[0] for path in ranker.bundles.glob("3-*/[a-z]*")} == {"forest"}
+
+
+def test_a_copy_of_the_database_and_its_original_keep_their_models_in_one_bucket(
+    seaweed, bucket, planted, postgres_url, postgres_cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SHORTLIST_BUNDLES_URL", bucket)
+    monkeypatch.setenv("SHORTLIST_DATABASE_URL", postgres_url)
+    original = load_settings(tmp_path / "original")
+    publish(original, "shared")
+    with copy_of_database(postgres_cluster, original, tmp_path / "copy") as copy:
+        for _ in range(3):
+            publish(copy, "the copy's")
+        assert len(versions_in(seaweed, bucket)) == 3
+        assert contents_of(original, tmp_path / "service") == {1: "shared"}
+        for _ in range(2):
+            publish(original, "the original's")
+        assert contents_of(original, tmp_path / "service") == {2: "the original's", 3: "the original's"}
+        assert contents_of(copy, tmp_path / "service") == {3: "the copy's", 4: "the copy's"}
+    assert "1" not in versions_in(seaweed, bucket)
+
+
+def test_bundles_that_nobody_has_claimed_yet_are_read_and_left_in_the_bucket(seaweed, bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHORTLIST_BUNDLES_URL", bucket)
+    settings = load_settings(tmp_path / "home")
+    publish(settings, "released")
+    seaweed.files.rm(seaweed.files.glob(f"{bucket}/*/claims/*"))
+    assert contents_of(settings, tmp_path / "service") == {1: "released"}
+    for _ in range(3):
+        publish(settings, "new")
+    assert versions_in(seaweed, bucket) == ["1", "3", "4"]
 
 
 def test_a_damaged_copy_is_fetched_again_and_a_damaged_origin_is_named(trainer, seaweed, bucket):

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from filelock import FileLock
 from shortlist.arrays import Array
 from shortlist.buckets import Place
 from shortlist.bundle.manifest import Manifest
+from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
 from shortlist.clock import Clock
 from shortlist.content.items import ItemContent
 from shortlist.errors import UnavailableError
@@ -28,6 +30,7 @@ from shortlist.retrieval.tally import Links
 Arrays = TypeVar("Arrays", ItemContent, Embeddings, Links, Forest)
 UNFINISHED = ".unfinished"
 """The suffix of a folder that is still being written."""
+MANIFEST = "manifest.json"
 _LOCK = ".lock"
 
 
@@ -57,7 +60,7 @@ def write_bundle(folder: Path, contents: Contents, manifest: Manifest) -> Manife
         np.save(draft / f"{name}.npy", array, allow_pickle=False)
     (draft / "ranker.txt").write_text(contents.ranker.lightgbm_text, encoding="utf-8")
     manifest = manifest.model_copy(update={"checksums": {path.name: _checksum(path) for path in draft.iterdir()}})
-    (draft / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
     for path in [*draft.iterdir(), draft]:
         _sync(path)
     draft.rename(folder)
@@ -65,14 +68,19 @@ def write_bundle(folder: Path, contents: Contents, manifest: Manifest) -> Manife
     return manifest
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Bundle:
     """Reads the parts that a service needs, and checks each against the registry's manifest."""
 
     folder: Path
     manifest: Manifest
-    origin: Place | None = None
-    """The bundle in a bucket. The folder then holds copies, each fetched when it is found missing or damaged."""
+    find_origin: Callable[[], Place] | None = None
+    """Given for a bundle in a bucket. The folder then holds copies, each fetched if it is missing or damaged."""
+
+    @cached_property
+    def origin(self) -> Place | None:
+        """Looked up when it is first needed, so that a service with whole copies starts while the storage is away."""
+        return self.find_origin() if self.find_origin else None
 
     def recipe(self) -> Recipe:
         return Recipe.model_validate_json(self._checked("recipe.json").read_bytes())
@@ -91,7 +99,7 @@ class Bundle:
         names = {name.split(".")[1] for name in self.manifest.checksums if name.startswith("links.")}
         return FirstStage(
             self._read(Embeddings, "embeddings"),
-            Index.read(self._checked("index.faiss")),
+            self._mapped("index.faiss", Index.read),
             {name: self._read(Links, f"links.{name}") for name in names},
             self._array("token_heat"),
         )
@@ -105,23 +113,27 @@ class Bundle:
                 self._checked(name)
 
     def _read(self, kind: type[Arrays], prefix: str) -> Arrays:
+        remove_unused_copies()
         return kind(**{field.name: self._array(f"{prefix}.{field.name}") for field in fields(kind)})
 
     def _array(self, name: str) -> Array:
         """Mapped copy-on-write: workers share its pages, but for the rows of items that have changed since."""
-        array = np.asarray(np.load(self._checked(f"{name}.npy"), mmap_mode="c", allow_pickle=False))
+        array = np.asarray(self._mapped(f"{name}.npy", _load_array))
         array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()  # Reading each page now spares requests the faults.
         return array
 
+    def _mapped(self, name: str, read: Callable[[Path, bool], Mapped]) -> Mapped:
+        return map_copy(self._checked(name), self.manifest.checksums[name], read)
+
     def _checked(self, name: str) -> Path:
         path = self.folder / name
-        if self.origin:
-            self._fetch(self.origin / name, path)
+        if self.find_origin:
+            self._fetch(path)
         else:
             self._verify(name, path, lambda: _checksum(path))
         return path
 
-    def _fetch(self, source: Place, path: Path) -> None:
+    def _fetch(self, path: Path) -> None:
         """One process at a time, so that all the workers of a machine map the same file."""
         draft, wanted = path.with_name(path.name + UNFINISHED), self.manifest.checksums.get(path.name)
 
@@ -133,7 +145,8 @@ class Bundle:
                 return
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / _LOCK):
-                if not is_here():
+                if not is_here() and self.origin:
+                    source = self.origin / path.name
                     with suppress(FileNotFoundError):
                         source.download(draft)
                     if _checksum(draft) != wanted:
@@ -142,7 +155,7 @@ class Bundle:
                     draft.replace(path)
         except OSError as error:
             raise UnavailableError(
-                f"{source} cannot be copied to {self.folder} ({error.strerror}): give the home folder room and rights."
+                f"{path} cannot be copied from the bucket ({error.strerror}): give the home folder room and rights."
             ) from None
 
     def _verify(self, name: str, where: Path | Place, checksum: Callable[[], str]) -> None:
@@ -162,6 +175,11 @@ def _arrays_of(contents: Contents) -> Iterator[tuple[str, Array]]:
     yield "token_heat", contents.first_stage.token_heat
     for prefix, part in parts.items():
         yield from ((f"{prefix}.{field.name}", getattr(part, field.name)) for field in fields(part))
+
+
+def _load_array(path: Path, mapped: bool) -> Array:
+    array: Array = np.load(path, mmap_mode="c" if mapped else None, allow_pickle=False)
+    return array
 
 
 def _checksum(path: Path) -> str:

@@ -85,7 +85,8 @@ class Versions(Generic[Loaded]):
             if time.monotonic() - failed_at < _RETRY_AFTER:
                 raise VersionNotLoadedError(problem)
             try:
-                loaded = self._load_one(version, self._shelf.for_serving(version, view.manifests))
+                self._shelf.drop_copies(view.head.store_uuid, [model.version for model in view.registry.models])
+                loaded = self._load_one(version, self._shelf.bundle(version, view.manifests[version]))
             except ShortlistError as error:
                 self._failures[version] = time.monotonic(), str(error)
                 if str(error) != problem:

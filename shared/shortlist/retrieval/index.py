@@ -23,9 +23,9 @@ class Index:
     faiss_index: Any
 
     @classmethod
-    def read(cls, path: Path) -> "Index":
-        """Mapped, so that workers share one copy."""
-        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY))
+    def read(cls, path: Path, mapped: bool = False) -> "Index":
+        """Workers share one copy of a mapped index, whose file must then never change."""
+        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY if mapped else 0))
 
     def write(self, path: Path) -> None:
         faiss.write_index(self.faiss_index, str(path))

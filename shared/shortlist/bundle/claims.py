@@ -1,0 +1,47 @@
+"""Which versions each database still needs, where several keep their bundles in one place.
+
+A copy of a database has the original's UUID and names its bundles, and neither can read the other's registry. So each
+trainer leaves a claim: a small file, named after its database, that lists its versions.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from shortlist.buckets import Place
+
+CLAIMS = "claims"
+
+
+@dataclass(frozen=True, slots=True)
+class Claims:
+    """The claims on the bundles of one store UUID."""
+
+    folder: Path | Place
+
+    def read(self) -> dict[str, set[int]]:
+        """The versions of each claimant."""
+        claims = {}
+        for file in self.folder.files() if isinstance(self.folder, Place) else self.folder.glob("[!.]*"):
+            with suppress(FileNotFoundError):
+                words = (self.folder / file.name).read_bytes().split()
+                claims[file.name] = {int(word) for word in words if word.isdigit()}
+        return claims
+
+    def of_others(self, claimant: str | None) -> set[int]:
+        return {version for name, versions in self.read().items() if name != claimant for version in versions}
+
+    def write(self, claimant: str, versions: set[int]) -> None:
+        """Replace a claim, whole or not at all."""
+        text = " ".join(map(str, sorted(versions))).encode()
+        if isinstance(self.folder, Place):
+            (self.folder / claimant).write_bytes(text)
+        else:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft = self.folder / f".{claimant}"
+            draft.write_bytes(text)
+            draft.replace(self.folder / claimant)
+
+    def withdraw(self, claimant: str) -> None:
+        with suppress(FileNotFoundError):
+            (self.folder / claimant).unlink()
