@@ -20,7 +20,12 @@ _CONNECTION_DEFAULTS = {
     "keepalives_idle": "5",
     "keepalives_interval": "1",
     "keepalives_count": "3",
+    # Keepalives do not run while a query is unacknowledged. In milliseconds.
+    "tcp_user_timeout": "5000",
 }
+_DRIVER_OPTIONS: dict[str, Any] = {"prepare_threshold": None}
+"""A prepared statement belongs to a server's session, which PgBouncer changes between transactions. And a plan that
+was prepared while a table was small would scan it all through a large import."""
 _WRITE_LOCK, _TRAINING_LOCK = 0x53484F52_0001, 0x53484F52_0002
 """Advisory locks are known by number. Any will do that no other program uses."""
 _POOL_WAIT_SECONDS = 5
@@ -30,6 +35,8 @@ _BEGIN_WRITING = f"""
     SELECT pg_advisory_xact_lock({_WRITE_LOCK})
 """
 """The second timeout takes the lock back from a process that has frozen in the middle of a write."""
+_BEGIN_TRAINING = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
+"""At this level, a transaction that only waits holds no snapshot, and so does not delay vacuuming."""
 _STORED_EVENTS = """
     SELECT place - 1
     FROM unnest(%s::integer[], %s::bigint[]) WITH ORDINALITY AS sent (user_key, fingerprint, place),
@@ -45,8 +52,7 @@ class PostgresDatabase(Database):
         url = _parse(url_text)
         engine = create_engine(
             url,
-            # A plan that was prepared while a table was small would scan it all through a large import.
-            connect_args={"prepare_threshold": None},
+            connect_args=_DRIVER_OPTIONS,
             hide_parameters=True,
             # A write must see what the one that it waited for has committed, whatever the server's default.
             isolation_level="READ COMMITTED",
@@ -60,7 +66,7 @@ class PostgresDatabase(Database):
 
     def connect_directly(self) -> psycopg.Connection[Any]:
         _, options = self.engine.dialect.create_connect_args(self.engine.url)
-        return psycopg.connect(**options, autocommit=True)
+        return psycopg.connect(**options, **_DRIVER_OPTIONS, autocommit=True)
 
     def migrating(self) -> AbstractContextManager[Connection]:
         return self.writing()
@@ -71,7 +77,9 @@ class PostgresDatabase(Database):
             session = self.connect_directly()
         with closing(session):
             with self.guarded():
-                taken = session.execute(f"SELECT pg_try_advisory_lock({_TRAINING_LOCK})").fetchall()[0][0]
+                # A transaction holds it, as PgBouncer would leave a session's lock with whoever comes next.
+                session.execute(_BEGIN_TRAINING)
+                taken = session.execute(f"SELECT pg_try_advisory_xact_lock({_TRAINING_LOCK})").fetchall()[0][0]
             if not taken:
                 raise self.already_training()
             try:
@@ -79,7 +87,7 @@ class PostgresDatabase(Database):
             finally:
                 # Closing releases it too, but only a moment later.
                 with suppress(psycopg.Error):
-                    session.execute("SELECT pg_advisory_unlock_all()")
+                    session.execute("ROLLBACK")
 
     def stored_events(self, connection: Connection, users: list[int], fingerprints: list[int]) -> Iterable[int]:
         arrays = tuple(f"{{{','.join(map(str, numbers))}}}" for numbers in (users, fingerprints))

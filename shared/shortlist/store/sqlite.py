@@ -17,6 +17,7 @@ WRITE_LOCK = "write.lock"
 
 _PRAGMAS = (
     "synchronous = FULL",  # An acknowledged write survives a power cut.
+    "fullfsync = ON",  # On macOS, a plain fsync leaves the data in the drive's cache. Elsewhere this does nothing.
     "secure_delete = ON",
     "cache_size = -16000",  # KiB
     "wal_autocheckpoint = 8000",  # Pages. The default would copy the log back after every large batch.
