@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -123,6 +123,14 @@ def converted(value: Any, old: Kind, new: Kind) -> Any:
     return stored_form(new, float(value) if new is Kind.NUMBER else value)
 
 
+def kind_change_hint(owner: str, name: str, wanted: Kind) -> str:
+    """A sentence for an error, on how to change an attribute's kind."""
+    return (
+        f"If its kind was set by mistake, run `shortlist import --{owner}s` on a file with the columns {owner}_id and "
+        f"{name}:{wanted}, which converts the stored values too."
+    )
+
+
 def check_name(field: str, name: str) -> None:
     if not name or "\0" in name or len(name.encode()) > NAME_BYTES:
         raise InvalidInputError(f"{field} has a name that is empty, holds a NUL or is over {NAME_BYTES} bytes: fix it.")
@@ -141,18 +149,21 @@ def attributes_text(field: str, attributes: Attributes) -> str | None:
 class Kinds:
     """The kinds of items' or of users' attributes. It learns a new attribute's kind from its first value."""
 
-    def __init__(self, owner: str, known: Mapping[str, Kind]) -> None:
+    def __init__(self, owner: str, known: Mapping[str, Kind], find_unused: Callable[[Iterable[str]], set[str]]) -> None:
+        """`find_unused` gives those of some names that no stored row has."""
         self.owner = owner
         self.by_name = dict(known)
+        self._find_unused = find_unused
+        self._named: set[str] = set()
+        """By the write in hand, whose rows may not be stored yet."""
 
     def declare(self, field: str, name: str, kind: Kind) -> Kind:
         check_name(field, name)
         if name in _FIELDS[self.owner]:
             raise InvalidInputError(f"{field}.{name} is a field of its own: set that field, or use another name.")
         if name not in self.by_name and len(self.by_name) >= ATTRIBUTE_NAMES:
-            raise InvalidInputError(
-                f"{field}.{name} is past the limit of {ATTRIBUTE_NAMES} {self.owner} attributes: use fewer names."
-            )
+            self._make_room(f"{field}.{name}")
+        self._named.add(name)
         self.by_name[name] = Kind.DATE if name == RELEASED_AT else kind
         return self.by_name[name]
 
@@ -160,12 +171,29 @@ class Kinds:
         """The stored form of each value. None, which removes an attribute, stays None."""
         return {name: self._stored(field, name, value) for name, value in attributes.items()}
 
+    def _make_room(self, field: str) -> None:
+        """Forget the attributes that no row has. Not before the limit, since a filter on a forgotten one is refused."""
+        unused = self._find_unused(self.by_name.keys() - self._named)
+        if not unused:
+            raise InvalidInputError(
+                f"{field} is past the limit of {ATTRIBUTE_NAMES} {self.owner} attributes: use fewer names, or first "
+                f"free one by setting it to null for every {self.owner} that has it."
+            )
+        for name in unused:
+            del self.by_name[name]
+
     def _stored(self, field: str, name: str, value: object) -> Any:
         if value is None or value == "":
             return None
-        kind = self.by_name.get(name) or self.declare(field, name, kind_of(name, value))
+        known = self.by_name.get(name)
+        kind = known or self.declare(field, name, kind_of(name, value))
+        self._named.add(name)
         try:
             return stored_form(kind, value)
         except ValueError:
-            fault = "holds a NUL character: remove it" if "\\x00" in repr(value) else f"must be {_EXPECTED[kind]}"
-            raise InvalidInputError(f"{field}.{name} {fault}.") from None
+            if "\\x00" in repr(value):
+                raise InvalidInputError(f"{field}.{name} holds a NUL character: remove it.") from None
+            fitting = kind_of(name, value)
+            may_be_mistaken = known and fitting is not kind and isinstance(value, str | int | float | list | tuple)
+            hint = f" {kind_change_hint(self.owner, name, fitting)}" if may_be_mistaken else ""
+            raise InvalidInputError(f"{field}.{name} must be {_EXPECTED[kind]}.{hint}") from None

@@ -91,7 +91,7 @@ class Head:
     rewrite_revision: int
     """The revision of the last write that removed events or moved them to another user."""
     curated: bool
-    """Whether an item file has been imported, after which only listed items are recommended."""
+    """Whether only listed items are recommended: an item file was imported, or upserts cover the active items."""
     deleted_events: int
     """How many events were ever removed on request: by deleting a user, merging two, or undoing an import."""
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shortlist.errors import InvalidInputError
 from shortlist.records import ItemChange, Kind
 from tests.cli.files.importer import SAMPLES, Importer, at
 
@@ -96,3 +97,15 @@ def test_what_identifies_a_user_is_stored_only_on_request(importer):
     assert importer.users() == {"007": {"age": 41, "zip": "80331"}}
     importer.run("--users", table, "--keep", "first_name")
     assert importer.users()["007"]["first_name"] == "Ann"
+
+
+def test_the_error_for_a_kind_set_by_mistake_names_an_import_that_cures_it(tmp_path):
+    importer = Importer(tmp_path)
+    with importer.store() as store:
+        store.upsert_items([ItemChange("tea", {"genre": "green", "price": "12.50"})])
+        with pytest.raises(InvalidInputError, match=r"import --items.*item_id and genre:tags"):
+            store.upsert_items([ItemChange("jam", {"genre": ["red", "sweet"]})])
+
+    importer.run("--items", importer.file("item_id,genre:tags,price:number\njam,red|sweet,3\n"))
+
+    assert importer.items()["tea"].attributes == {"genre": ["green"], "price": 12.5}

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
 
 from shortlist.errors import InvalidInputError, NotReadyError
@@ -225,3 +226,30 @@ def test_one_persons_data_is_dumped_under_any_of_their_ids(store):
     assert events["user_id"].to_pylist() == ["u1"] * 6
     assert list(bulk.dump_users(store, "u0")) == [UserChange("u1")]
     assert list(bulk.dump_events(store, "nobody")) == []
+
+
+def test_undo_keeps_an_event_that_also_came_live_as_it_was_sent_live(store):
+    timed = Event("ann", "tea", "view", 5)
+    order = Event("ann", "jam", "purchase", 7, 2, "order-1", attributes={"device": "tv"})
+    imported(store, [timed, replace(order, timestamp=HOUR, value=200, attributes={}), *EVENTS])
+    assert store.record_events([timed, order]).duplicates == 2
+    head = store.head()
+    store.record_events([timed, replace(order, value=3)])
+    assert store.head() == head
+
+    assert bulk.undo(store) == len(EVENTS)
+
+    assert pa.Table.from_batches(bulk.dump_events(store)) == pa.table(batch_of([timed, order]))
+    assert (withdrawn(store), store.head().deleted_events) == (set("abc"), len(EVENTS))
+    assert_profiles_match_the_events(store)
+
+
+@pytest.mark.parametrize(("in_the_file", "live"), [("ann", "cookie"), ("cookie", "ann")])
+def test_undo_keeps_a_live_event_that_a_merge_took_for_a_duplicate(store, in_the_file, live):
+    imported(store, [Event(in_the_file, item, "view", 5) for item in ("tea", "jam")])
+    store.record_events([Event(live, "tea", "view", 5)])
+    store.merge_users("cookie", "ann")
+
+    assert bulk.undo(store) == 1
+
+    assert history(store, "ann") == ["tea"]

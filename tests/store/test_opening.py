@@ -1,8 +1,10 @@
 import gzip
 import socket
+import sqlite3
 import subprocess
 import sys
 import traceback
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +106,35 @@ def test_a_stored_database_knows_its_experiments_and_impressions(settings):
         assert archived.arms[0].goal_events.mean.value == 0
         assert kept.experiment.arms == (Arm("1", version=1), Arm("trending", baseline="trending", weight=3))
         assert [unpack_items(one.packed_items) for one in store.experiments.impressions_of("ann")] == [["tea", "jam"]]
+
+
+def test_a_stored_catalogue_of_upserts_is_curated_once_it_is_opened(settings):
+    unpack_format(settings, "0002")
+    with closing(sqlite3.connect(settings.home / FILE_NAME)) as released, released:
+        released.execute("UPDATE head SET curated = false")
+        released.execute("UPDATE items SET listed_at = 1")
+
+    with Store.open(settings) as store:
+        assert store.head().curated
+        store.record_events([Event("bob", item, timestamp=30) for item in ("oat", "rye")])
+        assert not store.head().curated
+
+
+def test_postgres_connections_give_up_on_a_lost_server_and_suit_a_pooler(settings, postgres_url):
+    with Store.open(on_url(settings, postgres_url)) as store, store.database.connect_directly() as direct:
+        with store.database.reading() as pooled:
+            for connection in direct, pooled.connection.driver_connection:
+                assert connection.prepare_threshold is None
+                assert connection.info.get_parameters()["tcp_user_timeout"] == "5000"
+        with store.models.training_lock():
+            holders = "SELECT state, backend_xmin FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE locktype = %s"
+            holders += " AND datname = current_database()"
+            assert direct.execute(holders, ["advisory"]).fetchall() == [("idle in transaction", None)]
+
+
+def test_sqlite_asks_macos_for_a_full_sync(settings):
+    with Store.open(settings) as store, store.database.writing() as connection:
+        assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
 
 
 def test_a_newer_format_is_refused(store, any_settings):

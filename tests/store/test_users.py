@@ -141,3 +141,26 @@ def test_the_head_shows_each_write_that_moves_or_removes_events(store):
 
     assert (merged.rewrite_revision, merged.deleted_events) == (merged.revision, 0)
     assert store.head().rewrite_revision == store.head().revision
+
+
+def test_a_retried_merge_stores_no_id_of_a_deleted_user(store):
+    store.record_events([Event("cookie", "tea", timestamp=1), Event("phone", "jam", timestamp=2)])
+    store.merge_users("cookie", "ann")
+    store.delete_user("ann")
+    head = store.head()
+
+    for visitor in "cookie", "phone", "never seen":
+        store.merge_users(visitor, "ann")
+
+    assert (user_ids(store), store.head()) == (["phone"], head)
+
+
+def test_a_deleted_user_who_comes_back_is_merged_without_their_old_ids(store):
+    store.merge_users("old cookie", "ann")
+    store.delete_user("ann")
+    store.record_events([Event("new cookie", "tea", timestamp=wall_clock() + HOUR)])
+
+    store.merge_users("new cookie", "ann")
+    store.merge_users("old cookie", "ann")
+
+    assert (history(store, "ann"), history(store, "old cookie")) == (["tea"], [])

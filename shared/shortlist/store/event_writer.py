@@ -1,6 +1,6 @@
 """Stores each event once, and brings its user's profile up to date in the same transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,24 +8,28 @@ import numpy as np
 from shortlist.arrays import Array, Flags, Keys, Times
 from shortlist.log import Log
 from shortlist.profile import grouped_order, merged_profiles, profiles_of
-from shortlist.store import tables
+from shortlist.store import curation, tables
 from shortlist.store.database import Columns
 from shortlist.store.event_block import EventBlock
 from shortlist.store.event_logs import log_by_user
 from shortlist.store.item_writer import ItemKeys
+from shortlist.store.live_copies import FIELDS, keep_live_copies, live_copy
 from shortlist.store.packing import unpack
 from shortlist.store.schema import type_keys
 from shortlist.store.tombstones import buried_events
 from shortlist.store.users import add_users, find_users, save_profiles
 from shortlist.store.writing import Write
-from shortlist.times import NO_TIME, wall_clock
+from shortlist.times import DAY, NO_TIME, wall_clock
 
 
 class EventWriter:
-    """Writes any number of blocks in one write, and counts what became of their events."""
+    """Writes any number of blocks in one write, and counts what became of their events. Call `finish` at the end."""
 
-    def __init__(self, write: Write) -> None:
+    def __init__(self, write: Write, meaningful_types: Collection[str], live: bool) -> None:
         self._write = write
+        self._meaningful_types = meaningful_types
+        self._live = live
+        self._newest_days: dict[int, int] = {}
         self._item_keys = ItemKeys(write)
         self.stored = self.duplicates = self.of_deleted_users = self.of_unlisted_items = 0
 
@@ -35,15 +39,24 @@ class EventWriter:
         if not buried.all():
             self._store(block.where(~buried))
 
+    def finish(self) -> None:
+        if self._newest_days:
+            curation.note_events(self._write, self._newest_days)
+        if self._live and self.stored:
+            self._write.counters.live_revision = self._write.revision
+
     def _store(self, block: EventBlock) -> None:
         # An event that names a new user, item or type cannot be a duplicate, so no key is taken in vain.
         write = self._write
         owners = _Owners(write, block.users.distinct)
         item_keys, listed = self._item_keys.of(block.items.distinct)
         users, items = owners.keys[block.users.codes], item_keys[block.items.codes]
-        types = type_keys(write, block.types.distinct)[block.types.codes]
+        types = type_keys(write, block.types.distinct, self._meaningful_types)[block.types.codes]
         fingerprints = block.fingerprints(items, types)
-        rows = self._new_rows(users, fingerprints, may_be_stored=users < owners.new_keys.start)
+        rows, repeats = self._distinct_rows(users, fingerprints, may_be_stored=users < owners.new_keys.start)
+        if self._live and len(repeats):
+            keys = zip(users[repeats].tolist(), fingerprints[repeats].tolist(), strict=True)
+            keep_live_copies(write, dict(zip(keys, _live_copies(block, repeats), strict=True)))
         self.stored += len(rows)
         self.duplicates += len(block) - len(rows)
         self.of_unlisted_items += int((~listed[block.items.codes]).sum())
@@ -57,6 +70,15 @@ class EventWriter:
             }
             self._insert({**known, "time": times}, _optional_columns(block, rows))
             owners.add_events(*log_by_user(users, items, types, times, block.values[rows], block.attributes[rows]))
+            if not write.counters.catalogue_imported:
+                self._note_days(items, times // DAY)
+
+    def _note_days(self, items: Keys, days: Times) -> None:
+        keys, codes = np.unique(items, return_inverse=True)
+        newest = np.full(len(keys), days.min())
+        np.maximum.at(newest, codes, days)
+        for key, day in zip(keys.tolist(), newest.tolist(), strict=True):
+            self._newest_days[key] = max(day, self._newest_days.get(key, day))
 
     def _insert(self, required: Mapping[str, Array], optional: Columns) -> None:
         columns = {name: column.tolist() for name, column in required.items()}
@@ -64,16 +86,16 @@ class EventWriter:
         self._write.insert(tables.events, {**columns, "revision": revisions, **optional})
         self._write.counters.events_revision = self._write.revision
 
-    def _new_rows(self, users: Keys, fingerprints: Times, may_be_stored: Flags) -> Array:
-        """The first row of each event that the store lacks, in the order of the table's primary key."""
+    def _distinct_rows(self, users: Keys, fingerprints: Times, may_be_stored: Flags) -> tuple[Array, Array]:
+        """The first row of each event that the store lacks, and of each that it has, in the primary key's order."""
         order, repeated = grouped_order(users, fingerprints)
         rows: Array = np.minimum.reduceat(order, np.flatnonzero(np.append(True, ~repeated)))
         doubtful = np.flatnonzero(may_be_stored[rows])
-        if len(doubtful):
-            pairs = users[rows[doubtful]].tolist(), fingerprints[rows[doubtful]].tolist()
-            stored = np.fromiter(self._write.database.stored_events(self._write.connection, *pairs), np.int64)
-            rows = np.delete(rows, doubtful[stored])
-        return rows
+        if not len(doubtful):
+            return rows, rows[:0]
+        pairs = users[rows[doubtful]].tolist(), fingerprints[rows[doubtful]].tolist()
+        stored = doubtful[np.fromiter(self._write.database.stored_events(self._write.connection, *pairs), np.int64)]
+        return np.delete(rows, stored), rows[stored]
 
 
 class _Owners:
@@ -99,6 +121,12 @@ class _Owners:
 def _with_arrival_times(times: Times) -> Times:
     """Events without a time arrive now, a microsecond apart so that they keep their order."""
     return np.where(times == NO_TIME, wall_clock() + np.arange(-len(times), 0), times)
+
+
+def _live_copies(block: EventBlock, rows: Array) -> list[str]:
+    columns = {"time": _with_arrival_times(block.times)[rows].tolist(), **_optional_columns(block, rows)}
+    fields = [columns.get(name, [None] * len(rows)) for name in FIELDS]
+    return list(map(live_copy, zip(*fields, strict=True)))
 
 
 def _optional_columns(block: EventBlock, rows: Array) -> dict[str, Sequence[Any]]:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select, update
 
 from shortlist.arrays import Flags, Keys
 from shortlist.records import ItemChange
-from shortlist.store import tables
+from shortlist.store import curation, tables
 from shortlist.store.changes import checked_batch, patched
 from shortlist.store.database import Database
 from shortlist.store.queries import among, blocks
@@ -52,8 +52,11 @@ _KEYS = select(_items.id, _items.key, _items.listed_at, _items.dropped).where(am
 def upsert_items(database: Database, changes: Sequence[ItemChange]) -> None:
     with writing(database) as write:
         kinds = read_kinds(write.connection, "item")
-        ItemWriter(write).apply(checked_batch("items", changes, kinds))
+        writer = ItemWriter(write)
+        writer.apply(checked_batch("items", changes, kinds))
         save_kinds(write, kinds)
+        if writer.changes_coverage:
+            curation.review(write)
 
 
 def set_dropped(write: Write, where: ColumnElement[bool], dropped: bool) -> None:
@@ -73,6 +76,8 @@ class ItemWriter:
         self.named, self.new, self.changed, self.dropped = BitMap(), BitMap(), BitMap(), BitMap()
         self.withdrawn = BitMap()
         """Those that could be recommended before, and cannot now."""
+        self.changes_coverage = False
+        """Whether an item that the store already had was listed, hidden or shown."""
 
     def apply(self, changes: Sequence[ItemChange]) -> None:
         rows = self._write.connection.execute(_STATES, {"among": [change.item_id for change in changes]}).all()
@@ -102,6 +107,7 @@ class ItemWriter:
             return
         self._write.update(tables.items, list(states), _columns(self._write, [new for _, new in states.values()]))
         for key, (old, new) in states.items():
+            self.changes_coverage |= not old.listed_at or old.hidden != new.hidden
             (self.changed if old.listed_at else self.new).add(key)
             if old.is_available(self._now) and not new.is_available(self._now):
                 self.withdrawn.add(key)

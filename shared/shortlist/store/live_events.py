@@ -28,10 +28,9 @@ def record_events(database: Database, signals: SignalSettings, events: Sequence[
     block = _checked_block(events)
     try:
         with writing(database) as write:
-            writer = EventWriter(write)
+            writer = EventWriter(write, signals.types, live=True)
             writer.store(block)
-            if writer.stored:
-                write.counters.live_revision = write.revision
+            writer.finish()
     except TooManyTypesError as error:
         position = np.argmax(block.types.codes == block.types.distinct.index(error.name))
         raise InvalidInputError(f"events[{position}].event_type: {error}") from None

@@ -1,27 +1,34 @@
 """What the store has learned from its data: the event types, and the kind of each attribute."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from shortlist.arrays import Keys
 from shortlist.attributes import Kinds
 from shortlist.errors import InvalidInputError
 from shortlist.records import Kind, Schema
 from shortlist.store import tables
+from shortlist.store.queries import among, blocks
 from shortlist.store.writing import Write
 
 EVENT_TYPES = 200
 """A profile has an item set for each, so ids sent as types by mistake must stop somewhere."""
 
-_TYPE_NAMES = select(tables.event_types.c.name).order_by(tables.event_types.c.key)
-_kinds = tables.attribute_kinds.c
+_kinds, _types, _events = tables.attribute_kinds.c, tables.event_types.c, tables.events.c
+_TYPE_NAMES = select(_types.name).order_by(_types.key)
+_TYPES = select(_types.key, _types.name, _types.retired)
 
 
 class TooManyTypesError(InvalidInputError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"{name!r} is past the limit of {EVENT_TYPES} event types: move such detail to an attribute.")
+        super().__init__(
+            f"{name!r} is past the limit of {EVENT_TYPES} event types: move such detail to an attribute, or give the "
+            "type a meaning in [signals.types]."
+        )
         self.name = name
 
 
@@ -30,21 +37,52 @@ def read_schema(connection: Connection) -> Schema:
     return Schema(names, read_kinds(connection, "item").by_name, read_kinds(connection, "user").by_name)
 
 
-def type_keys(write: Write, names: Sequence[str]) -> Keys:
-    """The key of each event type, which is added if it is new."""
-    keys = {name: key for key, name in enumerate(write.connection.scalars(_TYPE_NAMES))}
-    for name in sorted(set(names) - set(keys)):
-        if len(keys) > EVENT_TYPES:
+def type_keys(write: Write, names: Sequence[str], meaningful: Collection[str]) -> Keys:
+    """The key of each event type, which is added if it is new. The limit refuses none that is `meaningful`."""
+    rows = write.connection.execute(_TYPES).all()
+    keys = {name: key for key, name, _ in rows}
+    in_use = {"", *(name for _, name, retired in rows if not retired)}
+    for name in sorted(set(names) - in_use):
+        if len(in_use) > EVENT_TYPES and name not in meaningful:
             raise TooManyTypesError(name)
-        keys[name] = len(keys)
-        write.connection.execute(insert(tables.event_types), {"key": keys[name], "name": name})
-        write.counters.schema_revision = write.revision
+        in_use.add(name)
+        if name in keys:
+            write.connection.execute(update(tables.event_types).where(_types.key == keys[name]).values(retired=False))
+        else:
+            keys[name] = len(keys)
+            write.connection.execute(insert(tables.event_types), {"key": keys[name], "name": name})
+            write.counters.schema_revision = write.revision
     return np.array([keys[name] for name in names], np.int32)
 
 
+def retire_unused_types(write: Write, keys: Iterable[int]) -> None:
+    """Stop counting those of these types that have no event left. They keep their keys, which models refer to."""
+    unused = set(keys)
+    # Each search ends at the first event that it finds, so only a rare type costs a pass over the whole table.
+    while unused:
+        used = write.connection.scalar(select(_events.type_key).where(_events.type_key.in_(unused)).limit(1))
+        if used is None:
+            write.connection.execute(
+                update(tables.event_types).where(among(_types.key, list(unused))), {"retired": True}
+            )
+            return
+        unused.remove(used)
+
+
 def read_kinds(connection: Connection, owner: str) -> Kinds:
+    """The stored kinds. Declaring a new attribute may read from the connection again."""
     rows = connection.execute(select(_kinds.name, _kinds.kind).where(_kinds.owner == owner))
-    return Kinds(owner, {name: Kind(kind) for name, kind in sorted(rows)})
+    return Kinds(owner, {name: Kind(kind) for name, kind in sorted(rows)}, partial(unused_names, connection, owner))
+
+
+def unused_names(connection: Connection, owner: str, names: Iterable[str]) -> set[str]:
+    """Those of the attributes' names that no item, or no user, has a value for."""
+    table, unused = tables.items if owner == "item" else tables.users, set(names)
+    for rows in blocks(connection, select(table.c.attributes).where(table.c.attributes.is_not(None))):
+        unused.difference_update(*(json.loads(text) for (text,) in rows))
+        if not unused:
+            break
+    return unused
 
 
 def save_kinds(write: Write, kinds: Kinds) -> None:

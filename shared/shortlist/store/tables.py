@@ -1,6 +1,6 @@
 """The schema. A change here needs a migration. Times are whole microseconds since 1970."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, false
 
 metadata = MetaData()
 
@@ -21,6 +21,8 @@ head = Table(
     Column("rewrite_revision", BigInteger, nullable=False, server_default="0"),
     Column("live_revision", BigInteger, nullable=False),
     Column("curated", Boolean, nullable=False),
+    Column("catalogue_imported", Boolean, nullable=False, server_default=false()),
+    Column("active_since", Integer, nullable=False, server_default="0"),
     Column("deleted_events", BigInteger, nullable=False),
     Column("next_user", Integer, nullable=False),
     Column("next_item", Integer, nullable=False),
@@ -37,7 +39,9 @@ event_types = Table(
     metadata,
     Column("key", Integer, primary_key=True, autoincrement=False),
     Column("name", Text, nullable=False),
+    Column("retired", Boolean, nullable=False, server_default=false()),
 )
+"""A key is never given to another name. A retired type has no events, and does not count towards the limit."""
 
 attribute_kinds = Table(
     "attribute_kinds",
@@ -59,9 +63,12 @@ items = Table(
     Column("available_from", BigInteger),
     Column("available_until", BigInteger),
     Column("attributes", Text),
+    Column("active_on", Integer),
     Index("items_by_id", "id", unique=True),
     Index("items_by_revision", "revision"),
+    Index("items_by_activity", "active_on"),
 )
+"""`active_on` is the day of the newest event, counted from 1970. It is kept up only until an item file is imported."""
 
 users = Table(
     "users",
@@ -96,6 +103,7 @@ events = Table(
     Column("event_id", Text),
     Column("recommendation_id", Text),
     Column("attributes", Text),
+    Column("live_copy", Text),
     Index("events_by_revision", "revision"),
     sqlite_with_rowid=False,
 )

@@ -42,6 +42,10 @@ class Counters:
     live_revision: int
     """Of the last write that stored live events."""
     curated: bool
+    catalogue_imported: bool
+    """Whether an item file has been imported, after which the catalogue stays curated."""
+    active_since: int
+    """The first day of the activity by which `curated` was last decided."""
     deleted_events: int
     next_user: int
     next_item: int

@@ -46,7 +46,7 @@ class Outcome:
     events_of_deleted_users: int = 0
     """Left out, because they date from before their user's deletion."""
     events_outside_catalogue: int = 0
-    """Stored or duplicate, and naming an item that is not listed. It is 0 until an item file has been imported."""
+    """Stored or duplicate, and naming an item that is not listed. It is 0 unless the catalogue is curated."""
     items_new: int = 0
     items_changed: int = 0
     items_dropped: int = 0

@@ -1,6 +1,6 @@
 """An import: stage everything, then merge it in one transaction."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryFile
@@ -8,8 +8,9 @@ from typing import Generic
 
 from sqlalchemy import insert
 
+from shortlist.attributes import Kinds
 from shortlist.records import ItemChange, Kind, UserChange
-from shortlist.store import Store, tables
+from shortlist.store import Store, curation, tables
 from shortlist.store.bulk.delivery import Delivery, Outcome, Progress
 from shortlist.store.bulk.kind_changes import KindChange
 from shortlist.store.bulk.refusals import refuse_emptied_lists, refuse_repeated_live_events
@@ -17,7 +18,7 @@ from shortlist.store.bulk.staging import StagedChanges, StagedEvents
 from shortlist.store.changes import Change
 from shortlist.store.event_writer import EventWriter
 from shortlist.store.item_writer import ItemWriter
-from shortlist.store.schema import read_kinds
+from shortlist.store.schema import read_kinds, unused_names
 from shortlist.store.tombstones import find_tombstones
 from shortlist.store.users import UserWriter, find_users
 from shortlist.store.writing import Write, writing
@@ -41,7 +42,7 @@ def merge(store: Store, delivery: Delivery, progress: Progress | None = None) ->
     ):
         events = StagedEvents(file, delivery.events)
         with writing(store.database, delivery.dry_run) as write:
-            outcome = _merge(write, delivery, items, users, events, progress)
+            outcome = _merge(write, delivery, items, users, events, store.settings.signals.types, progress)
     if outcome.events_stored + outcome.items_new + outcome.users_new >= _LARGE_IMPORT_ROWS:
         store.database.after_loading()
     return outcome
@@ -51,8 +52,12 @@ def merge(store: Store, delivery: Delivery, progress: Progress | None = None) ->
 def _staged(
     store: Store, owner: str, form: type[Change], changes: Iterable[Change], declared: Mapping[str, Kind]
 ) -> Iterator[_Staged[Change]]:
+    def find_unused(names: Iterable[str]) -> set[str]:
+        with store.database.reading() as connection:
+            return unused_names(connection, owner, names)
+
     with store.database.reading() as connection:
-        kinds = read_kinds(connection, owner)
+        kinds = Kinds(owner, read_kinds(connection, owner).by_name, find_unused)
     for name, kind in declared.items():
         kinds.declare(f"{owner}s.attributes", name, kind)
     # In the home folder, because /tmp is often held in memory. The file has no name, so a crash leaves nothing.
@@ -68,11 +73,12 @@ def _merge(
     items: _Staged[ItemChange],
     users: _Staged[UserChange],
     events: StagedEvents,
+    meaningful_types: Collection[str],
     progress: Progress | None,
 ) -> Outcome:
     was_curated, first_new_user = write.counters.curated, write.counters.next_user
     item_writer = _merge_items(write, items, delivery.snapshot)
-    event_writer = _merge_events(write, events, progress)
+    event_writer = _merge_events(write, events, meaningful_types, progress)
     user_writer, users_deleted = _merge_users(write, users)
     if not delivery.force:
         refuse_emptied_lists(write, item_writer.withdrawn, was_curated)
@@ -101,19 +107,21 @@ def _merge_items(write: Write, items: _Staged[ItemChange], snapshot: bool) -> It
     kind_change.refuse_if_values_are_lost()
     if snapshot:
         writer.drop_the_rest()
-    if (items.changes.count or snapshot) and not write.counters.curated:
-        write.counters.curated = True
-        write.counters.items_revision = write.revision
+    if items.changes.count or snapshot:
+        curation.note_item_file(write)
     return writer
 
 
-def _merge_events(write: Write, events: StagedEvents, progress: Progress | None) -> EventWriter:
-    writer, done = EventWriter(write), 0
+def _merge_events(
+    write: Write, events: StagedEvents, meaningful_types: Collection[str], progress: Progress | None
+) -> EventWriter:
+    writer, done = EventWriter(write, meaningful_types, live=False), 0
     for block in events.blocks():
         writer.store(block)
         done += len(block)
         if progress:
             progress(done, events.count)
+    writer.finish()
     if writer.stored:
         write.connection.execute(insert(tables.imports), {"revision": write.revision, "created_at": wall_clock()})
     return writer

@@ -23,8 +23,8 @@ _events, _items = tables.events.c, tables.items.c
 
 def refuse_emptied_lists(write: Write, withdrawn: BitMap, was_curated: bool) -> None:
     """Such as by a cut-off snapshot, or by an item file whose ids are not those of the events."""
-    curated = write.counters.curated
-    if not withdrawn and curated == was_curated:
+    curated_by_this_file = write.counters.catalogue_imported and not was_curated
+    if not withdrawn and not curated_by_this_file:
         return
     now, lost, kept = wall_clock(), [], 0
     active = select(_items.key, _items.id, *STATE_COLUMNS).where(among(_items.key, _recently_active(write)))

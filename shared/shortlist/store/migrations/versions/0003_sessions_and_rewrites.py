@@ -1,7 +1,9 @@
-"""The console's sessions, and the revision of the last write that removed or moved events."""
+"""The console's sessions, the rewrite revision, live copies of events, retired event types, and items' activity."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Text
+from sqlalchemy import BigInteger, Boolean, Column, Integer, Text, false, text
+
+from shortlist.store import curation
 
 revision = "0003"
 down_revision = "0002"
@@ -16,3 +18,21 @@ def upgrade() -> None:
     )
     op.add_column("head", Column("rewrite_revision", BigInteger, nullable=False, server_default="0"))
     op.execute("UPDATE head SET rewrite_revision = undo_revision")
+    op.add_column("events", Column("live_copy", Text))
+    op.add_column("event_types", Column("retired", Boolean, nullable=False, server_default=false()))
+    op.execute("UPDATE event_types SET retired = true WHERE key NOT IN (SELECT DISTINCT type_key FROM events)")
+    _add_curation()
+
+
+def _add_curation() -> None:
+    op.add_column("head", Column("catalogue_imported", Boolean, nullable=False, server_default=false()))
+    op.add_column("head", Column("active_since", Integer, nullable=False, server_default="0"))
+    op.add_column("items", Column("active_on", Integer))
+    op.create_index("items_by_activity", "items", ["active_on"])
+    op.execute("UPDATE head SET catalogue_imported = curated")
+    connection = op.get_bind()
+    if not connection.scalar(text("SELECT catalogue_imported FROM head")):
+        curation.rebuild_activity(connection)
+        since = curation.first_active_day(connection)
+        verdict = {"since": since, "curated": curation.covers_active_items(connection, since)}
+        connection.execute(text("UPDATE head SET active_since = :since, curated = :curated"), verdict)
