@@ -14,10 +14,16 @@ SIGNAL = np.dtype(
         ("value", "f4"),  # the log of a quantity, or the share watched; NaN for neither
         ("rating", "f4"),  # from 0 to 1, or NaN
         ("pair", "i4"),  # numbers the user's distinct items
+        ("meets_goal", "?"),
         ("goal", "?"),  # true for the first goal event on the pair that day
         ("repeat", "?"),  # a goal event that follows one on an earlier day
         ("intent", "?"),  # a bookmark, or an addition to a cart
         ("opens_visit", "?"),
+        ("consumed", "?"),  # a purchase that was kept, a watch, a rating or the like, whatever the goal
+        ("browsed", "?"),  # a view, a bookmark or an addition to a cart
+        ("barred", "?"),  # on an item that the user disliked, or returned in full
+        ("has_weighted_type", "?"),  # whatever the event's own weight came to
+        ("ignored", "?"),  # of a type that means nothing
     ]
 )
 """What one event says."""
@@ -47,6 +53,7 @@ class Pair(Columns):
     VISITS_SINCE_FIRST = auto()
     VISITS_SINCE_LAST = auto()
     VALUE = auto()  # of the latest event that had one
+    CONSUMED = auto()  # 1 if the user has had the item, and did not only look at it
 
 
 class User(Columns):
@@ -66,7 +73,10 @@ class User(Columns):
 
 
 class Item(Columns):
-    """What all users have done with one item. All but the last two columns are sums."""
+    """What all users have done with one item. All but the last two columns are sums.
+
+    Weights and goals are those of customers: users who have consumed something, or have met the goal.
+    """
 
     FADE_SIXTEENTH = auto()
     FADE_QUARTER = auto()
@@ -76,6 +86,8 @@ class Item(Columns):
     TRENDING = auto()  # fade 1/2, each event over the root of its user's recent activity
     GOALS_FADE_1 = auto()
     INTENT_FADE_1 = auto()
+    VISITORS_TRENDING = auto()  # as TRENDING, of the users who are no customers
+    EVENTS = auto()  # of every user, and of every type that has a weight
     WEIGHT = auto()
     GOALS = auto()
     REPEATS = auto()
@@ -90,5 +102,5 @@ class Item(Columns):
 
 PAIR_COLUMNS = len(Pair)
 USER_COLUMNS = len(User)
-ITEM_HALF_LIVES = np.array([1 / 16, 1 / 4, 1, 4, 16, 1 / 2, 1, 1])
+ITEM_HALF_LIVES = np.array([1 / 16, 1 / 4, 1, 4, 16, 1 / 2, 1, 1, 1 / 2])
 """Of the first columns of `Item`. The others do not fade."""

@@ -36,6 +36,11 @@ class Log:
     def of_user(self, position: int) -> Records:
         return self.events[self.offsets[position] : self.offsets[position + 1]]
 
+    def of_users(self, positions: slice) -> "Log":
+        start, stop, _ = positions.indices(self.users)
+        offsets = self.offsets[start : stop + 1]
+        return Log(offsets - offsets[0], self.events[offsets[0] : offsets[-1]], self.contexts)
+
     def where(self, keep: Flags) -> "Log":
         """The same users, with only the flagged events."""
         kept = np.flatnonzero(keep)
@@ -53,6 +58,8 @@ class Log:
 
     def _hashes(self) -> Times:
         hashes: Times = self.events["time"]
-        for part in (owners_of(self.offsets), self.events["item"], self.events["type"]):
+        # NaN has several bit patterns, so a missing value is given one.
+        values = np.nan_to_num(self.events["value"], nan=np.inf, posinf=np.inf).view(np.int32)
+        for part in (owners_of(self.offsets), self.events["item"], self.events["type"], values):
             hashes = hashes * _SCATTER + part
         return hashes

@@ -13,7 +13,10 @@ from shortlist.records import Attributes
 from shortlist.times import NO_TIME
 
 NEWEST_EVENTS = 1_000
-"""A profile keeps this many events, so that a heavy user costs little more than a typical one."""
+"""A profile keeps this many events of each type, so that a heavy user costs little more than a typical one.
+
+The store does not know what the types mean, so none may push out another: many views leave the purchases alone.
+"""
 
 WHOLE_EVENT = np.dtype(f"V{EVENT.itemsize}")
 """Viewed so, events are copied whole, which is far faster than field by field."""
@@ -22,6 +25,12 @@ WHOLE_EVENT = np.dtype(f"V{EVENT.itemsize}")
 def mark_of(event_type: int, negative: bool) -> int:
     """The key of an item set. A negative value has its own, because a purchase of -1 is a return."""
     return 2 * event_type + negative
+
+
+def marks_of(events: Records) -> Keys:
+    """Return `mark_of` for each event."""
+    marks: Keys = 2 * events["type"] + (events["value"] < 0)
+    return marks
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +84,7 @@ def grouped_order(owners: Keys, numbers: Times) -> tuple[Array, Flags]:
 
 def profiles_of(log: Log) -> list[Profile]:
     """The profile of each user in a log. They may share its memory."""
-    marks = (2 * log.events["type"] + (log.events["value"] < 0)).tolist()
+    marks = marks_of(log.events).tolist()
     items, times = log.events["item"].tolist(), log.events["time"]
     return [
         Profile(events, contexts, end - start, times.item(start), _item_sets(marks[start:end], items[start:end]))
@@ -153,12 +162,23 @@ def _united(own: Mapping[int, BitMap], other: Mapping[int, BitMap]) -> dict[int,
     return items
 
 
+def newest_of_each_type(log: Log) -> Log:
+    """Return the events that the users' profiles keep."""
+    heavy = np.flatnonzero(np.diff(log.offsets) > NEWEST_EVENTS).tolist()
+    if not heavy:
+        return log
+    keep = np.ones(len(log.events), np.bool_)
+    for user in heavy:
+        marks = marks_of(log.of_user(user)) - mark_of(-1, False)  # A request's views have the type -1.
+        for mark in np.flatnonzero(np.bincount(marks) > NEWEST_EVENTS):
+            keep[log.offsets[user] + np.flatnonzero(marks == mark)[:-NEWEST_EVENTS]] = False
+    return log.where(keep)
+
+
 def _newest(log: Log) -> list[tuple[Records, Sequence[str]]]:
     """For each user, the events that a profile keeps, with only the contexts that they use."""
     if len(log.events) > NEWEST_EVENTS:
-        lengths = np.diff(log.offsets)
-        if lengths.max() > NEWEST_EVENTS:
-            log = log.where(log.offsets[1:].repeat(lengths) - np.arange(len(log.events)) <= NEWEST_EVENTS)
+        log = newest_of_each_type(log)
     spans = pairwise(log.offsets.tolist())
     if len(log.contexts) <= 1:
         return [(log.events[start:end], list(log.contexts) if end > start else []) for start, end in spans]

@@ -94,7 +94,7 @@ def _clears_bar(scored: Scored, row: int, kind: ReasonKind) -> bool:
 def _had_before(scored: Scored, user: int, item: int) -> Reason:
     history = slice(*scored.tastes.offsets[user : user + 2])
     (pair,) = scored.tastes.pairs[history][scored.tastes.items[history] == item]
-    if pair[Pair.GOALS]:
+    if pair[Pair.CONSUMED]:
         text = "you take this often" if pair[Pair.GOALS] >= _OFTEN else "you have had this before"
     else:
         text = "you saved this" if pair[Pair.INTENT] else "you looked at this"

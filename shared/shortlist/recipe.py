@@ -9,11 +9,14 @@ from shortlist.settings.method import LightFMSettings, RetrievalSettings
 from shortlist.settings.signals import SignalSettings
 from shortlist.times import NO_TIME, format_duration
 
+Goal = tuple[str, ...] | Literal["all"]
+"""The event types to predict."""
+
 
 class Task(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    goal: tuple[str, ...] | Literal["all"]
+    goal: Goal
     horizon: int
     repeats: bool
 

@@ -21,7 +21,7 @@ class Visitor:
 
     user_id: str
     session: Sequence[int] = ()
-    """Item keys that add to the history, oldest first."""
+    """The keys of the items that were just viewed, oldest first."""
     excluded: Sequence[int] = ()
     """Item keys that the list must not hold."""
 
@@ -58,6 +58,9 @@ class Tastes:
     barred_offsets: Offsets
     barred: Keys
     """Disliked, returned or excluded by the request: never recommended."""
+    browsed_offsets: Offsets
+    browsed: Keys
+    """Viewed, saved or put in the cart in the present visit: recommended only if the request allows repeats."""
 
     def is_known(self, user: int) -> bool:
         """Whether there is anything to make a personal list from: an item that they liked, or their attributes."""

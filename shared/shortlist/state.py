@@ -19,6 +19,10 @@ from shortlist.times import NO_TIME
 _UNDATED_AGE = 1.0
 """Among the newest, an item with no date and no events comes after those of the last horizon."""
 
+_MAX_SHARE_BY_VISITORS = np.float32(0.5)
+_PRACTICALLY_ENDLESS = np.float32(1e6)
+"""Keeps a ratio finite where no customer has been active of late."""
+
 
 class Chart(NamedTuple):
     """Every item by a score that is the same for all users."""
@@ -58,7 +62,7 @@ class ModelState:
         """Since each item's release; failing that its first event; failing that its listing; or else NaN."""
         size, clock = self.catalogue.size, self.interpreter.clock
         table, released_at = self.statistics.table[:size], self.content.released_at[:size]
-        ages = np.where(table[:, Item.WEIGHT] > 0, table[:, Item.FIRST_AGE] + np.float32(self.lag), np.float32("nan"))
+        ages = np.where(table[:, Item.EVENTS] > 0, table[:, Item.FIRST_AGE] + np.float32(self.lag), np.float32("nan"))
         dates = np.where(np.isnan(ages) & (released_at == NO_TIME), self._arrived_at, released_at)
         dated = np.flatnonzero(dates != NO_TIME)
         ages[dated] = clock.ages(dates[dated])
@@ -66,7 +70,13 @@ class ModelState:
 
     @cached_property
     def trending(self) -> Chart:
-        return self._chart(self._column(Item.TRENDING))
+        """What customers take. Other visitors order the tail, but cannot lift an item to the average one's share."""
+        by_customers = self._column(Item.TRENDING)
+        if not self.statistics.totals[Item.VISITORS_TRENDING]:
+            return self._chart(by_customers)
+        by_visitors = self.statistics.table[: self.catalogue.size, Item.VISITORS_TRENDING] * self.shares[Item.TRENDING]
+        by_visitors = np.minimum(by_visitors, _PRACTICALLY_ENDLESS)
+        return self._chart(np.maximum(by_customers, _MAX_SHARE_BY_VISITORS * by_visitors / (by_visitors + 1)))
 
     @cached_property
     def popular(self) -> Chart:
@@ -76,7 +86,7 @@ class ModelState:
     def newest(self) -> Chart:
         """An item that has just been listed and has no events is a new arrival, however long ago it was released."""
         ages, arrived_at = np.nan_to_num(self.item_ages, nan=_UNDATED_AGE), self._arrived_at
-        arrivals = np.flatnonzero((arrived_at != NO_TIME) & (self.statistics.table[: len(ages), Item.WEIGHT] == 0))
+        arrivals = np.flatnonzero((arrived_at != NO_TIME) & (self.statistics.table[: len(ages), Item.EVENTS] == 0))
         ages[arrivals] = np.minimum(ages[arrivals], self.interpreter.clock.ages(arrived_at[arrivals]))
         return self._chart(np.reciprocal(ages + np.float32(1)))
 

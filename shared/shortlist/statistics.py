@@ -1,11 +1,16 @@
-"""What all users have done with each item. The trainer sums the log, and the services add later events."""
+"""What all users have done with each item. The trainer sums the log, and the services follow later events.
+
+A user's part in the sums depends only on that user's events, taken as a whole. So the part can be replaced when more
+events come, and the order in which they come makes no difference.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, with_room
+from shortlist.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
 from shortlist.clock import Clock
 from shortlist.columns import ITEM_HALF_LIVES, Item
 from shortlist.kernels import kernel
@@ -13,8 +18,17 @@ from shortlist.log import Log
 
 _FADING = len(ITEM_HALF_LIVES)
 _SUMS = Item.FIRST_AGE.value
-_REBASE_AFTER = 1
-"""Horizons. A later event weighs up to 2^16 times more by then, which float32 still holds with ease."""
+_ROUNDING = 1e-6
+"""When a part is taken out of a sum, less than this share of it can only be left over from rounding."""
+
+_MAX_EVENTS_OF_AUDIENCE = 999
+
+
+class Part(NamedTuple):
+    """Whole users' events, and what they say."""
+
+    log: Log
+    signals: Records
 
 
 @dataclass(frozen=True)
@@ -22,90 +36,168 @@ class ItemStatistics:
     """A row for each item key, with the columns of `Item`, and rows to spare.
 
     Fades and ages are measured from `origin`, not from now, so that passing time rewrites no row. An item with no
-    `WEIGHT` has no ages.
+    `EVENTS` has no ages.
     """
 
     table: Floats
     origin: int
-    """In log time."""
+    """In log time. It moves by whole horizons, so that every process has the same."""
     totals: Doubles
     """Of the columns that are sums."""
+    remainders: Floats
+    """What rounding the table has cut off. Without it, a sum would depend on how its terms were batched."""
 
     @classmethod
     def of(cls, table: Floats, origin: int) -> "ItemStatistics":
-        return cls(table, origin, table[:, :_SUMS].sum(axis=0, dtype=np.float64))
+        return cls(table, origin, table[:, :_SUMS].sum(axis=0, dtype=np.float64), np.zeros(table.shape, np.float32))
 
     @classmethod
     def empty(cls, origin: int) -> "ItemStatistics":
         return cls.of(np.zeros((0, len(Item)), np.float32), origin)
 
     def with_room(self, size: int) -> "ItemStatistics":
-        return ItemStatistics(with_room(self.table, size), self.origin, self.totals)
+        return ItemStatistics(with_room(self.table, size), self.origin, self.totals, with_room(self.remainders, size))
 
     def lag(self, clock: Clock) -> float:
         """How many horizons now is past the origin."""
         return (clock.now - self.origin) / clock.horizon
 
-    def added(self, log: Log, signals: Records, counted: Flags, clock: Clock) -> "ItemStatistics":
-        """With the `counted` events of the log added; the others only give them their context. Writes in place."""
-        if self.lag(clock) > _REBASE_AFTER:
-            return self._rebased(clock).added(log, signals, counted, clock)
-        touched = np.bincount(log.events["item"][counted]) > 0
-        rows = np.cumsum(touched, dtype=np.int32) - 1
-        table = with_room(self.table, len(touched))
-        keys = np.flatnonzero(touched)
-        before = table[keys].astype(np.float64)
+    def updated(self, clock: Clock, added: Part, removed: Part | None = None) -> "ItemStatistics":
+        """Return the statistics with some users' part added, in place of their `removed` one. Writes in place.
+
+        The removed events must be among the added ones, and the clock must have them all.
+        """
+        if not 0 <= self.lag(clock) < 1:
+            return self._rebased(clock).updated(clock, added, removed)
+        touched = np.bincount(added.log.events["item"]) > 0
+        keys, rows = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
+        grown = self.with_room(len(touched))
+        before = grown.table[keys] + grown.remainders[keys].astype(np.float64)
         after = before.copy()
-        _add(log.offsets, log.events, signals, counted, self.lag(clock), rows, after)
-        table[keys] = after
-        return ItemStatistics(table, self.origin, self.totals + (after - before)[:, :_SUMS].sum(axis=0))
+        # Adding goes first, because an item's count of events says whether it has ages yet.
+        for part, sign in [(added, 1.0), *([(removed, -1.0)] if removed else [])]:
+            log_times = clock.log_time(np.ascontiguousarray(part.log.events["time"]))
+            _add(
+                part.log.offsets,
+                part.log.events,
+                part.signals,
+                log_times,
+                self.origin,
+                clock.horizon,
+                sign,
+                rows,
+                after,
+            )
+        sums = after[:, :_SUMS]
+        sums[sums < _ROUNDING * before[:, :_SUMS]] = 0
+        sums[np.ix_(after[:, Item.WEIGHT] < _ROUNDING, _WEIGHTED)] = 0
+        grown.table[keys] = rounded = after.astype(np.float32)
+        grown.remainders[keys] = after - rounded
+        totals = self.totals + (after - before)[:, :_SUMS].sum(axis=0)
+        return ItemStatistics(grown.table, self.origin, totals, grown.remainders)
 
     @cached_property
     def active_items(self) -> int:
         return int(np.count_nonzero(self.table[:, Item.WEIGHT]))
 
     def _rebased(self, clock: Clock) -> "ItemStatistics":
-        table = self.table.copy()
-        table[:, :_FADING] *= np.exp2(-self.lag(clock) / ITEM_HALF_LIVES)
-        table[:, _SUMS:] += self.lag(clock)
-        return ItemStatistics.of(table, clock.now)
+        """Within a horizon of the origin, an event weighs up to 2^16 times more, which float32 holds with ease."""
+        horizons = (clock.now - self.origin) // clock.horizon
+        exact = self.table + self.remainders.astype(np.float64)
+        if horizons > 0:  # Log time goes back only for an empty table, which is being counted afresh.
+            exact[:, :_FADING] *= np.exp2(-horizons / ITEM_HALF_LIVES)
+            exact[:, _SUMS:] += horizons
+        table = exact.astype(np.float32)
+        origin, remainders = self.origin + horizons * clock.horizon, (exact - table).astype(np.float32)
+        return ItemStatistics(table, origin, exact[:, :_SUMS].sum(axis=0), remainders)
+
+
+_WEIGHTED = [*range(Item.TRENDING + 1), Item.WEIGHT.value, Item.AUDIENCE.value]
+"""The columns that are 0 for an item whose events have no weight."""
+
+
+@kernel
+def customers(offsets: Offsets, signals: Records) -> Flags:
+    """Return which users have consumed something or met the goal. A crawler has any number of ids, but does neither."""
+    flags = np.zeros(len(offsets) - 1, np.bool_)
+    for user in range(len(flags)):
+        for signal in signals[offsets[user] : offsets[user + 1]]:
+            flags[user] |= signal["goal"] or signal["consumed"]
+    return flags
 
 
 @kernel
 def _add(
-    offsets: Offsets, events: Records, signals: Records, counted: Flags, lag: float, rows: Keys, table: Doubles
+    offsets: Offsets,
+    events: Records,
+    signals: Records,
+    log_times: Times,
+    origin: int,
+    horizon: int,
+    sign: float,
+    rows: Keys,
+    table: Doubles,
 ) -> None:
-    for user in range(len(offsets) - 1):
-        activity, last_fade = 0.0, 0.0
-        for position in range(offsets[user], offsets[user + 1]):
-            signal = signals[position]
-            weight, age = signal["weight"], signal["age"] - lag
+    for user, is_customer in enumerate(customers(offsets, signals)):
+        start, end = offsets[user], offsets[user + 1]
+        activity, earlier_events, last_age = 0.0, 0, np.inf
+        while start < end:
+            # The events of one moment, such as an order's lines, have no order, so each is taken to be in the middle.
+            stop, moment_weight, moment_events = start, 0.0, 0
+            while stop < end and events[stop]["time"] == events[start]["time"]:
+                moment_weight += signals[stop]["weight"]
+                moment_events += 0 if signals[stop]["ignored"] else 1
+                stop += 1
+            age = (origin - log_times[start]) / horizon
             fade_16 = np.exp2(-age / 16)
-            fade_1 = fade_16**16
-            # Only earlier events count toward activity, so an event's part never changes once it is added.
-            activity = weight + (activity * last_fade / fade_1 if fade_1 else 0.0)
-            last_fade = fade_1
-            if not counted[position]:
-                continue
-            item = table[rows[events[position]["item"]]]
-            if weight:
-                item[Item.FIRST_AGE] = max(item[Item.FIRST_AGE], age) if item[Item.WEIGHT] else age
-                item[Item.LAST_AGE] = min(item[Item.LAST_AGE], age) if item[Item.WEIGHT] else age
-            item[Item.FADE_SIXTEENTH] += weight * fade_1**16
-            item[Item.FADE_QUARTER] += weight * fade_1**4
-            item[Item.FADE_1] += weight * fade_1
-            item[Item.FADE_4] += weight * fade_16**4
-            item[Item.FADE_16] += weight * fade_16
-            item[Item.TRENDING] += weight * fade_1**2 / np.sqrt(max(activity, 1.0))
-            item[Item.GOALS_FADE_1] += signal["goal"] * fade_1
-            item[Item.INTENT_FADE_1] += signal["intent"] * fade_1
-            item[Item.WEIGHT] += weight
-            item[Item.GOALS] += signal["goal"]
-            item[Item.REPEATS] += signal["repeat"]
-            item[Item.AUDIENCE] += weight * np.log(np.float32(1 + min(position - offsets[user], 999)))
-            if not np.isnan(signal["value"]):
-                item[Item.VALUES] += 1
-                item[Item.VALUE_SUM] += signal["value"]
-            if not np.isnan(signal["rating"]):
-                item[Item.RATINGS] += 1
-                item[Item.RATING_SUM] += signal["rating"]
+            activity *= np.exp2(age - last_age)
+            damping = 1 / np.sqrt(max(activity + (moment_weight + min(moment_weight, 1.0)) / 2, 1.0))
+            audience = np.log(1 + min(earlier_events + max(moment_events - 1, 0) / 2, _MAX_EVENTS_OF_AUDIENCE))
+            for row in range(start, stop):
+                item = table[rows[events[row]["item"]]]
+                _add_event(signals[row], age, fade_16, damping, audience, is_customer, sign, item)
+            activity, earlier_events, last_age = activity + moment_weight, earlier_events + moment_events, age
+            start = stop
+
+
+@kernel
+def _add_event(
+    signal: np.void,
+    age: float,
+    fade_16: float,
+    damping: float,
+    audience: float,
+    is_customer: bool,
+    sign: float,
+    item: Doubles,
+) -> None:
+    weight, fade_1 = sign * signal["weight"], fade_16**16
+    if signal["has_weighted_type"]:
+        # A least and a greatest age cannot be taken back, so they go by what no later event can change.
+        item[Item.FIRST_AGE] = max(item[Item.FIRST_AGE], age) if item[Item.EVENTS] else age
+        item[Item.LAST_AGE] = min(item[Item.LAST_AGE], age) if item[Item.EVENTS] else age
+        item[Item.EVENTS] += sign
+    if not np.isnan(signal["value"]):
+        item[Item.VALUES] += sign
+        item[Item.VALUE_SUM] += sign * signal["value"]
+    if not np.isnan(signal["rating"]):
+        item[Item.RATINGS] += sign
+        item[Item.RATING_SUM] += sign * signal["rating"]
+    if not is_customer:
+        item[Item.VISITORS_TRENDING] += weight * fade_1**2 * damping
+        return
+    item[Item.FADE_SIXTEENTH] += weight * fade_1**16
+    item[Item.FADE_QUARTER] += weight * fade_1**4
+    item[Item.FADE_1] += weight * fade_1
+    item[Item.FADE_4] += weight * fade_16**4
+    item[Item.FADE_16] += weight * fade_16
+    item[Item.TRENDING] += weight * fade_1**2 * damping
+    item[Item.WEIGHT] += weight
+    item[Item.AUDIENCE] += weight * audience
+    if signal["intent"]:
+        item[Item.INTENT_FADE_1] += sign * fade_1
+    if signal["goal"]:
+        item[Item.GOALS_FADE_1] += sign * fade_1
+        item[Item.GOALS] += sign
+    if signal["repeat"]:
+        item[Item.REPEATS] += sign

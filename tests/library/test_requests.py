@@ -1,12 +1,14 @@
 """What a request's fields mean: filters, warnings, padding and the order of a reranking."""
 
+from dataclasses import replace
+
 import pytest
 
-from shortlist.queries import Boost, Filter, ListQuery, RelatedQuery, Relation, RerankQuery
+from shortlist.queries import Boost, Filter, ListQuery, RelatedQuery, Relation, Repeats, RerankQuery
 from shortlist.records import Event, ItemChange
-from shortlist.times import DAY
+from shortlist.times import DAY, MINUTE, wall_clock
 from shortlist_cli.reading import open_recommender
-from tests.support.logs import START
+from tests.support.logs import START, group_of
 from tests.support.models import lists_for, snapshot_of, train_on
 
 USER = "user-0-0"
@@ -68,3 +70,27 @@ def test_a_disliked_item_is_reranked_last(planted):
         answer = recommender.rerank(RerankQuery(USER, [best, "unknown", "item-3-59", second]))
     assert answer.item_ids == [second, "item-3-59", "unknown", best]
     assert sorted(answer.scores, reverse=True) == answer.scores
+
+
+def test_the_present_visits_views_and_carts_come_back_only_if_repeats_are_allowed(planted):
+    train_on(planted.changed("training", repeats=True))
+    ((bought, *_),) = lists_for(planted, [USER], repeats=Repeats.ONLY)
+    session, now = ("item-3-0", bought), wall_clock()
+    visit = [("item-3-1", "view", 5), ("item-3-2", "add_to_cart", 25), ("item-3-3", "view", 120)]
+    snapshot_of(planted, [Event(USER, item, kind, now - minutes * MINUTE) for item, kind, minutes in visit])
+    browsed = {*session, "item-3-1", "item-3-2"}
+    for repeats in Repeats:
+        (items,) = lists_for(planted, [USER], 300, session_item_ids=session, repeats=repeats)
+        assert browsed & {*items} == (browsed if repeats is Repeats.ALLOW else set())
+        assert ("item-3-3" in items) == (repeats is not Repeats.ONLY)
+
+
+def test_session_items_are_views_which_make_a_list_personal(planted):
+    query = ListQuery(count=300, session_item_ids=["item-2-0", "item-2-4"], repeats=Repeats.ALLOW, explain=True)
+    with open_recommender(planted) as (_, recommender):
+        answer = recommender.recommend(query)
+        assert not recommender.recommend(replace(query, repeats=Repeats.ONLY)).item_ids
+    assert [group_of(item) for item in answer.item_ids[:10]].count(2) >= 8
+    assert {reason.text for reasons in answer.reasons for reason in reasons if reason.kind == "had_before"} == {
+        "you looked at this"
+    }

@@ -9,7 +9,7 @@ from shortlist.clock import Clock
 from shortlist.columns import Pair, User
 from shortlist.content.items import ItemContent
 from shortlist.log import EVENT
-from shortlist.profile import Profile, log_of
+from shortlist.profile import NEWEST_EVENTS, Profile, log_of
 from shortlist.recipe import Recipe, Task
 from shortlist.records import ItemRows
 from shortlist.settings.method import LightFMSettings
@@ -17,11 +17,23 @@ from shortlist.settings.signals import SignalSettings
 from shortlist.signals.interpreter import Interpreter
 from shortlist.signals.meanings import Meanings
 from shortlist.signals.weighing import watch_grade
-from shortlist.times import DAY
+from shortlist.times import DAY, HOUR, MINUTE
 
-TYPES = ["", "view", "bookmark", "purchase", "watch", "rating", "dislike", "refund"]
+TYPES = [
+    "",
+    "view",
+    "bookmark",
+    "purchase",
+    "watch",
+    "rating",
+    "dislike",
+    "refund",
+    "return",
+    "cart",
+    "remove_from_cart",
+]
 FILM, SERIES, NO_DURATION, ZERO_DURATION = range(4)
-ITEMS = [{"duration": 100.0}, {"duration": 100.0, "type": "series"}, {}, {"duration": 0.0}, *[{}] * 6]
+ITEMS = [{"duration": 100.0}, {"duration": 100.0, "type": "series"}, {}, {"duration": 0.0}, *[{}] * 26]
 NOW = 100
 CONTEXTS = sorted(["", *(json.dumps({"mode": mode}) for mode in ("purchase", "rental", "subscription"))])
 
@@ -78,8 +90,17 @@ def test_a_watch_weighs_its_grade_over_the_largest(item, minutes, mode, grade, m
 
 
 def test_a_rating_is_a_positive_from_the_users_own_mean():
-    signals = signals_of(*(event("rating", item, value) for item, value in enumerate([1, 2, 3, 4, 5])))
+    signals = signals_of(*(event("rating", item, value) for item, value in enumerate([6, 7, 8, 9, 10])))
     assert signals["weight"].tolist() == [0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("rating_range", "value", "is_positive"),
+    [((1, 5), 1, False), ((1, 5), 2, False), ((-1, 1), -1, False), ((1, 1), 1, True)],
+)
+def test_a_low_rating_is_no_positive_whatever_the_users_mean_unless_all_are_equal(rating_range, value, is_positive):
+    signals = signals_of(*(event("rating", item, value) for item in range(8)), rating_range=rating_range)
+    assert signals[["weight", "goal"]].tolist() == [(is_positive, is_positive)] * 8
 
 
 @pytest.mark.parametrize(("rating_range", "values"), [((0, 10), [6, 6.5]), ((1, 5), [3.5, 3.6])])
@@ -95,6 +116,13 @@ def test_goal_events_and_any_rating_make_an_item_seen_but_views_and_bookmarks_do
     assert tastes_of(*events, goal=("purchase",)).seen.tolist() == [0, 1, 4]
 
 
+def test_any_consumption_makes_an_item_seen_whatever_the_goal():
+    assert tastes_of(event("purchase", 0), event("watch", 1), event("view", 2), goal=("rating",)).seen.tolist() == [
+        0,
+        1,
+    ]
+
+
 def test_a_bookmark_is_a_signal_of_its_own():
     tastes = tastes_of(event("bookmark", 0), event("view", 1))
     assert tastes.items.tolist() == [1, 0]
@@ -106,6 +134,68 @@ def test_what_was_disliked_or_returned_is_barred(goal):
     assert tastes_of(
         event("dislike", 0), event("purchase", 1, -2), event("purchase", 2, 2), goal=goal
     ).barred.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("goal", [("purchase",), "all"])
+@pytest.mark.parametrize(
+    ("history", "kept"),
+    [
+        ([("purchase", 10), ("purchase", -1), ("purchase", 10)], [9, 10]),
+        ([("purchase", 10), ("return", 1)], [9]),
+        ([("purchase", 10), ("purchase", -4), ("return", -6)], []),
+        ([("purchase", 2), ("purchase", 2), ("return", 3)], [1]),
+        ([("purchase", 3), ("purchase", 5), ("return", np.nan)], [3]),
+        ([("view", np.nan), ("purchase", np.nan), ("return", np.nan), ("view", np.nan)], []),
+        ([("purchase", 1), ("purchase", -1), ("purchase", 1)], [1]),
+        ([("return", 5), ("purchase", 1)], [1]),
+    ],
+)
+def test_a_return_takes_back_its_quantity_and_bars_the_item_only_if_nothing_is_left(history, kept, goal):
+    events = [event(kind, 0, value, day) for day, (kind, value) in enumerate(history, 90)]
+    signals, tastes = signals_of(*events, goal=goal), tastes_of(*events, goal=goal)
+    assert np.expm1(signals["value"][signals["goal"]]).tolist() == pytest.approx(kept)
+    assert tastes.barred.tolist() == ([] if kept else [0])
+    assert tastes.is_known(0) == bool(kept)
+
+
+def test_a_return_on_the_date_of_its_purchase_comes_after_it():
+    assert tastes_of(event("purchase", 0, 2), event("purchase", 0, -2)).barred.tolist() == [0]
+
+
+def test_a_small_return_does_not_bar_an_item_whose_purchase_has_left_the_profile():
+    later = [(DAY * 3 + second, *event("purchase", 1, 1)[1:]) for second in range(NEWEST_EVENTS)]
+    assert not len(tastes_of(event("purchase", 0, 10, 1), event("purchase", 0, -1, 2), *later).barred)
+
+
+@pytest.mark.parametrize("goal", [("purchase",), "all"])
+def test_a_disliked_item_is_no_positive_even_if_it_was_watched(goal):
+    signals = signals_of(event("watch", 0, day=99), event("dislike", 0), event("dislike", 1), goal=goal)
+    assert signals[["weight", "goal"]].tolist() == [(0, False)] * 3
+
+
+def test_removing_from_the_cart_undoes_the_earlier_carts_and_nothing_else():
+    history = ["bookmark", "cart", "cart", "remove_from_cart", "cart"]
+    signals = signals_of(*(event(kind, day=day) for day, kind in enumerate(history, 90)))
+    assert signals["weight"].tolist() == [0.5, 0, 0, 0, 0.5]
+    assert signals["intent"].tolist() == [True, False, False, False, True]
+
+
+@pytest.mark.parametrize("kind", ["refund", "view"])
+def test_many_weak_events_leave_the_strong_ones_in_a_profile(kind):
+    purchases = [event("purchase", item, 1, day=item) for item in range(20)]
+    flood = [(90 * DAY + hour * HOUR // 10, *event(kind, 20 + hour % 10)[1:]) for hour in range(2 * NEWEST_EVENTS)]
+    before, after = tastes_of(*purchases), tastes_of(*purchases, *flood)
+    assert after.items[-20:].tolist() == before.items.tolist()
+    if kind == "refund":
+        np.testing.assert_array_equal(after.pairs, before.pairs)
+        np.testing.assert_array_equal(after.users, before.users)
+
+
+def test_what_was_browsed_in_the_present_visit_is_known():
+    minutes_ago = {("view", 0): 200, ("view", 1): 50, ("cart", 2): 25, ("cart", 3): 9, ("remove_from_cart", 3): 8}
+    events = [(NOW * DAY - ago * MINUTE, *event(*what)[1:]) for what, ago in minutes_ago.items()]
+    assert sorted(tastes_of(*events, event("purchase", 4)).browsed) == [1, 2]
+    assert not len(tastes_of(*events[:2]).browsed)
 
 
 def test_an_unknown_type_has_weight_only_as_a_goal_or_by_the_settings():

@@ -8,11 +8,12 @@ import pytest
 from shortlist import experiments
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiment_records import Arm, Experiment, Impression, pack_items
-from shortlist.records import Event
+from shortlist.experiments.reporting import outcomes_of
+from shortlist.records import Event, ItemChange
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
-from shortlist.store.outcomes import Outcome, read_outcomes
+from shortlist.store.outcomes import Outcome
 from shortlist.times import DAY, HOUR, wall_clock
 from tests.store.contents import user_ids
 
@@ -32,8 +33,7 @@ def lists_of(store: Store, user_id: str) -> list[str]:
 
 
 def outcomes(store: Store) -> list[Outcome]:
-    with store.database.reading() as connection:
-        return read_outcomes(connection, store.experiments.all()[-1], ["purchase"])
+    return outcomes_of(store, store.experiments.all()[-1])
 
 
 def test_impressions_are_stored_once_and_are_news_to_nobody(store):
@@ -152,3 +152,15 @@ def test_one_experiment_runs_at_a_time_and_pruning_spares_its_versions_until_it_
         store.experiments.stop()
     with pytest.raises(InvalidInputError, match="another name"):
         store.experiments.add(TRIAL)
+
+
+@pytest.mark.parametrize(("goal", "met"), [(("rating", "watch"), 2), ("all", 4)])
+def test_an_experiment_judges_events_as_training_does(store, goal, met):
+    store.upsert_items([ItemChange(item, {"duration": 100}) for item in ("long", "short")])
+    store.experiments.add(replace(TRIAL, goal=goal))
+    store.experiments.record([shown("a", "ann")])
+    events = [("loved", "rating", 5), ("hated", "rating", 1), ("long", "watch", 6_000), ("short", "watch", 30)]
+    events += [("jam", "dislike", None), ("tea", "purchase", 1), ("tea", "return", 1)]
+    store.record_events([Event("ann", item, kind, START + 2 * HOUR, value) for item, kind, value in events])
+
+    assert [outcome.goal_events for outcome in outcomes(store)] == [met]

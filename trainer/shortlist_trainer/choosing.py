@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from shortlist.arrays import Array, Times, owners_of
+from shortlist.arrays import Times, owners_of
 from shortlist.bundle.manifest import Manifest
 from shortlist.clock import Clock
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.log import Log
-from shortlist.profile import NEWEST_EVENTS
-from shortlist.recipe import Task
+from shortlist.profile import newest_of_each_type
+from shortlist.recipe import Goal, Task
 from shortlist.records import Snapshot
 from shortlist.settings import Settings
-from shortlist.signals.weighing import VISIT_PAUSE
+from shortlist.signals.calibration import Calibration
+from shortlist.signals.meanings import check_goal, is_goal_type
+from shortlist.signals.visits import VISIT_PAUSE
 from shortlist.times import DAY, HOUR, parse_duration
-
-Goal = tuple[str, ...] | Literal["all"]
 
 _ENOUGH_EVENTS = 500
 _ENOUGH_SHARE = 0.1
@@ -51,26 +51,27 @@ class Choice:
 
 
 def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: Manifest | None) -> Choice:
-    """`moments` are the log's distinct times, and `latest` the model whose choice may be remembered."""
+    """`moments` are the times of the log's events in order, and `latest` the model whose choice may be remembered."""
     given, names, events = settings.training, snapshot.schema.event_types, len(snapshot.log.events)
     counts = dict(zip(names, np.bincount(snapshot.log.events["type"], minlength=len(names)).tolist(), strict=True))
     counts = {name: count for name, count in counts.items() if count}
     kept, sample = _remembered(latest, counts), _sample(snapshot.log)
-    goal = _checked(given.goal, counts) if given.goal else kept.get("goal") or _goal(counts, settings)
-    horizon = (
-        parse_duration(given.horizon) if given.horizon else kept.get("horizon") or _horizon(sample, moments, events)
-    )
+    goal = _checked(given.goal, counts, settings) if given.goal else kept.get("goal") or _goal(counts, settings)
+    horizon = parse_duration(given.horizon) if given.horizon else kept.get("horizon") or _horizon(sample, moments)
     if latest and latest.task.goal != goal:
         kept.pop("repeats", None)
     repeats = given.repeats if given.repeats is not None else kept.get("repeats")
     if repeats is None:
-        repeats = _repeats(sample, goal, names)
+        signals = Calibration(sample, names, lambda: snapshot.items, settings.signals).signals(goal)
+        repeats = bool(signals["repeat"].sum() > _REPEAT_SHARE * signals["goal"].sum())
     task = Task(goal=goal, horizon=horizon, repeats=repeats)
 
     open_choices = [name for name in Task.model_fields if getattr(given, name) is None]
     how = "kept from the last training" if kept.keys() >= set(open_choices) else "chosen from the log"
     notes = [f"Predicting {task}" + (f" ({', '.join(open_choices)} {how})." if open_choices else ".")]
-    unknown = [name for name in counts if name not in settings.signals.types and goal != "all" and name not in goal]
+    unknown = [
+        name for name in counts if not (name in settings.signals.types or is_goal_type(name, goal, settings.signals))
+    ]
     notes += [f"The event type {name!r} is {settings.signals.describe(name)}." for name in unknown]
     fills_windows = Clock.of(moments, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
     settled_at = latest.task_settled_at if latest and kept else events if fills_windows else None
@@ -91,7 +92,8 @@ def _still_holds(latest: Manifest, counts: dict[str, int]) -> bool:
     return has_goal and is_small and counts.keys() <= set(latest.event_types)
 
 
-def _checked(goal: Goal, counts: dict[str, int]) -> Goal:
+def _checked(goal: Goal, counts: dict[str, int], settings: Settings) -> Goal:
+    check_goal(goal, settings.signals)
     if goal != "all" and (missing := [name for name in goal if name not in counts]):
         raise InvalidInputError(f"The log has no {missing[0]!r} events: choose a goal from {_listed(counts)}, or all.")
     return goal
@@ -99,8 +101,11 @@ def _checked(goal: Goal, counts: dict[str, int]) -> Goal:
 
 def _goal(counts: dict[str, int], settings: Settings) -> Goal:
     """The strongest kind of event that the log has enough of."""
-    meanings = {name: meaning for name, meaning in settings.signals.types.items() if name in counts and meaning.weight}
-    positives = sum(counts[name] for name, meaning in meanings.items() if meaning.role != "rejection")
+    types = settings.signals.types.items()
+    meanings = {
+        name: meaning for name, meaning in types if name in counts and meaning.weight and not meaning.is_negative
+    }
+    positives = sum(counts[name] for name in meanings)
     goal: list[str] = []
     for role in ("consumption", "intent", "interest"):
         goal += [name for name, meaning in meanings.items() if meaning.role == role]
@@ -112,31 +117,22 @@ def _goal(counts: dict[str, int], settings: Settings) -> Goal:
     )
 
 
-def _horizon(log: Log, moments: Times, events: int) -> int:
+def _horizon(log: Log, moments: Times) -> int:
     clock = Clock.of(moments, _HORIZONS[-1] // _HORIZONS_A_LOG)
     times = clock.log_time(log.events["time"])
     span = max(clock.now - np.quantile(times, 0.01), 1)
     pauses = np.diff(times)[np.diff(owners_of(log.offsets)) == 0]
     returns = pauses[pauses > VISIT_PAUSE]
-    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_A_HORIZON / events)
+    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_A_HORIZON / len(moments))
     possible = [horizon for horizon in _HORIZONS if horizon <= span / _HORIZONS_A_LOG] or [_HORIZONS[0]]
     return next((horizon for horizon in possible if horizon >= wanted), possible[-1])
-
-
-def _repeats(log: Log, goal: Goal, names: Sequence[str]) -> bool:
-    is_goal = np.array([goal == "all" or not name or name in goal for name in names])[log.events["type"]]
-    pairs = owners_of(log.offsets)[is_goal].astype(np.int64) << 32 | log.events["item"][is_goal]
-    order = np.argsort(pairs, kind="stable")
-    same_pair, same_day = np.diff(pairs[order]) == 0, np.diff(log.events["time"][is_goal][order] // DAY) == 0
-    return bool((same_pair & ~same_day).sum() > _REPEAT_SHARE * (len(pairs) - (same_pair & same_day).sum()))
 
 
 def _sample(log: Log) -> Log:
     """Whole users, and only the latest events of one who would outweigh the rest."""
     owners = owners_of(log.offsets)
-    newer: Array = log.offsets[1:][owners] - np.arange(len(owners))
     every = max(1, np.count_nonzero(np.diff(log.offsets)) // _USERS_SAMPLED)
-    return log.where(((owners - owners[0]) % every == 0) & (newer <= NEWEST_EVENTS))
+    return newest_of_each_type(log.where((owners - owners[0]) % every == 0))
 
 
 def _listed(counts: dict[str, int]) -> str:

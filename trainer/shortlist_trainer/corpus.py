@@ -16,9 +16,10 @@ from shortlist.profile import Profile
 from shortlist.recipe import Recipe, Task
 from shortlist.records import Snapshot
 from shortlist.settings import Settings
+from shortlist.signals.calibration import Calibration
 from shortlist.signals.interpreter import Interpreter
 from shortlist.signals.meanings import Meanings
-from shortlist.statistics import ItemStatistics
+from shortlist.statistics import ItemStatistics, Part
 from shortlist.times import HOUR, NO_TIME
 from shortlist_trainer.vocabulary import learn_user_vocabulary, learn_vocabulary
 
@@ -28,9 +29,6 @@ _CONTEXT_SHARES = (0.01, 0.99)
 
 _STOCKING_TAKES = HOUR
 """A catalogue may be loaded in many calls."""
-
-_STRAY_RATINGS = 0.002
-"""This share at either end does not count toward the scale: one 100 among stars would make every rating a poor one."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +42,11 @@ class Past:
 
     @cached_property
     def statistics(self) -> ItemStatistics:
-        clock, counted = self.interpreter.clock, np.ones(len(self.signals), np.bool_)
-        empty = ItemStatistics.empty(clock.now).with_room(self.corpus.catalogue.size)
-        return empty.added(self.log, self.signals, counted, clock)
+        clock, part = self.interpreter.clock, Part(self.log, self.signals)
+        if not clock.is_complete:
+            log = self.log.where(self.log.events["time"] <= clock.newest)
+            part = Part(log, self.interpreter.signals(log))
+        return ItemStatistics.empty(clock.now).with_room(self.corpus.catalogue.size).updated(clock, part)
 
     @cached_property
     def users_by_item(self) -> Array:
@@ -62,7 +62,7 @@ class Past:
 class Corpus:
     snapshot: Snapshot
     moments: Times
-    """The distinct times of the events, in order."""
+    """The times of the events, in order."""
     recipe: Recipe
     catalogue: Catalogue
     content: ItemContent
@@ -70,12 +70,13 @@ class Corpus:
     @classmethod
     def of(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Corpus":
         schema, users = snapshot.schema, list(snapshot.user_attributes.values())
+        calibration = Calibration(snapshot.log, schema.event_types, lambda: snapshot.items, settings.signals)
         recipe = Recipe(
             task=task,
-            signals=settings.signals,
+            signals=calibration.settled(task.goal),
             lightfm=settings.lightfm,
             retrieval=settings.retrieval,
-            rating_range=_rating_range(snapshot, settings),
+            rating_range=calibration.rating_range(),
             stocked_at=_stocked_at(snapshot),
             contexts=_contexts(snapshot.log),
             items=learn_vocabulary([row for rows in snapshot.items for row in rows.attributes], schema.item_kinds),
@@ -107,7 +108,9 @@ class Corpus:
 
     def until(self, cutoff: int) -> Past:
         log = self.snapshot.log
-        return self._past(log.where(log.events["time"] <= cutoff), self.moments[self.moments <= cutoff])
+        return self._past(
+            log.where(log.events["time"] <= cutoff), self.moments[: self.moments.searchsorted(cutoff, "right")]
+        )
 
     def on_offer(self, past: Past, cutoff: int) -> Flags:
         """The items that could have been recommended at the cutoff.
@@ -128,10 +131,8 @@ class Corpus:
 
 
 def moments_of(log: Log) -> Times:
-    """The distinct times of a log's events, in order."""
-    times = np.sort(log.events["time"])
-    distinct: Times = times[np.diff(times, prepend=times[:1] - 1) > 0]
-    return distinct
+    """Return the times of a log's events, in order."""
+    return np.sort(log.events["time"])
 
 
 def any_by(cutoff: int, *dates: Times) -> Flags:
@@ -143,17 +144,6 @@ def any_by(cutoff: int, *dates: Times) -> Flags:
 def _stocked_at(snapshot: Snapshot) -> int:
     listings = np.concatenate([rows.listed_at[rows.listed_at != NO_TIME] for rows in snapshot.items])
     return int(listings[listings <= listings.min() + _STOCKING_TAKES].max()) if len(listings) else NO_TIME
-
-
-def _rating_range(snapshot: Snapshot, settings: Settings) -> tuple[float, float]:
-    meanings = (settings.signals.types.get(name) for name in snapshot.schema.event_types)
-    is_rating = np.array([meaning is not None and meaning.value == "rating" for meaning in meanings])
-    values = snapshot.log.events["value"][is_rating[snapshot.log.events["type"]]]
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return 0, 10
-    lowest, highest = np.quantile(values, [_STRAY_RATINGS, 1 - _STRAY_RATINGS], method="nearest").tolist()
-    return lowest, highest
 
 
 def _contexts(log: Log) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from shortlist.features.group import Feature
 from shortlist.recipe import Task
 from shortlist.records import Kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RANKER = "ranker"
 """The ordering by LightGBM. Any other is the name of a first-stage score."""
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Times, with_room
+from shortlist.arrays import Doubles, Floats, Keys, Times, with_room
 from shortlist.content.vocabulary import Vocabulary, numbers_of
 from shortlist.records import RELEASED_AT, ItemRows
-from shortlist.settings.signals import WatchSettings
+from shortlist.settings.signals import MINUTES, WatchSettings
 from shortlist.times import NO_TIME
 
 
@@ -44,7 +44,12 @@ class ItemContent:
         self.weights[rows.keys] = vocabulary.weights(tokens)
         self.numbers[rows.keys] = vocabulary.numbers(rows.attributes)
         self.released_at[rows.keys] = [row.get(RELEASED_AT, NO_TIME) for row in rows.attributes]
-        durations = np.nan_to_num(numbers_of(rows.attributes, watch.duration_attribute)).clip(0, 1e12)
-        series = [row.get(watch.series_attribute) == watch.series_value for row in rows.attributes]
-        shares = np.column_stack([np.ones(len(series)), np.where(series, watch.series_goal_share, watch.goal_share)])
-        self.running_times[rows.keys] = durations[:, None] * watch.seconds_per_duration_unit * shares
+        self.running_times[rows.keys] = running_times_of(rows, watch)
+
+
+def running_times_of(rows: ItemRows, watch: WatchSettings) -> Doubles:
+    """Return the items' rows of `ItemContent.running_times`."""
+    durations = np.nan_to_num(numbers_of(rows.attributes, watch.duration_attribute)).clip(0, 1e12)
+    series = [row.get(watch.series_attribute) == watch.series_value for row in rows.attributes]
+    shares = np.column_stack([np.ones(len(series)), np.where(series, watch.series_goal_share, watch.goal_share)])
+    return durations[:, None] * (watch.seconds_per_duration_unit or MINUTES) * shares

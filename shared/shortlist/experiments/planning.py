@@ -11,6 +11,7 @@ from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiment_records import Arm, Experiment
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.retrieval.sources import SOURCES
+from shortlist.signals.meanings import check_goal
 from shortlist.store import Store
 from shortlist.times import DAY, format_duration, to_datetime, wall_clock
 
@@ -105,6 +106,7 @@ def _arm(text: str) -> Arm:
 
 def _goal(store: Store, text: str) -> tuple[str, ...] | Literal["all"]:
     goal = store.settings.changed("training", goal=text).training.goal or "all"
+    check_goal(goal, store.settings.signals)
     stored = store.schema().event_types
     for name in () if goal == "all" else goal:
         if name not in stored and name not in store.settings.signals.types:

@@ -1,12 +1,18 @@
 """An experiment's report: from its impressions while they are kept, and from the store's copy after that."""
 
+from functools import partial
+
 from pydantic import TypeAdapter
 
+from shortlist.arrays import Flags
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiment_records import Experiment
 from shortlist.experiments.figures import Report
+from shortlist.log import Log
+from shortlist.signals.calibration import Calibration
 from shortlist.store import Store
-from shortlist.store.outcomes import read_outcomes
+from shortlist.store.histories import Histories
+from shortlist.store.outcomes import Outcome, read_outcomes
 from shortlist.times import wall_clock
 
 
@@ -15,13 +21,17 @@ def report(store: Store, name: str | None = None) -> Report:
     from shortlist.experiments.judging import judge
 
     experiment = _named(store, name)
-    goal = _goal_types(store, experiment)
-    with store.database.reading() as connection:
-        outcomes = read_outcomes(connection, experiment, goal)
+    outcomes = outcomes_of(store, experiment)
     # Asked second, because it is written before the first impression is removed.
     if final := store.experiments.final_report(experiment.name):
         return TypeAdapter(Report).validate_json(final)
     return judge(experiment, outcomes, experiment.runs_at(wall_clock()))
+
+
+def outcomes_of(store: Store, experiment: Experiment) -> list[Outcome]:
+    """Return what each user of an experiment was shown, and then did."""
+    with store.database.reading() as connection:
+        return read_outcomes(connection, experiment, partial(_meeting_goal, store, experiment))
 
 
 def expire(store: Store, now: int | None = None) -> None:
@@ -41,8 +51,8 @@ def _named(store: Store, name: str | None) -> Experiment:
     raise InvalidInputError(f"There is no experiment {name!r}: see `shortlist experiment list`.")
 
 
-def _goal_types(store: Store, experiment: Experiment) -> list[str]:
-    if experiment.goal != "all":
-        return list(experiment.goal)
-    rejections = {name for name, meaning in store.settings.signals.types.items() if meaning.role == "rejection"}
-    return [name for name in store.schema().event_types if name not in rejections]
+def _meeting_goal(store: Store, experiment: Experiment, log: Log, histories: Histories) -> Flags:
+    """Return which events meet the experiment's goal, by the rules that training goes by."""
+    calibration = Calibration(log, histories.event_types(), histories.items, store.settings.signals)
+    flags: Flags = calibration.signals(experiment.goal)["meets_goal"]
+    return flags

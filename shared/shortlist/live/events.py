@@ -1,15 +1,34 @@
-"""The clock and the item statistics of one model version, kept up with the stored events."""
+"""The clock and the item statistics of one model version, kept up with the stored events.
 
-from dataclasses import replace
+They are a function of what is stored: a process that has followed the events one by one holds the same figures as one
+that has just started.
+"""
+
+import time
+from collections.abc import Iterable
 
 import numpy as np
 
+from shortlist.arrays import Keys, Times, owners_of, with_room
 from shortlist.bundle.files import Bundle
-from shortlist.profile import log_of
+from shortlist.clock import Clock, counted_until
+from shortlist.columns import Item
+from shortlist.log import Log
 from shortlist.records import Head
-from shortlist.signals.interpreter import Interpreter
-from shortlist.statistics import ItemStatistics
+from shortlist.signals.calibration import with_running_times
+from shortlist.signals.meanings import Meanings
+from shortlist.statistics import ItemStatistics, Part
 from shortlist.store import Store
+from shortlist.store.histories import Histories, HistoryCache
+
+_REST_PER_RECOUNT = 20
+"""After a recount, the next that can wait does so for this many times as long. A busy site merges users all day."""
+
+_MIN_RECOUNT_TO_REST_AFTER = 0.5
+"""Seconds. A quicker recount is not worth any wait."""
+
+_MAX_SHARE_FOLLOWED = 0.25
+"""With more new events than this share of the log, as after a large import, a recount is the quicker way."""
 
 
 class EventFollower:
@@ -17,21 +36,116 @@ class EventFollower:
 
     def __init__(self, store: Store, version: int, bundle: Bundle) -> None:
         self._store = store
+        self._recipe = bundle.recipe()
+        self._store_uuid = store.head().store_uuid
         self._revision = bundle.manifest.revision
+        self._running_times, self._durations_revision = np.zeros((0, 2), np.float32), 0
+        self._has_watches = Meanings(self._recipe, bundle.manifest.event_types).has_watches
+        if self._has_watches:
+            self._running_times, self._durations_revision = bundle.content().running_times.copy(), self._revision
+        self._heavy_users = HistoryCache()
         clock = bundle.clock()
-        self.current = clock, ItemStatistics.of(store.models.statistics(version), clock.now)
+        self._first_origin = clock.now
+        self._counted_until = clock.newest
+        self._waiting: dict[int, int] = {}
+        """By user key, the earliest time of an event that is dated too far ahead to count yet."""
+        self._is_sound = clock.is_complete
+        """Whether new events can be added to `current`. If not, it must be counted afresh first."""
+        self._is_outdated = False
+        """Whether `current` still holds events that have since been removed, or have changed their meaning."""
+        self._rests_until = 0.0
+        table = store.models.statistics(version) if clock.is_complete else None
+        self.current = clock, ItemStatistics.empty(clock.now) if table is None else ItemStatistics.of(table, clock.now)
 
     def is_behind(self, head: Head) -> bool:
-        return head.events_revision > self._revision
+        changed_at = max(head.events_revision, head.rewrite_revision, head.items_revision if self._has_watches else 0)
+        is_due = min(self._waiting.values(), default=np.inf) <= counted_until(self._recipe.task.horizon)
+        return changed_at > self._revision or is_due or self._must_recount
 
-    def follow(self, head: Head, interpreter: Interpreter) -> None:
-        """Bring `current` up to the head. The interpreter must know every item and event type of that revision."""
+    def follow(self, *_: object) -> None:
+        """Bring `current` up to the store as it stands. After a failure it may be called again."""
+        with self._store.database.reading() as connection:
+            histories = Histories(connection)
+            head = histories.head()
+            if head.store_uuid != self._store_uuid or head.revision < self._revision:
+                return  # The store has been replaced, and this version is about to be loaded anew.
+            meanings = Meanings(self._recipe, histories.event_types())
+            until = max(counted_until(self._recipe.task.horizon), self._counted_until)
+            self._has_watches = meanings.has_watches
+            if self._has_watches:
+                self._follow_durations(histories, head)
+            if head.rewrite_revision > self._revision:
+                self._is_outdated, self._heavy_users = True, HistoryCache()
+            if self._must_recount or not self._added(histories, meanings, until):
+                self._recount(histories, meanings, until)
+            self._revision, self._counted_until = head.revision, until
+
+    @property
+    def _must_recount(self) -> bool:
+        return not self._is_sound or (self._is_outdated and time.monotonic() >= self._rests_until)
+
+    def _follow_durations(self, histories: Histories, head: Head) -> None:
+        """Take in the items' durations. A new one changes what the item's earlier watches mean."""
+        if head.items_revision > self._durations_revision:
+            new = with_running_times(self._running_times, histories.items(self._durations_revision), self._recipe)
+            changed = np.flatnonzero((with_room(self._running_times, len(new))[: len(new)] != new).any(axis=1))
+            table = self.current[1].table
+            self._is_outdated |= bool(table[changed[changed < len(table)], Item.EVENTS].any())
+            self._running_times = new
+        self._durations_revision = head.revision
+
+    def _added(self, histories: Histories, meanings: Meanings, until: int) -> bool:
+        """Replace the part of each user who has new events. Returns False if a recount is needed instead."""
         clock, statistics = self.current
-        # The table is written in place, so nothing is added until every block has been read: a failed read can repeat.
-        blocks = [(log_of(profiles), new) for profiles, new in self._store.new_events(self._revision, head.revision)]
-        clock = clock.after(np.concatenate([[clock.newest], *(new.events["time"] for _, new in blocks)]))
-        interpreter = replace(interpreter, clock=clock)
-        statistics = statistics.with_room(interpreter.catalogue_size)
-        for log, new in blocks:
-            statistics = statistics.added(log, interpreter.signals(log), log.among(new), clock)
-        self.current, self._revision = (clock, statistics), head.revision
+        if histories.count_after(self._revision) > _MAX_SHARE_FOLLOWED * statistics.totals[Item.EVENTS]:
+            return False
+        due = [user for user, moment in self._waiting.items() if moment <= until]
+        # The table is written in place, so a read that fails half way leaves nothing to build on.
+        self._is_sound = False
+        for user in due:
+            del self._waiting[user]
+        for users, log, is_new in histories.changed(self._revision, due, self._heavy_users):
+            times = log.events["time"]
+            was_counted, counts = ~is_new & (times <= self._counted_until), times <= until
+            later = clock.with_events(times[counts & ~was_counted])
+            if not later.keeps_times_of(clock):
+                return False
+            added, removed = (self._part(log.where(flags), meanings) for flags in (counts, was_counted))
+            clock, statistics = later, statistics.updated(later, added, removed)
+            self._note_waiting(users, log, until)
+        self.current, self._is_sound = (clock, statistics), True
+        return True
+
+    def _recount(self, histories: Histories, meanings: Meanings, until: int) -> None:
+        """Count every event afresh, a block of users at a time."""
+        started, self._is_sound = time.monotonic(), False
+        self._waiting, self._heavy_users = {}, HistoryCache()
+        clock = self._new_clock((log.events["time"] for _, log in histories.all()), until)
+        statistics = ItemStatistics.empty(self._first_origin)
+        for users, log in histories.all():
+            statistics = statistics.updated(clock, self._part(log.where(log.events["time"] <= until), meanings))
+            self._note_waiting(users, log, until)
+        self.current, self._is_sound, self._is_outdated = (clock, statistics), True, False
+        took = time.monotonic() - started
+        self._rests_until = time.monotonic() + _REST_PER_RECOUNT * took if took > _MIN_RECOUNT_TO_REST_AFTER else 0.0
+
+    def _new_clock(self, blocks: Iterable[Times], until: int) -> Clock:
+        clock = self.current[0]
+        if not clock.busy_events:
+            # A bundle of format 1 does not say how many events are usual, so the events of its time must.
+            blocks = [times.copy() for times in blocks]
+            trained = np.concatenate([[clock.newest], *(times[times < clock.newest] for times in blocks)])
+            clock = Clock.of(np.sort(trained), clock.horizon)
+        clock = clock.without_events()
+        for times in blocks:
+            clock = clock.with_events(times[times <= until])
+        return clock
+
+    def _part(self, log: Log, meanings: Meanings) -> Part:
+        return Part(log, meanings.signals(log, self._running_times))
+
+    def _note_waiting(self, users: Keys, log: Log, until: int) -> None:
+        ahead = np.flatnonzero(log.events["time"] > until)[::-1]
+        if len(ahead):
+            owners = users[owners_of(log.offsets)[ahead]]
+            self._waiting.update(zip(owners.tolist(), log.events["time"][ahead].tolist(), strict=True))

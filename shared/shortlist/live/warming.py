@@ -10,14 +10,14 @@ from shortlist.ranking.forest import Forest
 from shortlist.retrieval.shortlisting import shortlist_for
 from shortlist.stages import Selection
 from shortlist.state import ModelState
-from shortlist.statistics import ItemStatistics
+from shortlist.statistics import ItemStatistics, Part
 
 
 def warm_state(state: ModelState, features: FeatureSet) -> None:
     interpreter = state.interpreter
     profile = interpreter.with_session(Profile(), state.trending.order[:1].tolist())
     tastes, log = interpreter.tastes([profile]), log_of([profile])
-    ItemStatistics.empty(interpreter.clock.now).added(log, interpreter.signals(log), log.among(log), interpreter.clock)
+    ItemStatistics.empty(interpreter.clock.now).updated(interpreter.clock, Part(log, interpreter.signals(log)))
     state.first_stage.embeddings.write(tastes.items[:0], state.content.tokens)
     everything = bits_of(np.ones(state.catalogue.size, np.bool_))
     features.matrix(state, tastes, shortlist_for(state, tastes, Selection(1, explain=True), everything))

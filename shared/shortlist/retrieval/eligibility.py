@@ -12,30 +12,22 @@ def eligible_items(allowed: Bits, tastes: Tastes, repeats: Repeats, repeats_by_d
     """A bitmap for each user. Every source searches within it, so a narrow filter still gives a full list."""
     only_seen = repeats is Repeats.ONLY
     no_seen = repeats is Repeats.EXCLUDE or (repeats is Repeats.DEFAULT and not repeats_by_default)
-    return _eligible(
-        allowed, tastes.seen_offsets, tastes.seen, tastes.barred_offsets, tastes.barred, only_seen, no_seen
-    )
-
-
-@kernel
-def _clear(bits: Bits, keys: Keys) -> None:
-    for key in keys:
-        if key >> 3 < len(bits):
-            bits[key >> 3] &= ~(1 << (key & 7))
-
-
-@kernel
-def _eligible(
-    allowed: Bits, seen_offsets: Offsets, seen: Keys, barred_offsets: Offsets, barred: Keys, only: bool, no_seen: bool
-) -> Bits:
-    eligible = np.empty((len(seen_offsets) - 1, len(allowed)), np.uint8)
-    for user in range(len(eligible)):
-        bits = eligible[user]
-        for place in range(len(bits)):
-            bits[place] = allowed[place]
-        if only or no_seen:
-            _clear(bits, seen[seen_offsets[user] : seen_offsets[user + 1]])
-        for place in range(len(bits) if only else 0):
-            bits[place] ^= allowed[place]
-        _clear(bits, barred[barred_offsets[user] : barred_offsets[user + 1]])
+    eligible = np.repeat(allowed[None], len(tastes.users), axis=0)
+    if only_seen or no_seen:
+        _clear(eligible, tastes.seen_offsets, tastes.seen)
+    if only_seen:
+        eligible ^= allowed
+    if len(tastes.barred):
+        _clear(eligible, tastes.barred_offsets, tastes.barred)
+    if len(tastes.browsed) and repeats is not Repeats.ALLOW:
+        _clear(eligible, tastes.browsed_offsets, tastes.browsed)
     return eligible
+
+
+@kernel
+def _clear(eligible: Bits, offsets: Offsets, keys: Keys) -> None:
+    """Take each user's keys out of their bitmap."""
+    for user, bits in enumerate(eligible):
+        for key in keys[offsets[user] : offsets[user + 1]]:
+            if key >> 3 < len(bits):
+                bits[key >> 3] &= ~(1 << (key & 7))

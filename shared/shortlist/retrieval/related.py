@@ -6,6 +6,7 @@ import numpy as np
 
 from shortlist.arrays import Bits, Floats, Keys, offsets_of
 from shortlist.columns import Item
+from shortlist.log import UNTYPED
 from shortlist.profile import Profile
 from shortlist.queries import Relation, Repeats
 from shortlist.retrieval.eligibility import eligible_items
@@ -32,7 +33,7 @@ def related_to(
 ) -> Shortlist:
     """The given items stand in for a history; the user only says what may be shown."""
     eligible = eligible_items(allowed, user, selection.repeats, state.recipe.task.repeats)
-    basket = state.interpreter.tastes([state.interpreter.with_session(Profile(), items.tolist())])
+    basket = state.interpreter.tastes([state.interpreter.with_session(Profile(), items.tolist(), UNTYPED)])
     eligible = eligible_items(eligible[0], basket, Repeats.EXCLUDE, False)
     weights, links = np.ones(len(basket.items), np.float32), state.first_stage.links["together"]
     together = links.spread(basket.offsets, basket.items, weights, state.catalogue.size, LINKS_FOLLOWED)

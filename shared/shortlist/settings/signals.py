@@ -12,6 +12,9 @@ Role = Literal["consumption", "intent", "interest", "rejection"]
 
 ValueMeaning = Literal["nothing", "quantity", "rating", "watch_time"]
 
+MINUTES = 60.0
+"""The unit of durations where nothing says otherwise, in seconds."""
+
 
 class Meaning(Section):
     """One row of `[signals.types]`."""
@@ -19,29 +22,51 @@ class Meaning(Section):
     role: Role = "consumption"
     weight: float = Field(1.0, ge=0, le=1)
     value: ValueMeaning = "nothing"
+    undoes: tuple[str, ...] = ()
+    """The types whose earlier events on the item it cancels. With the role of a rejection, that makes it a return."""
+
+    @field_validator("undoes")
+    @classmethod
+    def _name_types(cls, spellings: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(event_type_name, spellings))
+
+    @property
+    def is_negative(self) -> bool:
+        """Whether such an event speaks against its item, so that it can never be a positive."""
+        return self.role == "rejection" or bool(self.undoes)
 
     def __str__(self) -> str:
+        if self.role == "rejection" and self.undoes:
+            return "a return: it takes back its quantity, or else the latest purchase"
         if self.role == "rejection":
             return "a rejection: the item is not recommended to that user again"
+        if self.undoes:
+            return f"cancels the item's earlier events of the types {', '.join(self.undoes)}"
         detail = {
             "nothing": "",
             "quantity": "; the value is a quantity, and a negative one is a return",
-            "rating": "; a rating at or above the user's mean is a positive",
+            "rating": "; a rating is a positive unless it is low, or below the user's mean",
             "watch_time": "; the value is the seconds watched",
         }
         return f"{self.role}, weight {self.weight:g}{detail[self.value]}"
 
 
+_PURCHASES = ("purchase", "buy", "order", "transaction", "rent")
+_CARTS = ("add_to_cart", "addtocart", "cart", "begin_checkout")
+_BOOKMARKS = ("bookmark", "wishlist", "add_to_wishlist", "favorite", "favourite", "save")
 _USUAL_TYPES = {
     ("",): Meaning(),
-    ("purchase", "buy", "order", "transaction", "rent"): Meaning(value="quantity"),
+    _PURCHASES: Meaning(value="quantity"),
     ("watch",): Meaning(value="watch_time"),
     ("rating", "rate", "review"): Meaning(value="rating"),
     ("play", "listen", "read", "download", "like"): Meaning(),
-    ("add_to_cart", "addtocart", "cart", "begin_checkout"): Meaning(role="intent", weight=0.5),
-    ("bookmark", "wishlist", "add_to_wishlist", "favorite", "favourite", "save"): Meaning(role="intent", weight=0.5),
+    _CARTS: Meaning(role="intent", weight=0.5),
+    ("remove_from_cart",): Meaning(role="intent", weight=0, undoes=_CARTS),
+    _BOOKMARKS: Meaning(role="intent", weight=0.5),
+    ("remove_from_wishlist",): Meaning(role="intent", weight=0, undoes=_BOOKMARKS),
     ("view", "view_item", "page_view", "pageview", "click", "select_item"): Meaning(role="interest", weight=0.2),
-    ("dislike", "return"): Meaning(role="rejection", weight=0),
+    ("dislike",): Meaning(role="rejection", weight=0),
+    ("return",): Meaning(role="rejection", weight=0, undoes=("", *_PURCHASES)),
 }
 DEFAULT_TYPES = {name: meaning for names, meaning in _USUAL_TYPES.items() for name in names}
 
@@ -51,8 +76,8 @@ class WatchSettings(Section):
 
     duration_attribute: str = "duration"
     """The item attribute that holds its length; of one episode, for a series."""
-    seconds_per_duration_unit: float = Field(60, gt=0)
-    """A watch's value is in seconds, and a duration by default in minutes."""
+    seconds_per_duration_unit: float | None = Field(None, gt=0)
+    """A watch's value is in seconds. By default, training works out the unit of a duration from the watches."""
     mode_attribute: str = "mode"
     """The event attribute that says how the item was paid for."""
     exponents: dict[str, float] = Field({"subscription": 1.5, "rental": 1.0, "purchase": 0.7})

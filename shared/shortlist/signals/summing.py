@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets, Records
+from shortlist.arrays import Floats, Keys, Offsets, Records, Times
 from shortlist.columns import PAIR_COLUMNS, USER_COLUMNS, Pair, User
 from shortlist.kernels import EMPTY, kernel
 from shortlist.settings.method import LightFMSettings
@@ -53,7 +53,7 @@ def sum_pairs(
         visits, by_visit = 0, 1.0
         for row in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
             signal = signals[row]
-            if events[row]["item"] < catalogue_size:
+            if events[row]["item"] < catalogue_size and not signal["ignored"]:
                 if places[signal["pair"]] == EMPTY:
                     places[signal["pair"]], items[filled] = filled, events[row]["item"]
                     pair = pairs[filled]
@@ -70,6 +70,8 @@ def sum_pairs(
                 pair[Pair.FADE_BY_VISIT] += weight * by_visit
                 pair[Pair.INTENT] += signal["intent"] * fade_16**4
                 pair[Pair.VISITS_SINCE_FIRST] = visits
+                if signal["consumed"]:
+                    pair[Pair.CONSUMED] = 1
                 if np.isnan(pair[Pair.VALUE]):
                     pair[Pair.VALUE] = signal["rating"] if np.isnan(signal["value"]) else signal["value"]
                 if signal["goal"]:
@@ -84,14 +86,19 @@ def sum_pairs(
 
 
 @kernel
-def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags: Floats) -> Floats:
-    """A row for each user, but for the two columns that come from a profile's totals."""
+def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags: Floats, totals: Times) -> Floats:
+    """A row for each user, but for `User.SINCE_FIRST`. `totals` counts their events, in the profile or not."""
     users = np.zeros((len(offsets) - 1, USER_COLUMNS + context_flags.shape[1]), np.float32)
     for position, user in enumerate(users):
         start, end = offsets[position], offsets[position + 1]
-        goals = repeats = ratings = rating_sum = 0.0
+        counted = goals = repeats = ratings = rating_sum = 0.0
+        first_age = last_age = np.nan
         for row in range(start, end):
             signal = signals[row]
+            if signal["ignored"]:
+                continue
+            first_age, last_age = first_age if counted else signal["age"], signal["age"]
+            counted += 1
             fade_4 = np.exp2(np.float32(-signal["age"] / 4))
             user[User.ITEMS] = max(user[User.ITEMS], signal["pair"] + 1)
             user[User.VISITS] += signal["opens_visit"]
@@ -101,11 +108,16 @@ def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags
             if not np.isnan(signal["rating"]):
                 ratings, rating_sum = ratings + 1, rating_sum + signal["rating"]
             for flag in range(context_flags.shape[1]):
-                user[USER_COLUMNS + flag] += context_flags[events[row]["context"], flag] / (end - start)
-        user[User.SINCE_LAST] = signals[end - 1]["age"] if end > start else np.nan
-        span = signals[start]["age"] - user[User.SINCE_LAST] if user[User.VISITS] > 1 else np.nan
-        user[User.VISIT_INTERVAL] = span / (user[User.VISITS] - 1)
-        user[User.GOAL_SHARE] = goals / (end - start)
+                user[USER_COLUMNS + flag] += context_flags[events[row]["context"], flag]
+        for flag in range(context_flags.shape[1]):
+            user[USER_COLUMNS + flag] /= max(counted, 1.0)
+        # The total does not say how many of the events that a profile has dropped were of an ignored type.
+        user[User.EVENTS] = totals[position] if counted == end - start else counted
+        user[User.SINCE_LAST] = last_age
+        user[User.VISIT_INTERVAL] = (
+            (first_age - last_age) / (user[User.VISITS] - 1) if user[User.VISITS] > 1 else np.nan
+        )
+        user[User.GOAL_SHARE] = goals / counted
         user[User.REPEAT_SHARE] = repeats / goals
         user[User.MEAN_RATING] = rating_sum / ratings
     return users

@@ -48,6 +48,12 @@ def rebuilt_profiles(connection: Connection, keys: Sequence[int]) -> dict[int, P
     return profiles
 
 
+def logs_after(connection: Connection, revision: int) -> Iterator[tuple[Keys, Log]]:
+    """The events that were stored after a revision, in blocks of whole users."""
+    # Sorting by an expression keeps the planner from walking the whole table in key order.
+    return _logs(connection, _events.revision > revision, _events.user_key + 0)
+
+
 def new_events(connection: Connection, after: int, until: int) -> Iterator[tuple[list[Profile], Log]]:
     users = tables.users.c
     written = (_events.revision > after) & (_events.revision <= until)

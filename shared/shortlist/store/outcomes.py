@@ -1,16 +1,30 @@
 """Joins an experiment's impressions to the events that followed them, user by user."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Integer, cast, func, or_, select
+import numpy as np
+from sqlalchemy import Connection, Integer, cast, func, select
 
+from shortlist.arrays import Flags, owners_of
 from shortlist.experiment_records import Experiment, unpack_items
+from shortlist.log import Log
+from shortlist.profile import joined_log
 from shortlist.store import tables
-from shortlist.store.queries import among, blocks
+from shortlist.store.histories import Histories
+from shortlist.store.queries import blocks
 
-_events, _ids, _impressions, _types = tables.events.c, tables.user_ids.c, tables.impressions.c, tables.event_types.c
+_events, _ids, _impressions, _experiments = (
+    tables.events.c,
+    tables.user_ids.c,
+    tables.impressions.c,
+    tables.experiments.c,
+)
+
+MeetingGoal = Callable[[Log, Histories], Flags]
+"""Says which events of a log meet the goal."""
 
 
 @dataclass(slots=True)
@@ -30,7 +44,7 @@ class Outcome:
     """Goal events that name one of their lists, and an item in it."""
 
 
-def read_outcomes(connection: Connection, experiment: Experiment, goal: Sequence[str]) -> list[Outcome]:
+def read_outcomes(connection: Connection, experiment: Experiment, meeting_goal: MeetingGoal) -> list[Outcome]:
     users: dict[int | str, Outcome] = {}
     by_id: dict[str, Outcome] = {}
     for user_id, key, arm, first, lists, fell_back, degraded in _exposures(connection, experiment):
@@ -39,7 +53,14 @@ def read_outcomes(connection: Connection, experiment: Experiment, goal: Sequence
         user.fell_back += fell_back
         user.degraded += degraded
         user.crossed |= arm != user.arm
-    for key, time, item_id, shown_to, packed_items in _goal_events(connection, experiment, goal):
+    start = connection.execute(select(_experiments.revision).where(_experiments.name == experiment.name)).scalar_one()
+    earliest = connection.execute(select(func.min(_events.time)).where(_events.revision > start)).scalar_one()
+    keys = [key for key in users if isinstance(key, int)] if earliest is not None else []
+    goal_events = _goal_events(Histories(connection), keys, earliest, experiment.end, meeting_goal)
+    for key, time, item_key, type_key, item_id, shown_to, packed_items in _events_after(connection, start, experiment):
+        if not goal_events[key, time, item_key, type_key]:
+            continue
+        goal_events[key, time, item_key, type_key] -= 1
         # An event that names a list came after it, whatever the sender's clock says.
         if key in users and (shown_to or time >= users[key].entered_at):
             users[key].goal_events += 1
@@ -63,18 +84,39 @@ def _exposures(connection: Connection, experiment: Experiment) -> Iterator[Any]:
         yield from rows
 
 
-def _goal_events(connection: Connection, experiment: Experiment, goal: Sequence[str]) -> Iterator[Any]:
-    experiments, items = tables.experiments.c, tables.items.c
-    start = connection.execute(select(experiments.revision).where(experiments.name == experiment.name)).scalar_one()
+def _goal_events(
+    histories: Histories, users: Sequence[int], earliest: int, end: int, meeting_goal: MeetingGoal
+) -> Counter[tuple[int, int, int, int]]:
+    """Count these users' goal events by user, time, item and type. An event is judged within its user's history."""
+    keys, events, contexts = [], [], []
+    for block, log in histories.of_users(users):
+        log = log.where(log.events["time"] <= end)
+        keys += block.tolist()
+        events += map(log.of_user, range(log.users))
+        contexts += [log.contexts] * log.users
+    if not keys:
+        return Counter()
+    log = joined_log(events, contexts)
+    met = meeting_goal(log, histories) & (log.events["time"] >= earliest)
+    owners = np.array(keys)[owners_of(log.offsets)[met]]
+    return Counter(
+        zip(owners.tolist(), *(log.events[name][met].tolist() for name in ("time", "item", "type")), strict=True)
+    )
+
+
+def _events_after(connection: Connection, revision: int, experiment: Experiment) -> Iterator[Any]:
+    items = tables.items.c
     named = (_impressions.recommendation_id == _events.recommendation_id) & (_impressions.experiment == experiment.name)
     query = (
-        select(_events.user_key, _events.time, items.id, _impressions.user_id, _impressions.packed_items)
+        select(
+            *_events["user_key", "time", "item_key", "type_key"],
+            items.id,
+            _impressions.user_id,
+            _impressions.packed_items,
+        )
         .join_from(tables.events, tables.items, items.key == _events.item_key)
         .outerjoin(tables.impressions, named)
-        .where(_events.revision > start, _events.time <= experiment.end)
-        .where(_events.type_key.in_(select(_types.key).where(among(_types.name, goal))))
-        # A negative quantity is a return.
-        .where(or_(_events.value.is_(None), _events.value >= 0))
+        .where(_events.revision > revision, _events.time <= experiment.end)
     )
     for rows in blocks(connection, query):
         yield from rows

@@ -1,26 +1,23 @@
 """All that training reads, copied under one transaction."""
 
 import json
-from collections.abc import Iterator
 
 import numpy as np
 from sqlalchemy import Connection, select
 
 from shortlist.arrays import Offsets
 from shortlist.log import EVENT, Log
-from shortlist.profile import NEWEST_EVENTS, WHOLE_EVENT, joined_log
+from shortlist.profile import WHOLE_EVENT
 from shortlist.records import Attributes, Snapshot
 from shortlist.store import tables
 from shortlist.store.contexts import sorted_places
-from shortlist.store.event_logs import logs_of_users
+from shortlist.store.histories import Histories
 from shortlist.store.items import item_blocks
-from shortlist.store.packing import unpack_events
 from shortlist.store.queries import blocks
 from shortlist.store.schema import read_schema
 from shortlist.store.writing import HEAD, Counters, head_of
 
 _users = tables.users.c
-_PROFILES_A_BLOCK = 1_000
 _EVENTS_A_BLOCK = 1_000_000
 
 
@@ -43,7 +40,7 @@ def _whole_log(connection: Connection) -> Log:
     events = np.empty(offsets[-1], EVENT)
     as_bytes = events.view(WHOLE_EVENT)
     numbers: dict[str, int] = {}
-    for keys, log in _parts(connection, offsets):
+    for keys, log in Histories(connection).all():
         renumbered = np.array([numbers.setdefault(context, len(numbers)) for context in log.contexts], np.int32)
         log.events["context"] = renumbered[log.events["context"]]
         shifts = np.repeat(offsets[keys] - log.offsets[:-1], np.diff(log.offsets))
@@ -61,13 +58,3 @@ def _offsets(connection: Connection) -> Offsets:
         keys, counts = zip(*rows, strict=True)
         totals[np.array(keys) + 1] = counts
     return np.cumsum(totals)
-
-
-def _parts(connection: Connection, offsets: Offsets) -> Iterator[tuple[list[int], Log]]:
-    """Most profiles hold all of their user's events, and are far quicker to read than a row for each event."""
-    complete = select(_users.key, _users.profile).where(_users.total.between(1, NEWEST_EVENTS))
-    for rows in blocks(connection, complete, _PROFILES_A_BLOCK):
-        keys, packed = zip(*rows, strict=True)
-        yield list(keys), joined_log(*zip(*map(unpack_events, packed), strict=True))
-    for owners, log in logs_of_users(connection, np.flatnonzero(np.diff(offsets) > NEWEST_EVENTS).tolist()):
-        yield owners.tolist(), log

@@ -6,7 +6,13 @@ import numpy as np
 
 from shortlist.arrays import Array, Flags, Floats, Keys, owners_of
 from shortlist.columns import Pair
+from shortlist.statistics import customers
 from shortlist_trainer.corpus import Past
+
+_MAX_RUSH = 3
+"""An item keeps at most this many times the usual number of other visitors for each of its customers."""
+
+_MIN_VISITORS_KEPT = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +30,30 @@ class Pairs:
     def of(cls, past: Past) -> "Pairs":
         offsets, items, table = past.interpreter.pairs(past.log, past.signals)
         pairs = cls(owners_of(offsets), items, table[:, Pair.AFFINITY], np.minimum(table[:, Pair.FADE_1], 1))
-        return pairs.where(pairs.affinity > 0)
+        pairs = pairs.where(pairs.affinity > 0)
+        return pairs.without_rushes(customers(past.log.offsets, past.signals))
 
     def __len__(self) -> int:
         return len(self.items)
 
     def where(self, keep: Flags) -> "Pairs":
         return Pairs(self.users[keep], self.items[keep], self.affinity[keep], self.recent[keep])
+
+    def without_rushes(self, is_customer: Flags) -> "Pairs":
+        """Thin out the visitors of items that have far more of them than their customers explain, as a crawler's do."""
+        of_visitors = np.flatnonzero(~is_customer[self.users])
+        if not 0 < len(of_visitors) < len(self):
+            return self
+        items, size = self.items[of_visitors], self.items.max() + 1
+        visitors = np.bincount(items, minlength=size)
+        buyers = np.bincount(self.items, minlength=size) - visitors
+        usual = np.median(visitors[buyers > 0] / buyers[buyers > 0])
+        allowed = _MIN_VISITORS_KEPT + _MAX_RUSH * usual * (buyers + 1)
+        order = np.argsort(items, kind="stable")
+        later_ones = np.cumsum(visitors)[items[order]] - np.arange(len(order)) - 1
+        keep = np.ones(len(self), np.bool_)
+        keep[of_visitors[order]] = later_ones < allowed[items[order]]
+        return self.where(keep)
 
     def latest(self, count: int) -> "Pairs":
         """Each user's latest pairs."""
