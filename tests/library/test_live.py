@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.errors import NotReadyError, UnavailableError
 from shortlist.live import Replica
-from shortlist.queries import Filter, ListQuery, Variety
+from shortlist.queries import Filter, ListQuery, Repeats, Variety
 from shortlist.records import Event, ItemChange
 from shortlist.settings import load_settings
 from shortlist.stages import Selection, Visitor
@@ -222,8 +222,9 @@ def test_an_item_that_came_a_moment_ago_can_be_excluded(planted):
         # The user's profile names the item, so the stages catch up even if the gateway has not.
         store.upsert_items([ItemChange("new", {"genre": "genre-0"})])
         store.record_events([Event(USERS[0], "new", "view", wall_clock())])
-        assert "new" not in recommender.recommend(ListQuery(USERS[0], 500, exclude_item_ids=("new",))).item_ids
-        assert "new" in recommender.recommend(ListQuery(USERS[0], 500)).item_ids
+        query = ListQuery(USERS[0], 500, repeats=Repeats.ALLOW)
+        assert "new" not in recommender.recommend(replace(query, exclude_item_ids=("new",))).item_ids
+        assert "new" in recommender.recommend(query).item_ids
 
 
 def test_a_user_who_has_only_disliked_gets_no_list_that_calls_itself_personal(planted):

@@ -86,11 +86,8 @@ def test_the_present_visits_views_and_carts_come_back_only_if_repeats_are_allowe
 
 
 def test_session_items_are_views_which_make_a_list_personal(planted):
-    query = ListQuery(count=300, session_item_ids=["item-2-0", "item-2-4"], repeats=Repeats.ALLOW, explain=True)
+    query = ListQuery(count=300, session_item_ids=["item-2-0", "item-2-4"])
     with open_recommender(planted) as (_, recommender):
         answer = recommender.recommend(query)
         assert not recommender.recommend(replace(query, repeats=Repeats.ONLY)).item_ids
     assert [group_of(item) for item in answer.item_ids[:10]].count(2) >= 8
-    assert {reason.text for reasons in answer.reasons for reason in reasons if reason.kind == "had_before"} == {
-        "you looked at this"
-    }

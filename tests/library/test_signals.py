@@ -123,6 +123,17 @@ def test_any_consumption_makes_an_item_seen_whatever_the_goal():
     ]
 
 
+@pytest.mark.parametrize("goal", [("purchase",), "all"])
+def test_a_requests_session_items_are_views_and_not_had(goal):
+    interpreter = interpreter_for(goal)
+    session, stored = (
+        interpreter.tastes([interpreter.with_session(Profile(), [0])]),
+        tastes_of(event("view"), goal=goal),
+    )
+    np.testing.assert_array_equal(session.pairs, stored.pairs)
+    assert (session.pairs[0, Pair.CONSUMED], session.seen.tolist(), session.browsed.tolist()) == (0, [], [0])
+
+
 def test_a_bookmark_is_a_signal_of_its_own():
     tastes = tastes_of(event("bookmark", 0), event("view", 1))
     assert tastes.items.tolist() == [1, 0]

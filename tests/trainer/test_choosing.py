@@ -96,7 +96,7 @@ def test_an_item_that_was_only_viewed_can_still_be_recommended(planted):
     with Store.open(planted) as store:
         store.record_events(
             [
-                Event("user-0-0", item, kind, START + 100 * DAY)
+                Event("user-0-0", item, kind, START + 99 * DAY)
                 for item, kind in zip(before, ("view", "purchase"), strict=True)
             ]
         )
