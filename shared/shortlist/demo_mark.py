@@ -11,6 +11,14 @@ def mark_as_demo(store: Store, dataset: str) -> None:
     (store.settings.home / _FILE_NAME).write_text(f"{dataset} {store.head().store_uuid}\n")
 
 
-def holds_demo(store: Store, dataset: str) -> bool:
+def demo_dataset(store: Store) -> str | None:
+    """The name of the demo's data set, if the store holds one."""
     mark = store.settings.home / _FILE_NAME
-    return mark.exists() and mark.read_text() == f"{dataset} {store.head().store_uuid}\n"
+    if not mark.is_file():
+        return None
+    dataset, _, store_uuid = mark.read_text().strip().partition(" ")
+    return dataset if store_uuid == store.head().store_uuid else None
+
+
+def holds_demo(store: Store, dataset: str) -> bool:
+    return demo_dataset(store) == dataset

@@ -49,7 +49,7 @@ def test_no_text_in_a_csv_dump_starts_a_formula(importer):
     for path in (importer.folder / "dump").iterdir():
         with path.open(newline="") as file:
             cells.update(cell for row in csv.reader(file) for cell in row)
-    assert {cell for cell in cells if cell.startswith(tuple("=+-@\t\r"))} == {"-0.1", "-1e-7"}
+    assert {cell for cell in cells if cell.startswith(tuple("=+-@\t\r"))} == {"-0.1", "-1e-7", "-7"}
 
 
 def test_one_persons_dump_holds_them_alone_under_any_of_their_ids(importer):

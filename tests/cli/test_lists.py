@@ -10,6 +10,7 @@ import pytest
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.records import ItemChange
 from shortlist.store import Store
+from tests.cli.files.importer import SAMPLES
 from tests.support.commands import run
 from tests.support.logs import group_of
 from tests.support.models import lists_for
@@ -20,10 +21,15 @@ def export(settings, path, *options):
     return pd.read_csv(path, dtype={"user_id": str}) if path.suffix == ".csv" else pd.read_parquet(path)
 
 
-def test_the_demo_says_that_it_is_simulated_trains_and_shows_lists_and_quality(settings, monkeypatch):
+def test_the_demo_says_that_it_is_simulated_trains_and_shows_lists_and_quality(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHORTLIST_TRAINING__WINDOWS", "2")
-    printed = run("demo", "--no-serve", "--home", settings.home)
+    printed = run("demo", "--no-serve")
     assert all(words in printed for words in ("simulated", "two stages", "LightFM alone", "popular", "because of"))
+
+    assert [path.name for path in tmp_path.iterdir()] == [".shortlist-demo"]
+    with pytest.raises(InvalidInputError, match=r"holds the demo's data.*--home"):
+        run("import", SAMPLES, "--home", ".shortlist-demo")
 
 
 def test_the_demo_keeps_out_of_a_store_with_other_data(planted):

@@ -9,6 +9,7 @@ import pytest
 
 from shortlist.buckets import BucketError
 from shortlist.errors import InvalidInputError
+from shortlist.store import Store
 from tests.support.commands import run
 from tests.support.models import lists_for
 
@@ -78,3 +79,14 @@ def test_a_wrong_address_is_one_sentence(planted, arguments, cause):
     with pytest.raises((InvalidInputError, BucketError), match=cause) as raised:
         run(*arguments, "--home", planted.home)
     assert "hush" not in str(raised.value)
+
+
+def test_an_empty_dump_replaces_no_file_in_a_bucket(settings, seaweed, bucket):
+    Store.open(settings).close()
+    seaweed.files.pipe(f"{bucket}/earlier/events.csv", events("ann"))
+    run("dump", "--out", f"{bucket}/new", "--format", "csv", "--home", settings.home)
+
+    with pytest.raises(InvalidInputError, match="would replace"):
+        run("dump", "--out", f"{bucket}/earlier", "--format", "csv", "--home", settings.home)
+
+    assert seaweed.files.cat(f"{bucket}/earlier/events.csv") == events("ann")

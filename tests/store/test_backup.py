@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from shortlist.errors import InvalidInputError
 from shortlist.records import Event, ItemChange, UserChange
 from shortlist.settings import load_settings
 from shortlist.store import Store, bulk, tables
-from shortlist.store.backup import back_up, restore
+from shortlist.store.backup import back_up, restore, restoring
 from shortlist.store.keys import Scope, hash_key
+from shortlist.store.writing import writing
 from shortlist.times import HOUR, wall_clock
 from tests.store.contents import assert_profiles_match_the_events, facts, history, imported, profile, user_ids
 
@@ -131,6 +133,23 @@ def test_a_backup_holds_no_console_session_and_a_restore_ends_them_all(store, fo
     assert b"signed-in" not in (folder / "shortlist.db").read_bytes()
     with store.database.reading() as connection:
         assert connection.execute(select(tables.console_sessions)).all() == []
+
+
+def test_a_restore_that_is_stopped_as_it_commits_keeps_the_bundles_of_its_registry(laptop, folder, monkeypatch):
+    @contextmanager
+    def interrupted(database):
+        with writing(database) as write:
+            yield write
+        raise KeyboardInterrupt
+
+    fill(laptop)
+    back_up(laptop, folder)
+    monkeypatch.setattr(restoring, "writing", interrupted)
+
+    with pytest.raises(KeyboardInterrupt):
+        restore(laptop, folder, force=True)
+
+    assert laptop.head().store_uuid in (laptop.settings.bundles / "1" / "manifest.json").read_text()
 
 
 def test_a_damaged_backup_is_refused_and_the_store_stays(laptop, folder):

@@ -160,6 +160,18 @@ def test_a_missing_store_is_not_made_when_it_should_exist(settings):
     assert not settings.home.exists()
 
 
+def test_an_empty_database_gets_no_store_when_it_should_hold_one(settings, postgres_url):
+    settings = on_url(settings, postgres_url)
+    for _ in range(2):
+        with pytest.raises(NotReadyError, match="no store at database_url"):
+            Store.open(settings, create=False)
+    assert not settings.home.exists()
+
+    Store.open(settings, create="if_prepared").close()
+
+    Store.open(settings, create=False).close()
+
+
 def test_a_damaged_file_is_reported_by_name(settings):
     settings.make_home()
     (settings.home / FILE_NAME).write_bytes(b"not a database" * 100)

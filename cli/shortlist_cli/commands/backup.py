@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from shortlist_cli.options import AsJson, Home
+from shortlist_cli.stopping import clean_stop
 
 
+@clean_stop()
 def backup(
     out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder, here or at s3://.")],
     as_json: AsJson = False,
@@ -31,6 +33,7 @@ def backup(
         say(f"Backed up the store to {out}. Model versions: {', '.join(map(str, saved.versions)) or 'none'}.")
 
 
+@clean_stop()
 def restore(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder that `shortlist backup` wrote.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the data that the store holds.")] = False,

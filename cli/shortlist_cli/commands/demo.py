@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shortlist.errors import InvalidInputError
-from shortlist_cli.options import Home, Port
+from shortlist_cli.options import Port
 
 if TYPE_CHECKING:
     from shortlist.settings import Settings
+    from shortlist.store import Store
 
+DEMO_HOME = Path(".shortlist-demo")
 _SHOWN = 5
 _HTTP_PORT = 8080
 
@@ -31,22 +33,28 @@ def demo(
         int | None, typer.Option(min=0, max=65_535, help=f"Of the console. Default: {_HTTP_PORT}, or any that is free.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the console in a browser, if there is one.")] = True,
-    home: Home = None,
+    home: Annotated[
+        Path | None, typer.Option(metavar="DIR", help=f"The state folder. Default: $SHORTLIST_HOME, or ./{DEMO_HOME}.")
+    ] = None,
 ) -> None:
     """Simulate a cinema, train on it, show some lists, and serve the API and the console."""
+    from shortlist.demo_mark import mark_as_demo
     from shortlist.queries import ListQuery
     from shortlist.settings import load_settings
+    from shortlist.store import Store
     from shortlist_cli.commands.recommend import print_list
     from shortlist_cli.commands.serve import check_can_listen, serve_all
     from shortlist_cli.commands.train import train_once
     from shortlist_cli.output import say
     from shortlist_cli.reading import open_recommender
 
-    settings = load_settings(home).changed("serving", http_port=http_port)
+    settings = load_settings(home, DEMO_HOME).changed("serving", http_port=http_port)
     if serve:
         check_can_listen(settings, port=port)
-    _claim(settings, dataset)
-    _import(settings, dataset)
+    with Store.open(settings) as store:
+        _refuse_other_data(store, dataset)
+        _import(settings, dataset)
+        mark_as_demo(store, dataset)
     say("")
     train_once(settings)
     with open_recommender(settings) as (store, recommender):
@@ -81,23 +89,20 @@ def _open_in_browser(url: str) -> None:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
-def _claim(settings: "Settings", dataset: Dataset) -> None:
-    from shortlist.demo_mark import holds_demo, mark_as_demo
-    from shortlist.store import Store
+def _refuse_other_data(store: "Store", dataset: Dataset) -> None:
+    from shortlist.demo_mark import holds_demo
 
-    with Store.open(settings) as store:
-        head = store.head()
-        if (head.events_revision or head.items_revision) and not holds_demo(store, dataset):
-            raise InvalidInputError(
-                f"The store of {settings.home} holds other data, which the demo's would mix with: give the demo a "
-                "folder of its own with --home."
-            )
-        mark_as_demo(store, dataset)
+    head = store.head()
+    if (head.events_revision or head.items_revision) and not holds_demo(store, dataset):
+        raise InvalidInputError(
+            f"The store of {store.settings.home} holds other data, which the demo's would mix with: give the demo a "
+            "folder of its own with --home."
+        )
 
 
 def _import(settings: "Settings", dataset: Dataset) -> None:
-    from tempfile import TemporaryDirectory
-
+    """With force, as an earlier run may have marked the store as the demo's."""
+    from shortlist.scratch import scratch_folder
     from shortlist_cli.commands.import_ import import_files
     from shortlist_cli.files.movielens import fetch
     from shortlist_cli.output import say
@@ -105,10 +110,10 @@ def _import(settings: "Settings", dataset: Dataset) -> None:
 
     if dataset is Dataset.MOVIELENS:
         events, items = fetch(settings)
-        import_files(settings, events=[events], items=items, event_type="rating")
+        import_files(settings, events=[events], items=items, event_type="rating", force=True)
         return
     say("This data is simulated: a made-up cinema, with no real people or films.")
-    with TemporaryDirectory(prefix="simulated-") as name:
-        simulate_cinema().write(folder := Path(name))
+    with scratch_folder() as folder:
+        simulate_cinema().write(folder)
         events, items, users = (folder / f"{table}.parquet" for table in ("events", "items", "users"))
-        import_files(settings, events=[events], items=items, users=users)
+        import_files(settings, events=[events], items=items, users=users, force=True)

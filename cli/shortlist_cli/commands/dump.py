@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from shortlist_cli.options import AsJson, Home
+from shortlist_cli.stopping import clean_stop
 
 
+@clean_stop()
 def dump(
     out: Annotated[str, typer.Option("--out", metavar="DIR", help="The folder to write to, here or at s3://.")],
     file_format: Annotated[Literal["parquet", "csv"], typer.Option("--format", help="The files' format.")] = "parquet",
@@ -17,11 +19,17 @@ def dump(
     """Write the stored events, items and users as files that `import` reads back."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
+    from shortlist.store.bulk import empty_tables
+    from shortlist_cli.files.earlier import refuse_to_empty
     from shortlist_cli.files.transfers import destination
     from shortlist_cli.importing.dumps import write_dump
     from shortlist_cli.output import print_json, say
 
-    with Store.open(load_settings(home)) as store, destination(out, store.settings.s3) as folder:
+    with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3) as folder:
+        if user is None:
+            for sort in empty_tables(store):
+                name = f"{out.rstrip('/')}/{sort}.{file_format}"
+                refuse_to_empty(name, store.settings.s3, f"The store has no {sort}")
         written = write_dump(store, folder, file_format, user)
     files = {path.stem: {"file": f"{out.rstrip('/')}/{path.name}", "rows": rows} for path, rows in written.items()}
     if as_json:

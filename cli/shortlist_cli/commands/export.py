@@ -1,5 +1,6 @@
 """`shortlist export`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,10 @@ import typer
 
 from shortlist import limits
 from shortlist_cli.options import AsJson, Home, Scheduler
+from shortlist_cli.stopping import clean_stop
 
 
+@clean_stop()
 def export(
     out: Annotated[str, typer.Option(metavar="FILE", help=".parquet, .csv or Rekko's .json; here or at s3://.")],
     users: Annotated[str | None, typer.Option(metavar="FILE", help="A table with user_id. Default: all users.")] = None,
@@ -31,6 +34,7 @@ def export(
     from shortlist.cluster import open_cluster
     from shortlist.settings import load_settings
     from shortlist_cli.exporting.job import export_lists, read_request
+    from shortlist_cli.files.earlier import refuse_to_empty
     from shortlist_cli.files.transfers import destination
     from shortlist_cli.output import print_json, say
     from shortlist_cli.reading import open_recommender
@@ -38,12 +42,13 @@ def export(
     query = read_request(request, count)
     names = list(dict.fromkeys(name.strip() for name in attributes.split(",") if name.strip()))
     settings = load_settings(home)
+    on_empty = partial(refuse_to_empty, out, settings.s3, "There are no users, or no item for any of their lists")
     with (
         destination(out, settings.s3) as path,
         open_cluster(scheduler) as cluster,
         open_recommender(settings) as (store, recommender),
     ):
-        totals = export_lists(store, recommender, cluster, path, query, users, exclude or [], names)
+        totals = export_lists(store, recommender, cluster, path, query, users, exclude or [], names, on_empty)
     if as_json:
         print_json({"out": out, **totals})
     else:

@@ -8,6 +8,7 @@ import typer
 
 from shortlist.errors import InvalidInputError
 from shortlist_cli.options import AsJson, Home
+from shortlist_cli.stopping import clean_stop
 
 if TYPE_CHECKING:
     from shortlist.settings import Settings
@@ -46,7 +47,9 @@ Until = Annotated[str | None, _option("--until", "TIME", "Leave out the events f
 SkipBadRows = Annotated[
     bool, _option("--skip-bad-rows", None, f"Write bad rows to {BAD_ROWS_FILE} in the home folder.")
 ]
-Force = Annotated[bool, _option("--force", None, "Go on though events may count twice, or most items leave the lists.")]
+Force = Annotated[
+    bool, _option("--force", None, "Go on though events may count twice or join the demo's, or most items leave.")
+]
 DryRun = Annotated[bool, _option("--dry-run", None, "Check everything and show the summary, but store nothing.")]
 Undo = Annotated[bool, _option("--undo", None, "Take back the events of the latest import.")]
 
@@ -114,6 +117,7 @@ def import_(
     )
 
 
+@clean_stop()
 def import_files(
     settings: "Settings",
     *,
@@ -158,7 +162,7 @@ def _undo(settings: "Settings", as_json: bool) -> None:
     from shortlist.store.bulk import undo
     from shortlist_cli.output import print_json, say
 
-    with Store.open(settings) as store:
+    with Store.open(settings, create=False) as store:
         removed = undo(store)
     if as_json:
         print_json({"removed": removed})

@@ -28,7 +28,7 @@ def create(
     from shortlist.store.keys import Scope
     from shortlist_cli.output import note, print_json
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create="if_prepared") as store:
         record, secret = store.keys.create(Scope(scope), name)
     if as_json:
         print_json(_described(record) | {"key": secret})
@@ -44,7 +44,7 @@ def list_keys(as_json: AsJson = False, home: Home = None) -> None:
     from shortlist.store import Store
     from shortlist_cli.output import print_json, print_table, say
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create="if_prepared") as store:
         keys = [_described(record) for record in store.keys.list()]
     if as_json:
         print_json(keys)
@@ -65,7 +65,7 @@ def revoke(
     from shortlist.store import Store
     from shortlist_cli.output import note, say
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create=False) as store:
         store.keys.revoke(key_id)
         say(f"Revoked key {key_id}.")
         if not store.keys.scopes():

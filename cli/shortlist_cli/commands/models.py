@@ -22,7 +22,7 @@ def list_models(as_json: AsJson = False, home: Home = None) -> None:
     from shortlist.store import Store
     from shortlist_cli.output import print_json, print_table, say
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create=False) as store:
         registry = store.models.registry()
     models = [_described(record, registry) for record in registry.models]
     if as_json:
@@ -41,7 +41,7 @@ def activate(version: Annotated[int, typer.Argument(help="As `models list` shows
     from shortlist.store import Store
     from shortlist_cli.output import say
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create=False) as store:
         check_bundle(store, version)
         store.models.activate(version)
     say(f"Version {version} is active. {_PINNED}")
@@ -55,7 +55,7 @@ def rollback(home: Home = None) -> None:
     from shortlist.store import Store
     from shortlist_cli.output import say
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create=False) as store:
         check_bundle(store, store.models.registry().previous)
         say(f"Version {store.models.rollback()} is active. {_PINNED}")
 
@@ -67,7 +67,7 @@ def unpin(home: Home = None) -> None:
     from shortlist.store import Store
     from shortlist_cli.output import say
 
-    with Store.open(load_settings(home)) as store:
+    with Store.open(load_settings(home), create=False) as store:
         store.models.unpin()
     say("No version is pinned: the next training may activate its own.")
 

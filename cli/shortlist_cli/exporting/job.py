@@ -1,7 +1,8 @@
 """Runs the serving pipeline over batches of users, here or on a cluster, and streams the lists to a file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,12 +43,25 @@ def export_lists(
     users: str | None,
     earlier: Sequence[str],
     attributes: Sequence[str],
+    on_empty: Callable[[], object],
 ) -> Counter[str]:
-    """Returns the numbers of users, of rows, and of lists that are not personal, and the model version of them all."""
+    """Returns the numbers of users, of rows, and of lists that are not personal, and the model version of them all.
+
+    `on_empty` is called if there are no rows, before the file is put in place.
+    """
     version = recommender.recommend(query).model_version  # A wrong request fails here, even with no users.
     table = ListTable(store, attributes, query.explain)
     totals = Counter(users=0, rows=0, not_personal=0, model_version=version)
-    with Audience(store, users, earlier) as audience, counting("Lists", audience.size) as advance:
+
+    def made(audience: Audience) -> Generator[Lists, None, None]:
+        """Closing it ends the work that is under way, before the store is closed."""
+        yield from cluster.map(list_job(store, recommender, query, version), audience.batches())
+
+    with (
+        Audience(store, users, earlier) as audience,
+        counting("Lists", audience.size) as advance,
+        closing(made(audience)) as results,
+    ):
 
         def counted(batches: Iterable[Lists]) -> Iterator[Lists]:
             for user_ids, answers in batches:
@@ -55,8 +69,10 @@ def export_lists(
                 totals.update(not_personal=sum(not answer.personalized for answer in answers))
                 advance(len(answers))
                 yield user_ids, answers
+            if not totals["rows"]:
+                on_empty()
 
-        lists = counted(cluster.map(list_job(store, recommender, query, version), audience.batches()))
+        lists = counted(results)
         if out.suffix.lower() == ".json":
             pairs = ((user, answer.item_ids) for batch in lists for user, answer in zip(*batch, strict=True))
             write_rekko_answer(out, pairs)

@@ -1,8 +1,8 @@
 """Text in a CSV that a spreadsheet cannot run, and that reads back exactly.
 
-A cell that could start a formula gets an apostrophe in front. So does one that a reader would trim or take for a
-null, and one that ends in a space gets an apostrophe behind. Apostrophes that are already there count as part of such
-a start or end, which makes the change reversible.
+A cell that could start a formula gets an apostrophe in front, unless it is a plain number. So does one that a reader
+would trim or take for a null, and one that ends in a space gets an apostrophe behind. Apostrophes that are already
+there count as part of such a start or end, which makes the change reversible.
 """
 
 import pyarrow as pa
@@ -13,10 +13,12 @@ from shortlist_cli.files.cells import may_hold
 _SPACE = r"\s\p{Z}\x0b\x1c-\x1f\x85"
 _START = rf"'*(?:[=+\-@\x{{ff1d}}\x{{ff0b}}\x{{ff0d}}\x{{ff20}}{_SPACE}]|\\N$)"
 _END = rf"[{_SPACE}]'*"
+_SIGNED_NUMBER = r"^[+\-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+\-]?[0-9]+)?$"
 
 
 def guard(cells: pa.Array) -> pa.Array:
-    cells = pc.replace_substring_regex(cells, f"^({_START})", r"'\1")
+    guarded = pc.replace_substring_regex(cells, f"^({_START})", r"'\1")
+    cells = pc.if_else(pc.match_substring_regex(cells, _SIGNED_NUMBER), cells, guarded)
     return pc.replace_substring_regex(cells, f"({_END})$", r"\1'")
 
 

@@ -1,12 +1,12 @@
 """Files that only name users, or users and items."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from shortlist.scratch import scratch_folder
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
 from shortlist_cli.files.cells import present
@@ -20,8 +20,8 @@ from shortlist_cli.files.table import Reading
 def read_ids(path: Path | str, columns: Sequence[str], s3: S3Settings | None = None) -> Iterator[pa.RecordBatch]:
     """The exact ids in `user_id`, or in `user_id` and `item_id`, in the file's order, from rows that have them."""
     fields = Fields([{"user_id": USER_ID, "item_id": ITEM_ID}[name] for name in columns], own_name_wins=True)
-    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
-        reading = Reading(ImportSettings(), fields.header_score, Path(scratch), s3 or S3Settings())
+    with scratch_folder() as scratch:
+        reading = Reading(ImportSettings(), fields.header_score, scratch, s3 or S3Settings())
         for table in open_tables(path, reading):
             readers = [IdReader(fields.require(table, field)) for field in fields.required]
             for block in table.blocks():

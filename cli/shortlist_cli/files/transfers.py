@@ -1,12 +1,12 @@
 """Lets code that works on paths work on a bucket, by way of the temporary folder."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from shortlist.buckets import Place, is_in_bucket
+from shortlist.buckets import BucketError, Place, is_in_bucket
 from shortlist.errors import InvalidInputError
+from shortlist.scratch import scratch_folder
 from shortlist.settings.s3 import S3Settings
 
 
@@ -20,13 +20,35 @@ def destination(name: str, s3: S3Settings, new: bool = False) -> Iterator[Path]:
     place.check_bucket()
     if new and place.files():
         raise InvalidInputError(f"{place} already exists: name a new or empty folder.")
-    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
-        path = Path(scratch, f"out{Path(place.name).suffix}")
+    with scratch_folder() as scratch:
+        path = scratch / f"out{Path(place.name).suffix}"
         yield path
-        if path.is_dir():
-            place.upload_folder(path)
-        else:
-            place.upload(path)
+        try:
+            if path.is_dir():
+                place.upload_folder(path)
+            else:
+                place.upload(path)
+        except BaseException:
+            if new:
+                with suppress(BucketError):
+                    place.remove_folder()
+            raise
+
+
+@contextmanager
+def fetched_file(name: str, s3: S3Settings) -> Iterator[Path | None]:
+    """None if there is no such file."""
+    if not is_in_bucket(name):
+        yield path if (path := local_path(name)).is_file() else None
+        return
+    place = Place.at(name, s3)
+    with scratch_folder() as scratch:
+        copy = scratch / f"copy{Path(place.name).suffix}"
+        try:
+            place.download(copy)
+        except FileNotFoundError:
+            copy.unlink()
+        yield copy if copy.exists() else None
 
 
 @contextmanager
@@ -34,10 +56,10 @@ def fetched_folder(name: str, s3: S3Settings) -> Iterator[Path]:
     if not is_in_bucket(name):
         yield local_path(name)
         return
-    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch:
-        if not Place.at(name, s3).download_folder(Path(scratch)):
+    with scratch_folder() as scratch:
+        if not Place.at(name, s3).download_folder(scratch):
             raise InvalidInputError(f"There is no folder {name}: check the address.")
-        yield Path(scratch)
+        yield scratch
 
 
 def local_path(name: str) -> Path:

@@ -1,10 +1,9 @@
 """Files that we write. Each appears whole, or not at all."""
 
 import json
-import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,19 +13,29 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from shortlist.errors import InvalidInputError
+from shortlist.scratch import scratch_folder
 from shortlist_cli.files.cells import as_text
 from shortlist_cli.files.formulas import guard
 from shortlist_cli.files.table import BLOCK_ROWS
 
+Rows = tuple[Iterable[pa.RecordBatch], pa.Schema]
+
 
 def write_table(path: Path | str, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> int:
     """Stream the batches to a `.parquet` or `.csv` file, and return the number of rows."""
-    rows = 0
-    with table_writer(Path(path), schema) as write:
-        for batch in batches:
-            write(batch)
-            rows += len(batch)
-    return rows
+    return write_tables({Path(path): (batches, schema)})[Path(path)]
+
+
+def write_tables(tables: Mapping[Path, Rows]) -> dict[Path, int]:
+    """Write several tables, none of which appears before all have been read. Returns the number of rows in each."""
+    counts = dict.fromkeys(tables, 0)
+    with ExitStack() as files:
+        for path, (batches, schema) in tables.items():
+            write = files.enter_context(table_writer(path, schema))
+            for batch in batches:
+                write(batch)
+                counts[path] += len(batch)
+    return counts
 
 
 def write_rekko_answer(path: Path | str, lists: Iterable[tuple[str, Sequence[str]]]) -> None:
@@ -55,15 +64,13 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         raise InvalidInputError(f"{path} is a folder: give the name of a file.")
     if not path.parent.is_dir():
         raise InvalidInputError(f"There is no folder {path.parent} to write {path.name} in: create it.")
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    with scratch_folder(path.parent) as scratch:
+        partial = scratch / "partial"
         with partial.open("xb") as file:
             if path.exists():
                 shutil.copymode(path, partial)
             yield file
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager

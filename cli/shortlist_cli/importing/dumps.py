@@ -12,7 +12,7 @@ from shortlist.records import ItemChange, Kind, UserChange
 from shortlist.store import Store
 from shortlist.store.bulk import EVENT_SCHEMA, dump_events, dump_items, dump_users
 from shortlist_cli.files.parquet import KIND_KEY
-from shortlist_cli.files.writers import write_table
+from shortlist_cli.files.writers import Rows, write_tables
 
 _TIME = pa.timestamp("us", "UTC")
 _TYPES = {
@@ -50,16 +50,14 @@ def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = No
         raise InvalidInputError(f"{folder} is a file: give --out a folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     schema = store.schema()
-    events, items, users = (folder / f"{sort}.{suffix}" for sort in ("events", "items", "users"))
-    written = {events: write_table(events, dump_events(store, user_id), _EVENTS)}
+    tables: dict[str, Rows] = {"events": (dump_events(store, user_id), _EVENTS)}
     if user_id is None:
-        written[items] = _write_listing(items, dump_items(store), _ITEMS, schema.item_kinds)
-    written[users] = _write_listing(users, dump_users(store, user_id), _USERS, schema.user_kinds)
+        tables["items"] = _listing(suffix, dump_items(store), _ITEMS, schema.item_kinds)
+    tables["users"] = _listing(suffix, dump_users(store, user_id), _USERS, schema.user_kinds)
     if user_id is not None:
         # Even with none, or the folder might keep those of the person who was dumped there before.
-        path = folder / f"impressions.{suffix}"
-        written[path] = write_table(path, [_impression_batch(store, shown)], _IMPRESSIONS)
-    return written
+        tables["impressions"] = [_impression_batch(store, shown)], _IMPRESSIONS
+    return write_tables({folder / f"{sort}.{suffix}": table for sort, table in tables.items()})
 
 
 def _impression_batch(store: Store, shown: Iterable[Impression]) -> pa.RecordBatch:
@@ -72,12 +70,12 @@ def _impression_batch(store: Store, shown: Iterable[Impression]) -> pa.RecordBat
     return pa.RecordBatch.from_pylist(rows, schema=_IMPRESSIONS)
 
 
-def _write_listing(
-    path: Path, changes: Iterable[ItemChange | UserChange], fields: pa.Schema, kinds: Mapping[str, Kind]
-) -> int:
+def _listing(
+    suffix: str, changes: Iterable[ItemChange | UserChange], fields: pa.Schema, kinds: Mapping[str, Kind]
+) -> Rows:
     """Each attribute declares its kind, so that it is not guessed anew: in Parquet's metadata, or after its name."""
     names = sorted(kinds)
-    headings = [f"{name}:{kinds[name]}" if path.suffix == ".csv" else name for name in names]
+    headings = [f"{name}:{kinds[name]}" if suffix == "csv" else name for name in names]
     attributes = [
         pa.field(heading, _TYPES[kinds[name]], metadata={KIND_KEY: kinds[name].value})
         for name, heading in zip(names, headings, strict=True)
@@ -91,4 +89,4 @@ def _write_listing(
             columns += [[row.attributes.get(name) for row in rows] for name in names]
             yield pa.record_batch(columns, schema=schema)
 
-    return write_table(path, batches(), schema)
+    return batches(), schema

@@ -1,6 +1,5 @@
 """One import, from the request to the store."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -9,8 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from shortlist.errors import InvalidInputError
+from shortlist.demo_mark import demo_dataset
+from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.machine import rare_collections
+from shortlist.scratch import scratch_folder
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.bulk import Delivery, Outcome, merge
@@ -47,14 +48,29 @@ def run_import(settings: Settings, request: Request, progress: Progress) -> Repo
     report = Report(request)
     if request.preset:
         settings = settings.model_copy(update={"importing": rekko.with_rekko_options(settings.importing)})
-    with tempfile.TemporaryDirectory(prefix="shortlist-") as scratch, rare_collections():
-        inputs = _open(request, settings, Path(scratch))
-        with Store.open(settings) as store, _bad_rows(request.bad_rows) as bad_rows:
+    with scratch_folder() as scratch, rare_collections():
+        inputs = _open(request, settings, scratch)
+        with _open_store(settings, request, scratch) as store, _bad_rows(request.bad_rows) as bad_rows:
+            if demo_dataset(store) and not request.force:
+                raise InvalidInputError(
+                    f"The store of {settings.home} holds the demo's data, which yours would mix with: name another "
+                    "folder with --home (and an empty database, if you use one), or use `shortlist import --force`."
+                )
             delivery = _delivery(store, inputs, report, bad_rows, progress)
             report.outcome = merge(store, delivery, lambda done, count: progress("Storing", done / count))
     if request.preset and not request.dry_run:
         report.notes += rekko.set_rekko_goal(settings)
     return report
+
+
+def _open_store(settings: Settings, request: Request, scratch: Path) -> Store:
+    """Where there is no store yet, a dry run makes do with one in the scratch folder."""
+    try:
+        return Store.open(settings, create=not request.dry_run)
+    except NotReadyError:
+        if request.bad_rows:
+            settings.make_home()
+        return Store.open(settings.model_copy(update={"home": scratch / "home", "database_url": None}))
 
 
 def _open(request: Request, settings: Settings, scratch: Path) -> Inputs:
@@ -114,13 +130,14 @@ def _refuse_if_empty(report: Report) -> None:
 
 @contextmanager
 def _bad_rows(path: Path | None) -> Iterator[BadRows]:
-    """The file is made only if there is a bad row, and is kept even if the import then fails."""
+    """The file is made only if there is a bad row, and is kept if the import then fails, but not if it is stopped."""
     if path is None:
         yield BadRows(otherwise="; --skip-bad-rows sets such rows aside")
         return
-    files = ExitStack()
-    writer = cache(lambda: files.enter_context(table_writer(path, _BAD_ROW_SCHEMA)))
-    try:
-        yield BadRows(lambda rows: writer()(pa.record_batch(list(zip(*rows, strict=True)), schema=_BAD_ROW_SCHEMA)))
-    finally:
-        files.close()
+    with ExitStack() as files:
+        writer = cache(lambda: files.enter_context(table_writer(path, _BAD_ROW_SCHEMA)))
+        try:
+            yield BadRows(lambda rows: writer()(pa.record_batch(list(zip(*rows, strict=True)), schema=_BAD_ROW_SCHEMA)))
+        except Exception:
+            files.close()
+            raise

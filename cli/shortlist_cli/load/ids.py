@@ -2,9 +2,11 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, compress
 from pathlib import Path
 
+from shortlist.errors import NotReadyError
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist_cli.files import read_ids
@@ -34,10 +36,9 @@ def _in_file(path: Path, column: str) -> Iterator[str]:
 
 
 def _in_store(settings: Settings, read: Callable[[Store], Iterable[str]]) -> Iterator[str]:
-    # Opening a store creates it, and someone who loads another machine's gateway wants none here.
-    if settings.database_url or settings.home.is_dir():
-        with Store.open(settings) as store:
-            yield from read(store)
+    # Someone who loads another machine's gateway may have no store here.
+    with suppress(NotReadyError), Store.open(settings, create=False) as store:
+        yield from read(store)
 
 
 def _real_users(store: Store) -> Iterable[str]:

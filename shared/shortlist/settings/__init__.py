@@ -84,9 +84,9 @@ class Settings(BaseSettings, Section):
             (self.home / ".gitignore").write_text("*\n")
 
 
-def load_settings(home: Path | None = None) -> Settings:
-    """The settings of a home folder; by default `SHORTLIST_HOME`, or else `./.shortlist`."""
-    home = (home or Path(os.environ.get("SHORTLIST_HOME") or DEFAULT_HOME)).absolute()
+def load_settings(home: Path | None = None, default_home: Path = DEFAULT_HOME) -> Settings:
+    """The settings of a home folder; by default `SHORTLIST_HOME`, or else `default_home`."""
+    home = (home or Path(os.environ.get("SHORTLIST_HOME") or default_home)).absolute()
     path = home / SETTINGS_FILE
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}

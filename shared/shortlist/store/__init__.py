@@ -1,20 +1,21 @@
 """The store: events, items, users, the model registry, experiments and API keys, in SQLite or PostgreSQL."""
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Literal, Self
 
 from shortlist.errors import NotReadyError
 from shortlist.log import Log
 from shortlist.machine import rare_collections
 from shortlist.profile import Profile
 from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
+from shortlist.scratch import sweep
 from shortlist.settings import Settings
 from shortlist.store import event_logs, item_writer, items, live_events, tombstones, user_merging, users
 from shortlist.store.database import Database
 from shortlist.store.experiments import Experiments
 from shortlist.store.keys import ApiKeys
 from shortlist.store.lookups import Lookups
-from shortlist.store.migrations import migrate
+from shortlist.store.migrations import holds_store, migrate
 from shortlist.store.models import Models
 from shortlist.store.schema import read_schema
 from shortlist.store.snapshot import take_snapshot
@@ -39,14 +40,29 @@ class Store:
         self._profiles = users.ProfileReader(database, self._lookups)
 
     @classmethod
-    def open(cls, settings: Settings, create: bool = True) -> Self:
-        """Open the store in the current format. Without `create`, a home that has none is taken for a mistake."""
-        if not (create or settings.database_url or (settings.home / FILE_NAME).exists()):
-            raise NotReadyError(f"There is no store in {settings.home}: name the right folder with --home.")
-        settings.make_home()
+    def open(cls, settings: Settings, create: bool | Literal["if_prepared"] = True) -> Self:
+        """Open the store in the current format. Raises `NotReadyError` if there is none and none may be made.
+
+        `create` is True for what brings data, and False for what needs some. "if_prepared" is for what may come first
+        but brings none, such as a server: it makes a store only in a home folder that exists, or at `database_url`.
+        """
+        if create == "if_prepared":
+            if not (settings.database_url or settings.home.is_dir()):
+                raise NotReadyError(
+                    f"There is no store in {settings.home}: name the right folder with --home, or create that folder "
+                    "to start with an empty store."
+                )
+        elif not (create or settings.database_url or (settings.home / FILE_NAME).exists()):
+            raise _no_store(settings)
+        if create:
+            settings.make_home()
         database = _database_of(settings)
         try:
+            if not (create or holds_store(database)):
+                raise _no_store(settings)
+            settings.make_home()
             migrate(database)
+            database.watch()
         except BaseException:
             database.close()
             raise
@@ -63,6 +79,7 @@ class Store:
         self.close()
 
     def head(self) -> Head:
+        self.database.check_in_place()
         return head_of(self._lookups.rows(self._head)[0])
 
     def schema(self) -> Schema:
@@ -115,7 +132,19 @@ class Store:
 
     def delete_user(self, user_id: str) -> int:
         """Remove a user under all of their ids, and return how many events they had."""
-        return tombstones.delete_user(self.database, user_id)
+        removed = tombstones.delete_user(self.database, user_id)
+        # A command that was killed may have left a copy of their data.
+        sweep(self.settings.home)
+        sweep()
+        return removed
+
+
+def _no_store(settings: Settings) -> NotReadyError:
+    if settings.database_url:
+        return NotReadyError("There is no store at database_url: correct it, or begin with `shortlist import`.")
+    return NotReadyError(
+        f"There is no store in {settings.home}: name the right folder with --home, or begin with `shortlist import`."
+    )
 
 
 def _database_of(settings: Settings) -> Database:

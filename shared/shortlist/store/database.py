@@ -32,6 +32,7 @@ class Database(ABC):
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        self.check_in_place()
         with self.guarded(), self.engine.connect() as connection:
             self._begin_reading(connection)
             yield connection
@@ -80,6 +81,14 @@ class Database(ABC):
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @abstractmethod
+    def watch(self) -> None:
+        """Note which database this is, for `check_in_place`."""
+
+    @abstractmethod
+    def check_in_place(self) -> None:
+        """Raise `UnavailableError` if the open connections no longer lead to the database that a new one would."""
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[Connection]:

@@ -68,6 +68,12 @@ class PostgresDatabase(Database):
         _, options = self.engine.dialect.create_connect_args(self.engine.url)
         return psycopg.connect(**options, **_DRIVER_OPTIONS, autocommit=True)
 
+    def watch(self) -> None:
+        """There is nothing to note: the server ends the connections to a database that it drops."""
+
+    def check_in_place(self) -> None:
+        """Always so."""
+
     def migrating(self) -> AbstractContextManager[Connection]:
         return self.writing()
 

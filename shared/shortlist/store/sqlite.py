@@ -11,6 +11,7 @@ from sqlalchemy import Connection, QueuePool, create_engine
 
 from shortlist.errors import UnavailableError
 from shortlist.store.database import WRITE_WAIT_SECONDS, Database
+from shortlist.store.file_watch import FileWatch, tag_file
 
 FILE_NAME = "shortlist.db"
 WRITE_LOCK = "write.lock"
@@ -35,6 +36,7 @@ class SqliteDatabase(Database):
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
+        self._watch: FileWatch | None = None
         # Before 3.51.3, a checkpoint can race with a write on another connection and corrupt the file. SQLite
         # checkpoints within a commit but after releasing its own lock, so this one is held for both.
         self._lock = FileLock(folder / WRITE_LOCK, timeout=WRITE_WAIT_SECONDS)
@@ -45,17 +47,34 @@ class SqliteDatabase(Database):
         super().__init__(engine, str(self._path))
 
     def connect_directly(self) -> sqlite3.Connection:
+        self.check_in_place()  # Connecting would make a new file where one has been removed.
         connection = sqlite3.connect(self._path, WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
+    def watch(self) -> None:
+        with self.guarded():
+            self._watch = FileWatch(self._path, self.connect_directly())
+
+    def check_in_place(self) -> None:
+        if self._watch:
+            self._watch.check()
+
+    def close(self) -> None:
+        super().close()
+        if self._watch:
+            self._watch.close()
+            self._watch = None
+
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
         with self.guarded(), self._locked(), closing(self.connect_directly()) as direct:
+            tag_file(direct)
             direct.execute("PRAGMA journal_mode = WAL")
         with self.writing() as connection:
             yield connection
+        self.after_loading()
 
     @contextmanager
     def training_lock(self) -> Iterator[None]:
@@ -84,6 +103,7 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        self.check_in_place()  # Taking the lock would make a new home where one has been removed.
         try:
             held = self._lock.acquire(poll_interval=_LOCK_POLL_SECONDS)
         except Timeout:
@@ -101,7 +121,10 @@ class SqliteDatabase(Database):
         with self._locked(), self.engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+            # Before, so that a refused write stores nothing, and after, so that a lost one is not acknowledged.
+            self.check_in_place()
             connection.commit()
+            self.check_in_place()
 
     def _insert(self, connection: Connection, target: str, columns: Sequence[Sequence[Any]]) -> None:
         driver: Any = connection.connection.driver_connection

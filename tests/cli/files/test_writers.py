@@ -25,9 +25,20 @@ def test_no_cell_of_a_csv_starts_a_formula_and_each_reads_back(tmp_path_factory,
     write_table(path, [batch(*ids, r"\N")], SCHEMA)
     with path.open(newline="") as file:
         rows = list(csv.reader(file))[1:]
-    assert not [cell for cell, _ in rows if cell[0] in "=+-@" or cell[0].isspace()]
+    assert not [cell for cell, _ in rows if (cell[0] in "=+-@" or cell[0].isspace()) and cell[1:].strip("1")]
     assert {score for _, score in rows} == {"-1.5"}
     assert [cell for read in read_ids(path, ["user_id"]) for cell in read["user_id"].to_pylist()] == [*ids, r"\N"]
+
+
+def test_a_plain_number_is_written_as_it_is_and_an_earlier_apostrophe_is_still_removed(tmp_path):
+    numbers, formulas = ["-101", "-9223372036854775808", "+7", "-1.5e-3"], ["-", "-1+1", "-1e", "-A1", "-1\n=A1", "'-7"]
+    write_table(tmp_path / "lists.csv", [batch(*numbers, *formulas)], SCHEMA)
+    with (tmp_path / "lists.csv").open("a+", newline="") as file:
+        file.write("'-5,0\n")
+        file.seek(0)
+        assert [row[0] for row in csv.reader(file)][1:-1] == numbers + [f"'{formula}" for formula in formulas]
+    (read,) = read_ids(tmp_path / "lists.csv", ["user_id"])
+    assert read["user_id"].to_pylist() == [*numbers, *formulas, "-5"]
 
 
 def test_parquet_holds_every_batch_unchanged(tmp_path):

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from sqlalchemy import Connection, func, update
 
 from shortlist.buckets import BucketError, bucket_of
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.scratch import scratch_folder
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, sync, verify
 from shortlist.store.backup.keeping import keep_deletions, keep_revocations
@@ -42,7 +42,7 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
         saved, new_uuid = Counters.read(source), str(uuid4())
         _copy_bundles(folder / BUNDLES, scratch / "new", saved.store_uuid, new_uuid)
         old_uuid = store.head().store_uuid
-        with ExitStack() as undo:
+        with _undone_unless_committed(store, new_uuid) as undo:
             if bucket := bucket_of(store.settings, new_uuid):
                 bucket.check_bucket()
                 undo.callback(_clear_bucket, store, new_uuid)
@@ -52,10 +52,23 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
                 restored = _replace_contents(write, source, saved, new_uuid)
                 # Before the commit, so that a service that sees the new registry finds its bundles.
                 _swap_bundles(store.settings.bundles, scratch / "new", scratch / "old", undo)
-            undo.pop_all()
         _clear_bucket(store, old_uuid)
     store.database.after_loading()
     return restored
+
+
+@contextmanager
+def _undone_unless_committed(store: Store, new_uuid: str) -> Iterator[ExitStack]:
+    """Gives a stack for steps that put the old bundles back. A signal during the commit is raised only after it."""
+    with ExitStack() as undo:
+        try:
+            yield undo
+        except BaseException:
+            with suppress(UnavailableError):
+                if store.head().store_uuid == new_uuid:
+                    undo.pop_all()
+            raise
+        undo.pop_all()
 
 
 def _check_replaceable(counters: Counters, force: bool) -> None:
@@ -66,8 +79,7 @@ def _check_replaceable(counters: Counters, force: bool) -> None:
 @contextmanager
 def _working_copy(folder: Path, home: Path) -> Iterator[tuple[Connection, Path]]:
     """The backup's database in the current format, and a scratch folder. The backup itself is only read."""
-    with TemporaryDirectory(prefix=".restore-", dir=home) as name:
-        scratch = Path(name)
+    with scratch_folder(home) as scratch:
         shutil.copyfile(folder / FILE_NAME, scratch / FILE_NAME)
         with closing(SqliteDatabase(scratch)) as database:
             database.name = f"The backup {folder}"

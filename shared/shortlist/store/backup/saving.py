@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from shortlist.buckets import Place, bucket_of
 from shortlist.errors import InvalidInputError
+from shortlist.scratch import scratch_folder
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, seal
 from shortlist.store.migrations import migrate
@@ -29,8 +29,8 @@ def back_up(store: Store, folder: Path) -> Saved:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InvalidInputError(f"{folder} already exists: name a new or empty folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".backup-", dir=folder.parent) as scratch:
-        draft = Path(scratch, "backup")
+    with scratch_folder(folder.parent) as scratch:
+        draft = scratch / "backup"
         draft.mkdir(mode=0o700)
         saved = _copy(store, draft)
         seal(draft)

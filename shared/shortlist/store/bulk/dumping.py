@@ -50,6 +50,17 @@ def dump_users(store: Store, user_id: str | None = None) -> Iterator[UserChange]
                 yield UserChange(own_id, json.loads(attributes or "{}"))
 
 
+def empty_tables(store: Store) -> list[str]:
+    """Those of `events`, `items` and `users` for which a dump would have no rows."""
+    queries = {
+        "events": select(_events.user_key),
+        "items": select(_items.key).where(_items.listed_at.is_not(None)),
+        "users": select(_users.key),
+    }
+    with store.database.reading() as connection:
+        return [sort for sort, query in queries.items() if connection.scalar(query.limit(1)) is None]
+
+
 def _belongs_to(user_key: ColumnElement[int], user_id: str | None) -> ColumnElement[bool]:
     if user_id is None:
         return true()

@@ -15,6 +15,11 @@ FORMAT_TABLE = "shortlist_format"
 _alembic_lock = threading.Lock()  # Alembic keeps its context in module globals.
 
 
+def holds_store(database: Database) -> bool:
+    with database.reading() as connection:
+        return inspect(connection).has_table(FORMAT_TABLE)
+
+
 def migrate(database: Database) -> None:
     with database.reading() as connection:
         if _is_current(database, connection):
