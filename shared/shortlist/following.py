@@ -1,22 +1,30 @@
 """Follows the catalogue and the registry."""
 
+import logging
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from shortlist.arrays import Keys
+from shortlist.bundle.checking import read_manifest
 from shortlist.bundle.manifest import Manifest
 from shortlist.catalogue import Catalogue
-from shortlist.errors import UnavailableError
+from shortlist.errors import ShortlistError, UnavailableError
+from shortlist.pacing import is_large_change, paced
 from shortlist.queries import Filter
-from shortlist.records import Head, Registry, Schema
+from shortlist.records import Head, ItemRows, Registry, Schema
 from shortlist.store import Store
+from shortlist.store.item_changes import withdrawn_after
+from shortlist.store.lineage import timeline_of
+
+logger = logging.getLogger(__name__)
 
 STALE_AFTER = 1.5
 """Seconds. A change must show everywhere within two, so a copy that is older catches up before it is used."""
+POLL_SECONDS = 0.25
 
 _LONGEST_WAIT = 10.0
 
@@ -30,6 +38,12 @@ class StoreView:
     catalogue: Catalogue
     registry: Registry
     manifests: Mapping[int, Manifest]
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """Why each of the registry's other versions has no manifest here."""
+    epoch: int = 0
+    """Rises with a restore or a failover, after which keys, revisions and versions may mean other things."""
+    sequence: int = 0
+    """Rises with each view of this process."""
 
 
 class Following:
@@ -37,14 +51,20 @@ class Following:
 
     def __init__(self, store: Store) -> None:
         self.needs_items = False
+        self.is_polled = False
+        """Whether a background thread calls `catch_up`, so that requests can leave a large change to it."""
         self.view: StoreView | None = None
         self._store = store
         self._read_at = 0.0
+        self._fresh_at = 0.0
+        """As `_read_at`, but it also moves while a large change is read and the old view is kept safe to use."""
+        self._timeline: str | None = ""
+        self._timeline_read_at = 0.0
         self._lock = threading.Lock()
 
     @property
     def is_current(self) -> bool:
-        return time.monotonic() - self._read_at < STALE_AFTER
+        return time.monotonic() - self._fresh_at < STALE_AFTER
 
     def current(self) -> StoreView:
         """A view that is not stale."""
@@ -63,7 +83,14 @@ class Following:
     def knowing(self, item_ids: Sequence[str]) -> StoreView:
         """A view with each of these items that the store has, even if it came a moment ago."""
         view = self.current()
-        return self.catch_up() if len(view.catalogue.ids.known(item_ids)) < len(item_ids) else view
+        known = len(view.catalogue.ids.known(item_ids))
+        if known == len(item_ids) or (head := self._store.head()) == view.head:
+            return view
+        if not _has_forked(view.head, head) and self._is_large(view.head, head):
+            stored = self._store.item_attributes(item_ids)
+            if sum(item_id in stored for item_id in item_ids) == known:
+                return view
+        return self.catch_up()
 
     def catch_up(self) -> StoreView:
         """A view with every write that was committed before this call."""
@@ -73,41 +100,89 @@ class Following:
         try:
             if self.view is None or self._read_at < asked_at:
                 read_at = time.monotonic()
-                self.view = self._next(self.view, self._store.head())
-                self._read_at = read_at
+                view = self.view = self._next(self.view, self._store.head())
+                self._read_at, self._fresh_at = read_at, max(read_at, self._fresh_at)
+                return view
             return self.view
         finally:
             self._lock.release()
 
     def _next(self, old: StoreView | None, head: Head) -> StoreView:
-        if old and head == old.head:
+        timeline = self._read_timeline(old is None or _followed(head) != _followed(old.head))
+        if old is None or _has_forked(old.head, head) or timeline != self._timeline:
+            if old:
+                logger.warning("The store was restored or has failed over, so it is being read again.")
+            # The head is read again, in case the first reading was the old server's last answer.
+            head, schema = self._store.head(), self._store.schema()
+            catalogue = Catalogue()
+            if self.needs_items:
+                catalogue = catalogue.updated(self._store.items(0), schema.item_kinds, head.curated)
+            epoch = old.epoch + 1 if old else 0
+            view = StoreView(head, schema, catalogue, *self._models(None), epoch, self._next_sequence())
+            self._timeline = timeline
+            return view
+        if head == old.head:
             return old
-        if old is None or head.store_uuid != old.head.store_uuid or head.revision < old.head.revision:
-            schema = self._store.schema()
-            return StoreView(head, schema, self._catalogue(Catalogue(), 0, head, schema), *self._models({}))
         schema = old.schema if head.schema_revision == old.head.schema_revision else self._store.schema()
-        catalogue = old.catalogue
-        if (head.items_revision, head.curated, schema.item_kinds) != (
-            old.head.items_revision,
-            old.head.curated,
-            old.schema.item_kinds,
-        ):
-            same_kinds = old.schema.item_kinds.items() <= schema.item_kinds.items()
-            catalogue = self._catalogue(catalogue, old.head.revision if same_kinds else 0, head, schema)
+        catalogue = self._catalogue(old, head, schema)
         same_models = head.registry_revision == old.head.registry_revision
-        return StoreView(
-            head, schema, catalogue, *((old.registry, old.manifests) if same_models else self._models(old.manifests))
-        )
+        models = (old.registry, old.manifests, old.unreadable) if same_models else self._models(old)
+        return StoreView(head, schema, catalogue, *models, old.epoch, self._next_sequence())
 
-    def _catalogue(self, catalogue: Catalogue, after: int, head: Head, schema: Schema) -> Catalogue:
-        return (
-            catalogue.updated(self._store.items(after), schema.item_kinds, head.curated)
-            if self.needs_items
-            else catalogue
-        )
+    def _next_sequence(self) -> int:
+        return self.view.sequence + 1 if self.view else 0
 
-    def _models(self, known: Mapping[int, Manifest]) -> tuple[Registry, Mapping[int, Manifest]]:
-        registry = self._store.models.registry()
-        return registry, {
-            model.version: known.get(model.version) or Manifest.parse(model.manifest) for model in registry.models
-        }
+    def _read_timeline(self, has_news: bool) -> str | None:
+        """A promoted standby may have lost commits and taken as many others, and then the head shows nothing."""
+        if self._timeline is None or not (has_news or time.monotonic() - self._timeline_read_at > POLL_SECONDS):
+            return self._timeline
+        timeline = timeline_of(self._store.database)
+        if timeline == self._timeline:
+            self._timeline_read_at = time.monotonic()
+        return timeline
+
+    def _is_large(self, old: Head, head: Head) -> bool:
+        changed = head.items_revision != old.items_revision
+        return self.is_polled and changed and is_large_change(self._store, old.revision)
+
+    def _catalogue(self, old: StoreView, head: Head, schema: Schema) -> Catalogue:
+        before = old.head.items_revision, old.head.curated, old.schema.item_kinds
+        if not self.needs_items or (head.items_revision, head.curated, schema.item_kinds) == before:
+            return old.catalogue
+        after = old.head.revision if old.schema.item_kinds.items() <= schema.item_kinds.items() else 0
+        if not (self.is_polled and is_large_change(self._store, after)):
+            return old.catalogue.updated(self._store.items(after), schema.item_kinds, head.curated)
+        catalogue = old.catalogue.updated(self._beside_requests(old, after), schema.item_kinds, head.curated)
+        return catalogue.withdrawing(withdrawn_after(self._store.database, head.revision))
+
+    def _beside_requests(self, view: StoreView, after: int) -> Iterator[ItemRows]:
+        """The changed items, slowly. Requests go on with the old view, which loses each item that is withdrawn."""
+        revision, checked_at = view.head.revision, 0.0
+        for rows in paced(self._store.items(after)):
+            if (now := time.monotonic()) - checked_at > POLL_SECONDS:
+                head = self._store.head()
+                catalogue = view.catalogue.withdrawing(withdrawn_after(self._store.database, revision))
+                view = self.view = replace(view, catalogue=catalogue, sequence=view.sequence + 1)
+                revision, checked_at, self._fresh_at = head.revision, now, now
+            yield rows
+
+    def _models(self, old: StoreView | None) -> tuple[Registry, Mapping[int, Manifest], Mapping[int, str]]:
+        """A manifest of a newer release leaves the other versions usable."""
+        registry, manifests, unreadable = self._store.models.registry(), {}, {}
+        for model in registry.models:
+            try:
+                manifests[model.version] = (old and old.manifests.get(model.version)) or read_manifest(model)
+            except ShortlistError as error:
+                unreadable[model.version] = str(error)
+        return registry, manifests, unreadable
+
+
+def _followed(head: Head) -> tuple[int, int, int]:
+    return head.items_revision, head.schema_revision, head.registry_revision
+
+
+def _has_forked(old: Head, new: Head) -> bool:
+    """Whether the new head cannot have come from the old one, since each write takes a later revision."""
+    moves = zip(_followed(old), _followed(new), strict=True)
+    rewritten = any(later != earlier and later <= old.revision for earlier, later in moves)
+    return new.store_uuid != old.store_uuid or new.revision < old.revision or rewritten

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from shortlist.errors import NotReadyError, UnavailableError
+from shortlist.errors import UnavailableError
 from shortlist.live import Replica
 from shortlist.queries import Filter, ListQuery, Repeats, Variety
 from shortlist.records import Event, ItemChange
@@ -206,13 +206,6 @@ def test_an_item_from_outside_the_shortlist_has_features_within_the_range_of_tra
         narrow = Selection(1, (Filter("price", max=1),), extra=tastes.seen.tolist())
         matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, narrow))
     assert abs(matrix[[feature.name.endswith("_z") for feature in manifest.features]]).max() <= 20
-
-
-def test_a_bundle_of_a_newer_format_is_refused(planted):
-    with Store.open(planted) as store:
-        store.models.publish(store.models.reserve(), '{"format_version": 99}', np.zeros((1, 1), np.float32), True)
-    with pytest.raises(NotReadyError, match="upgrade Shortlist"):
-        lists_for(planted, USERS)
 
 
 def test_an_item_that_came_a_moment_ago_can_be_excluded(planted):

@@ -1,4 +1,4 @@
-"""Publishes bundles of one small file, by the steps of a trainer, for tests of where bundles are kept."""
+"""Publishes versions without training them."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ _FILE = "ranker.txt"
 
 
 def publish(settings: Settings, text: str) -> None:
-    """Add a version that holds this text, and prune all but it and the one before."""
+    """By a trainer's steps, add a bundle of one file with this text, and prune all but it and the one before."""
     with Store.open(settings) as store:
         shelf, store_uuid, version = Shelf(settings), store.head().store_uuid, store.models.reserve()
 
@@ -39,6 +39,15 @@ def publish(settings: Settings, text: str) -> None:
         store.models.publish(version, json.dumps(fields), np.ones((1, 1), np.float32), activate=True)
         store.models.prune(1)
         sweep()
+
+
+def republish(store: Store, activate: bool = True, **changes: object) -> None:
+    """Add the active version again under a new number, with these changes to the registry's manifest."""
+    registry, version = store.models.registry(), store.models.reserve()
+    (active,) = (model for model in registry.models if model.version == registry.active)
+    (store.settings.bundles / str(version)).symlink_to(str(active.version))
+    manifest = json.dumps(json.loads(active.manifest) | changes)
+    store.models.publish(version, manifest, store.models.statistics(active.version), activate)
 
 
 def contents_of(settings: Settings, other_home: Path | None = None) -> dict[int, str]:

@@ -1,10 +1,39 @@
-"""Checking a version before a person chooses it."""
+"""Checking the registry's versions, before a person chooses one or is told that all is well."""
+
+import json
+from functools import lru_cache
+from typing import NamedTuple
 
 from shortlist.buckets import BucketError
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
-from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.records import ModelRecord, Registry
 from shortlist.store import Store
+
+
+class HeldBack(NamedTuple):
+    version: int
+    objection: str
+
+
+def held_back(registry: Registry) -> HeldBack | None:
+    """The newest version, if the promotion gate objected to it and it is not active."""
+    if not registry.models or (newest := registry.models[-1]).version == registry.active:
+        return None
+    objection = _objection(newest.manifest)
+    return HeldBack(newest.version, objection) if objection else None
+
+
+def read_manifest(record: ModelRecord) -> Manifest:
+    """Raises `NotReadyError` for one that this release cannot read."""
+    try:
+        return Manifest.parse(record.manifest)
+    except (ValueError, KeyError, TypeError):
+        raise NotReadyError(
+            f"The manifest of model version {record.version} cannot be read: upgrade Shortlist if a newer release "
+            "trained it, or else run `shortlist train`."
+        ) from None
 
 
 def check_bundle(store: Store, version: int | None) -> None:
@@ -12,9 +41,16 @@ def check_bundle(store: Store, version: int | None) -> None:
     for record in store.models.registry().models:
         if record.version == version:
             try:
-                Shelf(store.settings).bundle(version, Manifest.parse(record.manifest)).check()
+                Shelf(store.settings).bundle(version, read_manifest(record)).check()
             except BucketError:
                 raise
             except UnavailableError as error:
                 fault = str(error).rpartition(": ")[0]
                 raise InvalidInputError(f"{fault}: choose another version, or run `shortlist train`.") from None
+
+
+@lru_cache(1)
+def _objection(manifest: str) -> str | None:
+    """Read loosely, so that a newer format has its say too. The gauges ask several times a second."""
+    objection: str | None = json.loads(manifest).get("held_back")
+    return objection

@@ -1,7 +1,7 @@
 """The catalogue at one revision."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -57,6 +57,15 @@ class Catalogue:
             column.name: column.replaced(changed, found) for column, found in zip(columns, entries, strict=True)
         }
         return Catalogue(all_ids, standing, replaced, curated)
+
+    def withdrawing(self, keys: Keys) -> "Catalogue":
+        """With those of these items that it knows withdrawn, and nothing else changed."""
+        keys = keys[keys < self.size]
+        if self.standing["withdrawn"][keys].all():
+            return self
+        standing = self.standing.copy()
+        standing["withdrawn"][keys] = True
+        return replace(self, standing=standing)
 
     def column(self, attribute: str, where: str) -> Column:
         if attribute not in self.columns:

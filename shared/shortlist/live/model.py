@@ -1,6 +1,7 @@
 """One model version, kept up with the items and events that have come since it was trained."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from shortlist.bundle.files import Bundle
@@ -10,6 +11,8 @@ from shortlist.features import FeatureSet
 from shortlist.following import StoreView
 from shortlist.live.events import EventFollower
 from shortlist.model import FirstStage
+from shortlist.pacing import is_large_change, paced
+from shortlist.records import ItemRows
 from shortlist.signals.interpreter import Interpreter
 from shortlist.signals.meanings import Meanings
 from shortlist.state import ModelState
@@ -24,10 +27,20 @@ class _Items:
     meanings: Meanings
     content: ItemContent
     first_stage: FirstStage
+    encoded: int
+    """The revision up to which changed items are in the content and the embeddings."""
+
+    @property
+    def is_behind(self) -> bool:
+        return self.view.head.items_revision > self.encoded
+
+    def with_room(self, size: int) -> "_Items":
+        first_stage = replace(self.first_stage, embeddings=self.first_stage.embeddings.with_room(size))
+        return replace(self, content=self.content.with_room(size), first_stage=first_stage)
 
 
 class LiveModel:
-    """Items are followed by whoever needs them first. Events are followed in the background, however long it takes."""
+    """A few changed items are followed by whoever needs them first; many, and all events, in the background."""
 
     def __init__(self, store: Store, version: int, bundle: Bundle, view: StoreView) -> None:
         self._store = store
@@ -38,7 +51,10 @@ class LiveModel:
         self.feature_rows = None if wanted == names else [names.index(name) for name in wanted]
         """Which rows of today's matrix the bundle's ranker was trained on, if not all."""
         self._events = EventFollower(store, version, bundle)
-        self._items = self._read_items(view, bundle.content(), bundle.first_stage(), bundle.manifest.revision)
+        meanings = Meanings(self._recipe, view.schema.event_types)
+        items = _Items(view, meanings, bundle.content(), bundle.first_stage(), bundle.manifest.revision)
+        self._items = items.with_room(view.catalogue.size)
+        self._is_encoding = False
         self._lock = threading.Lock()
         self._state = self._compose(self._items)
 
@@ -47,19 +63,33 @@ class LiveModel:
         return self._events.current[0].newest
 
     def state(self, view: StoreView) -> ModelState:
-        """With all the items and event types of the view."""
+        """With all the items and event types of the view. After a large change, attributes wait for `follow_items`."""
         if self._lacks(view):
             with self._lock:
                 if self._lacks(view):
-                    old = self._items
-                    items = self._read_items(view, old.content, old.first_stage, old.view.head.revision)
-                    # In this order, so that a thread which finds nothing lacking gets the new state.
-                    self._state = self._compose(items)
-                    self._items = items
+                    items = self._with_view(self._items, view)
+                    if items.is_behind and not self._is_encoding and not is_large_change(self._store, items.encoded):
+                        items = self._encoded(items, self._store.items(items.encoded))
+                    self._publish(items)
         return self._state
 
+    def follow_items(self, view: StoreView, beside_requests: bool) -> None:
+        """Encode a change that was too large for a request to wait for. For one thread only."""
+        self.state(view)
+        with self._lock:
+            items = self._items
+            self._is_encoding = items.is_behind
+        if items.is_behind:
+            try:
+                blocks = self._store.items(items.encoded)
+                items = self._encoded(items, paced(blocks) if beside_requests else blocks)
+                with self._lock:
+                    self._publish(self._with_view(items, self._items.view))
+            finally:
+                self._is_encoding = False
+
     def follow_events(self, view: StoreView) -> None:
-        """Add the events up to the view's revision, with the function that the trainer used. For one thread only."""
+        """Add the events up to the view's revision, with the function that the trainer used. After `follow_items`."""
         if self._events.is_behind(view.head):
             self._events.follow(view.head, self.state(view).interpreter)
             with self._lock:
@@ -67,24 +97,29 @@ class LiveModel:
 
     def _lacks(self, view: StoreView) -> bool:
         own = self._items.view
-        if view.head.store_uuid != own.head.store_uuid:
-            raise VersionNotLoadedError("The store has been restored, and its model is loading: try again shortly.")
-        return view.head.revision > own.head.revision and (
-            view.catalogue is not own.catalogue or view.schema is not own.schema
-        )
+        if view.epoch != own.epoch:
+            raise VersionNotLoadedError(
+                "The store was restored or has failed over, and its model is loading: try again shortly."
+            )
+        return view.sequence > own.sequence and (view.catalogue is not own.catalogue or view.schema is not own.schema)
 
-    def _read_items(self, view: StoreView, content: ItemContent, first_stage: FirstStage, after: int) -> _Items:
-        content, embeddings = (
-            content.with_room(view.catalogue.size),
-            first_stage.embeddings.with_room(view.catalogue.size),
-        )
-        for rows in self._store.items(after) if view.head.items_revision > after else ():
-            size = int(rows.keys[-1]) + 1
-            content, embeddings = content.with_room(size), embeddings.with_room(size)
-            content.write(rows, self._recipe.items, self._recipe.signals.watch)
-            embeddings.write(rows.keys, content.tokens)
+    def _with_view(self, items: _Items, view: StoreView) -> _Items:
+        """With room for the view's new items, which have no attributes until they are encoded."""
         meanings = Meanings(self._recipe, view.schema.event_types)
-        return _Items(view, meanings, content, replace(first_stage, embeddings=embeddings))
+        return replace(items.with_room(view.catalogue.size), view=view, meanings=meanings)
+
+    def _encoded(self, items: _Items, blocks: Iterable[ItemRows]) -> _Items:
+        for rows in blocks:
+            items = items.with_room(int(rows.keys[-1]) + 1)
+            content = items.content
+            content.write(rows, self._recipe.items, self._recipe.signals.watch)
+            items.first_stage.embeddings.write(rows.keys, content.tokens)
+        return replace(items, encoded=items.view.head.revision)
+
+    def _publish(self, items: _Items) -> None:
+        # In this order, so that a thread which finds nothing lacking gets the new state.
+        self._state = self._compose(items)
+        self._items = items
 
     def _compose(self, items: _Items) -> ModelState:
         clock, statistics = self._events.current

@@ -9,7 +9,7 @@ from typing import Any, Self
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.shelf import Shelf
 from shortlist.errors import ShortlistError
-from shortlist.following import Following, StoreView
+from shortlist.following import POLL_SECONDS, Following, StoreView
 from shortlist.live.model import LiveModel
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
 from shortlist.live.versions import Versions
@@ -21,10 +21,10 @@ from shortlist.records import Registry
 from shortlist.settings import Settings
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
+from shortlist.store.writability import is_disk_full
 
 logger = logging.getLogger(__name__)
 
-_POLL_EVERY = 0.25
 _MOST_BUSY = 0.1
 """Following events takes at most this share of the time, so that a large catalogue leaves requests their core."""
 
@@ -65,7 +65,12 @@ class Replica:
 
     @property
     def is_ready(self) -> bool:
-        """In step with the store, and with a model loaded unless there is none yet."""
+        """In step with a store that has room for writes, and with a model loaded unless there is none yet.
+
+        A catalogue with every item hidden is ready: a load balancer would cut off the upsert that shows them again.
+        """
+        if self._store.settings.database_url is None and is_disk_full(self._store.settings.home):
+            return False
         return self._following.is_current and not any(versions.is_stranded for versions in self._needed)
 
     @property
@@ -87,13 +92,13 @@ class Replica:
         for versions in self._needed:
             versions.follow(view, all_in_use)
         for model in self._models.loaded.values():
-            model.state(view)
-            model.follow_events(view)
+            self._follow(model, view)
 
     def start(self) -> None:
         """Catch up, and then follow in the background. If it fails, it may be called again."""
         # During an experiment, a restart must not make an arm's lists fall back.
         self.sync(all_in_use=self._following.catch_up().registry.experiment is not None)
+        self._following.is_polled = True
         # Loading a model takes seconds, which the catalogue cannot wait for.
         for step in (self._following.catch_up, lambda: self.sync(all_in_use=True)):
             self._threads.append(threading.Thread(target=self._repeat, args=[step], name="follower", daemon=True))
@@ -117,12 +122,16 @@ class Replica:
     def _load_model(self, version: int, bundle: Bundle) -> LiveModel:
         view = self._following.catch_up()
         model = LiveModel(self._store, version, bundle, view)
-        model.follow_events(view)
+        self._follow(model, view)
         warm_state(model.state(view), model.features)
         return model
 
+    def _follow(self, model: LiveModel, view: StoreView) -> None:
+        model.follow_items(view, beside_requests=self._following.is_polled and bool(self._models.loaded))
+        model.follow_events(view)
+
     def _repeat(self, step: Callable[[], object]) -> None:
-        pause, last_problem = _POLL_EVERY, ""
+        pause, last_problem = POLL_SECONDS, ""
         while not self._closing.wait(pause):
             started, problem = time.thread_time(), ""
             try:
@@ -134,7 +143,7 @@ class Replica:
                         "Could not follow the store. %s", error, exc_info=not isinstance(error, ShortlistError)
                     )
             pause, last_problem = (
-                min(max(_POLL_EVERY, (time.thread_time() - started) / _MOST_BUSY), _LONGEST_PAUSE),
+                min(max(POLL_SECONDS, (time.thread_time() - started) / _MOST_BUSY), _LONGEST_PAUSE),
                 problem,
             )
 

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.shelf import Shelf
-from shortlist.errors import ShortlistError, VersionNotLoadedError
+from shortlist.errors import NotReadyError, ShortlistError, VersionNotLoadedError
 from shortlist.following import Following, StoreView
 from shortlist.times import wall_clock
 
@@ -28,7 +28,7 @@ class Versions(Generic[Loaded]):
         self._shelf = shelf
         self._load_one = load
         self._failures: dict[int, tuple[float, str]] = {}
-        self._store_uuid = ""
+        self._epoch = 0
         self._lock = threading.Lock()
 
     @property
@@ -39,7 +39,7 @@ class Versions(Generic[Loaded]):
     def get(self, version: int) -> Loaded:
         """A request waits for a version to load only if no other can answer in its place."""
         view = self._following.view or self._following.current()
-        if view.head.store_uuid != self._store_uuid:
+        if view.epoch > self._epoch:
             self._forget(view)
         if (found := self.loaded.get(version)) is not None:
             return found
@@ -49,12 +49,13 @@ class Versions(Generic[Loaded]):
         if (version == registry.active and registry.previous in self.loaded) or (
             version in registry.tested(wall_clock()) and registry.active in self.loaded
         ):
-            raise VersionNotLoadedError(f"Model version {version} is not loaded yet: try again shortly.")
+            _, problem = self._failures.get(version, (0, ""))
+            raise VersionNotLoadedError(problem or f"Model version {version} is not loaded yet: try again shortly.")
         return self._load(version, view)
 
     def follow(self, view: StoreView, all_in_use: bool) -> None:
         """Load what the registry names, and let go of the rest once the active version is there to replace it."""
-        if view.head.store_uuid != self._store_uuid:
+        if view.epoch > self._epoch:
             self._forget(view)
         wanted = [view.registry.active, *view.registry.tested(wall_clock()), view.registry.previous]
         for version in wanted:
@@ -70,28 +71,42 @@ class Versions(Generic[Loaded]):
                 self.loaded = {version: one for version, one in self.loaded.items() if version in wanted}
 
     def _forget(self, view: StoreView) -> None:
-        """After a restore, the same numbers name other versions."""
+        """After a restore or a failover, the same numbers name other versions."""
         with self._lock:
-            if view.head.store_uuid != self._store_uuid:
-                self.loaded, self._failures, self._store_uuid = {}, {}, view.head.store_uuid
+            if view.epoch > self._epoch:
+                self.loaded, self._failures, self._epoch = {}, {}, view.epoch
 
     def _load(self, version: int, view: StoreView) -> Loaded:
         with self._lock:
             if version in self.loaded:
                 return self.loaded[version]
-            if version not in view.manifests:
+            if view.epoch != self._epoch or version not in {*view.manifests, *view.unreadable}:
                 raise VersionNotLoadedError(f"Model version {version} is not in the registry: try again.")
             failed_at, problem = self._failures.get(version, (-_RETRY_AFTER, ""))
             if time.monotonic() - failed_at < _RETRY_AFTER:
                 raise VersionNotLoadedError(problem)
             try:
+                if version in view.unreadable:
+                    raise NotReadyError(view.unreadable[version])
                 self._shelf.drop_copies(view.head.store_uuid, [model.version for model in view.registry.models])
                 loaded = self._load_one(version, self._shelf.bundle(version, view.manifests[version]))
-            except ShortlistError as error:
-                self._failures[version] = time.monotonic(), str(error)
-                if str(error) != problem:
-                    logger.error("Model version %d did not load. %s", version, error)
-                raise VersionNotLoadedError(str(error)) from error
+            except Exception as error:
+                cause = _cause(version, error)
+                self._failures[version] = time.monotonic(), cause
+                if cause != problem:
+                    unexpected = not isinstance(error, ShortlistError)
+                    logger.error("Model version %d did not load. %s", version, cause, exc_info=unexpected)
+                raise VersionNotLoadedError(cause) from error
+            self._failures.pop(version, None)
             self.loaded = {**self.loaded, version: loaded}
             logger.info("Loaded the %s of model version %d.", self._part, version)
             return loaded
+
+
+def _cause(version: int, error: Exception) -> str:
+    if isinstance(error, ShortlistError):
+        return str(error)
+    return (
+        f"Loading model version {version} failed ({type(error).__name__}): see the service's log, and run "
+        "`shortlist train` or `shortlist models rollback`."
+    )
