@@ -34,6 +34,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of lists skip a stage: check the candidate and ranking services."
 
+      - alert: ShortlistEmptyLists
+        expr: sum(rate(shortlist_empty_lists_total[5m])) / sum(rate(shortlist_lists_total[5m])) > 0.9
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of lists are empty: run `shortlist status`, and check the apps' filters."
+
       - alert: ShortlistSlow
         expr: >-
           histogram_quantile(0.99, sum by (le) (rate(shortlist_request_seconds_bucket{method="Recommend"}[5m]))) > 0.1
@@ -55,6 +62,13 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The active model is {{ $value | humanizeDuration }} old: check the trainer, and for a pinned version."
+
+      - alert: ShortlistModelHeldBack
+        expr: max(shortlist_model_held_back_version) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Version {{ $value }} was held back, so an older model serves: `shortlist status` says why."
 
       - alert: ShortlistNoEvents
         expr: time() - max(shortlist_last_event_timestamp_seconds) > 2 * 86400

@@ -1,17 +1,21 @@
 """What `shortlist status` looks at."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 import grpc
 
+from shortlist.bundle.checking import held_back, read_manifest
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
+from shortlist.catalogue import Catalogue
 from shortlist.errors import ShortlistError
-from shortlist.records import Registry
+from shortlist.records import ModelRecord, Registry
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.times import to_datetime
+from shortlist.store.writability import is_disk_full, is_read_only
+from shortlist.times import to_datetime, wall_clock
 from shortlist_services.plan import STAGE_ROLES, health_name
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import channel_to, is_serving
@@ -32,15 +36,21 @@ class Check:
 
 
 def check_store(settings: Settings) -> Iterator[Check]:
-    """The store, the API keys and the active model."""
+    """The store, the API keys and the models. The disk, the catalogue and the gate appear only if they are wrong."""
     if settings.database_url is None and not settings.home.is_dir():
         yield Check("store", f"There is none in {settings.home}.", "Give --home, or begin with `shortlist import`.")
         return
+    if is_disk_full(settings.home):
+        failing = "no new model can be stored" if settings.database_url else "writes and training fail"
+        yield Check("disk", f"The one that holds {settings.home} is full, so {failing}.", "Free some room on it.")
     try:
-        with Store.open(settings) as store:
+        with Store.open(settings, create=False) as store:
             yield _contents(store)
+            yield from _catalogue(store)
             yield _keys(store)
-            yield _model(settings, store.models.registry())
+            registry = store.models.registry()
+            yield _model(settings, registry)
+            yield from _other_versions(settings, registry)
     except ShortlistError as error:
         yield Check("store", "It cannot be read.", str(error))
 
@@ -58,15 +68,35 @@ def check_services(settings: Settings, address: str | None = None) -> Iterator[C
         if serving:
             yield Check("gateway", f"Serving at {address}.")
         else:
-            yield Check("gateway", f"Not serving at {address}.", "Check that it can reach the database.")
+            yield Check(
+                "gateway",
+                f"Not serving at {address}.",
+                "Check that it reaches the database, that its disk has room, and that a model loads: see its log.",
+            )
         yield from _stages(channel)
 
 
 def _contents(store: Store) -> Check:
     head, name = store.head(), store.database.name
+    if is_read_only(store.database):
+        cure = "Check that its disk has room, and that the URL leads to the primary and not to a standby."
+        return Check("store", f"{name} is read-only, so every write fails.", cure)
     if not head.events_revision:
         return Check("store", f"{name} holds no events.", "Add some with `shortlist import` or RecordEvents.")
     return Check("store", f"{name} holds {store.user_count():,} users, at revision {head.revision:,}.")
+
+
+def _catalogue(store: Store) -> Iterator[Check]:
+    """Reads only as far as the first item that may be recommended."""
+    curated, count = store.head().curated, 0
+    with closing(store.items()) as blocks:
+        for rows in blocks:
+            if Catalogue().updated([rows], {}, curated).allowed(wall_clock()).any():
+                return
+            count += len(rows.keys)
+    if count:
+        finding = f"Each of the {count:,} is hidden, dropped, outside its dates or unlisted, so every list is empty."
+        yield Check("items", finding, "Import an item file, or send UpsertItems with `hidden` false.")
 
 
 def _keys(store: Store) -> Check:
@@ -82,14 +112,30 @@ def _model(settings: Settings, registry: Registry) -> Check:
     record = next((model for model in registry.models if model.version == registry.active), None)
     if record is None:
         return Check("model", "None is active, so there are no lists.", "Run `shortlist train`.")
-    try:
-        manifest = Manifest.parse(record.manifest)
-        Shelf(settings).bundle(record.version, manifest).check()
-    except ShortlistError as error:
-        return Check("model", f"Version {record.version} cannot be loaded.", str(error))
+    if fault := _fault(settings, record):
+        return Check("model", f"Version {record.version} cannot be loaded.", fault)
+    manifest = read_manifest(record)
     pinned = ", pinned until `shortlist models unpin`" if registry.pinned else ""
     trained = f"trained {to_datetime(record.created_at):%F %R} UTC on {manifest.events:,} events"
     return Check("model", f"Version {record.version}{pinned}, {trained}. {_quality(manifest)}")
+
+
+def _other_versions(settings: Settings, registry: Registry) -> Iterator[Check]:
+    if held := held_back(registry):
+        cure = f"Mend the cause and train again, or overrule the gate with `shortlist models activate {held.version}`."
+        yield Check("gate", f"Version {held.version} was held back: {held.objection}.", cure)
+    tested = set(registry.tested(wall_clock())) - {registry.active}
+    for record in registry.models:
+        if record.version in tested and (fault := _fault(settings, record)):
+            yield Check("experiment", f"Version {record.version} cannot be loaded, so its arm gets another.", fault)
+
+
+def _fault(settings: Settings, record: ModelRecord) -> str:
+    try:
+        Shelf(settings).bundle(record.version, read_manifest(record)).check()
+    except ShortlistError as error:
+        return str(error)
+    return ""
 
 
 def _quality(manifest: Manifest) -> str:

@@ -6,13 +6,17 @@ import re
 from collections import Counter
 
 import pytest
+from sqlalchemy import select
 
+from shortlist import experiments
 from shortlist.demo_mark import SIMULATED, mark_as_demo
-from shortlist.store import Store
+from shortlist.records import ItemChange
+from shortlist.store import Store, tables
 from shortlist.store.keys import Scope
 from shortlist_services.console import sessions
 from shortlist_services.console.routes import ACTIONS, PAGES
 from shortlist_services.console.traffic import Calls
+from tests.support.bundles import republish
 from tests.support.http import session
 from tests.support.servers import Deployment, ServeCommand, eventually
 
@@ -35,6 +39,10 @@ def text_of(response):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", response.text)).split())
 
 
+def change(web, action, **fields):
+    return web.post(f"/models/{action}", data={"confirmed": "yes", **fields}, headers=OWN_PAGE)
+
+
 def registry_of(settings):
     with Store.open(settings) as store:
         return store.models.registry()
@@ -47,7 +55,11 @@ def test_every_page_says_what_to_do_on_an_empty_store_and_owns_up_to_simulated_d
             mark_as_demo(store, SIMULATED)
         assert "Simulated data" in web.get("/").text
     assert "Simulated data" not in pages["/"].text
-    assert {path for path, page in pages.items() if page.status_code != 200} == {"/visitor", "/models/compare"}
+    assert {path for path, page in pages.items() if page.status_code != 200} == {
+        "/visitor",
+        "/models/compare",
+        "/models/confirm",
+    }
     assert all("shortlist train" in pages[path].text for path in ("/", "/visitor", "/models", "/models/compare"))
 
 
@@ -106,8 +118,50 @@ def test_a_version_that_is_not_loaded_can_be_compared_and_a_damaged_one_cannot_b
         assert "share 20 of 20" in text_of(web.get("/models/compare?left=2&right=4&user=toys-fan-1"))
         (trained.bundles / "1" / "recipe.json").write_text("{}")
         assert "recipe.json does not match its checksum" in web.get("/models/compare?left=1").text
-        assert web.post("/models/activate", data={"version": 1}, headers=OWN_PAGE).status_code == 400
+        assert change(web, "activate", version=1, active=4).status_code == 400
     assert registry_of(trained).active == 4
+
+
+def test_a_change_to_production_needs_confirming_and_does_nothing_more_when_repeated_or_stale(trained):
+    def state():
+        registry = registry_of(trained)
+        return registry.active, registry.pinned
+
+    with Deployment(trained, http=True) as deployment, session(deployment.url) as web:
+        assert "Roll back to version 1" in web.get("/models").text
+        assert (change(web, "activate", version=1, active=2, confirmed="").status_code, state()) == (400, (2, False))
+        for _ in range(2):
+            assert (change(web, "activate", version=1, active=2).status_code, state()) == (303, (1, True))
+        assert "Roll back" not in web.get("/models").text
+        for stale in change(web, "unpin", version=2), change(web, "activate", version=2, active=3):
+            assert ("Version 1 has become active" in stale.text, state()) == (True, (1, True))
+
+
+def test_the_pages_say_who_gets_which_version_and_why(trained):
+    with Store.open(trained) as store:
+        experiments.start(store, ["1", "active", "trending"], name="spring")
+        republish(store, activate=False, format_version=99)
+        republish(store, activate=False, held_back="it lost its ranker")
+    (trained.bundles / "2" / "forest.lanes.npy").write_bytes(b"damaged")
+    with Deployment(trained, split=True, http=True) as deployment, session(deployment.url) as web:
+        overview, models = (text_of(web.get(path)) for path in ("/", "/models"))
+    for page in overview, models:
+        assert "Version 2 is active but is not being served: lists come from version 1." in page
+        assert "forest.lanes.npy does not match its checksum" in page
+        assert "Version 4 was held back: it lost its ranker." in page
+        assert "33% of users get version 1; 33% of users get the active version; 33% of users get the baseline" in page
+    assert "Version 1 against the baselines" in overview
+    assert "This release cannot read it." in models
+    assert "every app's lists" not in models
+
+
+def test_items_that_only_fill_up_a_list_and_filter_values_that_no_item_has_are_marked(served, web):
+    with Store.open(served.settings) as store:
+        store.upsert_items([ItemChange("unsold", {"aisle": "toys"})])
+    together = web.get("/items?id=unsold").text.partition("Taken together")[2]
+    assert together.count(">fallback<") == together.count('class="place"') == 10
+    assert ">fallback<" not in web.get("/items?id=toys-0").text.partition("Taken together")[0]
+    assert re.search('role="status">[^<]*attic', web.get("/visitor?none_of.aisle=attic").text)
 
 
 def test_with_keys_it_takes_an_admins_session_which_is_no_key_and_ends(settings, monkeypatch):
@@ -129,6 +183,17 @@ def test_with_keys_it_takes_an_admins_session_which_is_no_key_and_ends(settings,
         assert web.get("/").status_code == 200
         assert web.post("/v1/recommend", json={}).status_code == 401
         assert web.get("/", headers={"cookie": f"{sessions.COOKIE}=9{ticket}"}).status_code == 401
+
+        with store.database.reading() as connection:
+            (stored,) = connection.execute(select(tables.console_sessions))
+        assert ticket not in stored
+        assert web.get("/", headers={"cookie": f"{sessions.COOKIE}={stored.token_hash}"}).status_code == 401
+
+        sign_in(admin)
+        other = {"cookie": f"{sessions.COOKIE}={web.cookies[sessions.COOKIE]}"}
+        web.post("/sign-out", data={"": ""}, headers=OWN_PAGE)
+        assert web.get("/", headers=other).status_code == 401
+        assert web.get("/", headers={"cookie": f"{sessions.COOKIE}={ticket}"}).status_code == 200
 
         monkeypatch.setattr(sessions, "SESSION_SECONDS", -1)
         expired = sign_in(admin).headers["set-cookie"].partition(";")[0]

@@ -97,15 +97,21 @@ def test_an_item_is_found_by_title_and_shows_similar_ones(served, page):
     expect(page.locator("#similar .name")).to_have_text(titles(ids(served.client.related_items(["music-123"], 10))))
 
 
+def confirm(page, link, button):
+    page.get_by_role("link", name=link).dblclick()
+    page.get_by_label("I mean to change production").check()
+    page.get_by_role("button", name=button).dblclick()
+
+
 def test_versions_are_compared_activated_and_rolled_back(served, page):
     newer = ids(served.client.recommend(FAN))
     page.goto("/models")
     expect(page.locator("#importance tr")).to_have_count(12)
-    page.get_by_role("button", name="Activate 1").click()
+    confirm(page, "Roll back to version 1", "Activate version 1")
     older = eventually(lambda: (answer := served.client.recommend(FAN)).model_version == "1" and ids(answer))
-    page.get_by_role("button", name="Roll back to version 2").click()
+    confirm(page, "Activate 2", "Activate version 2")
     eventually(lambda: served.client.recommend(FAN).model_version == "2")
-    page.get_by_role("button", name="Unpin").click()
+    confirm(page, "Unpin", "Unpin version 2")
     expect(page.get_by_text("active", exact=True)).to_be_visible()
     page.get_by_role("link", name="Compare two versions").click()
     page.get_by_label("user").fill(FAN)
@@ -140,7 +146,7 @@ def test_users_text_stays_text_and_every_page_fits_a_narrow_screen(served, page)
     page.set_viewport_size({"width": 340, "height": 700})
     quoted = quote(MARKUP, safe="")
     echoing = [f"/users?id={quoted}&any_of.brand={quoted}&repeats=allow", f"/items?id={quoted}", f"/items?q={quoted}"]
-    for address in [*PAGES, *echoing, f"/visitor?min.price={quoted}"]:
+    for address in [*PAGES, *echoing, "/models/confirm?activate=1", f"/visitor?min.price={quoted}"]:
         page.goto(address)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, address
         assert page.locator("main img").count() == 0, address

@@ -1,9 +1,17 @@
 """`shortlist status`."""
 
+import shutil
+
+from pydantic import SecretStr
 from typer.testing import CliRunner
 
+from shortlist.records import ItemChange
+from shortlist.store import Store
 from shortlist_cli.main import app
+from shortlist_services.checks import check_store
 from shortlist_services.runtime.listening import Listener
+from tests.support.bundles import republish
+from tests.support.http import session
 from tests.support.servers import Deployment, eventually
 
 
@@ -57,3 +65,43 @@ def test_a_damaged_bundle_is_named_while_the_previous_version_serves(trained, sp
         code, lines = status(trained, deployment.address)
     assert (code, wrong(lines)) == (1, {"model"})
     assert "checksum" in lines["model"]
+
+
+def test_a_version_that_was_held_back_is_wrong_and_is_a_metric_until_it_is_overruled(trained):
+    with Store.open(trained) as store, Deployment(trained, metrics_port=0) as deployment:
+
+        def gauge():
+            registry = deployment.gateway.watcher.metrics.registry
+            return registry.get_sample_value("shortlist_model_held_back_version", {"service": "gateway"})
+
+        republish(store, activate=False, held_back="it lost its ranker")
+        code, lines = status(trained, deployment.address)
+        assert (code, wrong(lines)) == (1, {"gate"})
+        assert "Version 3 was held back: it lost its ranker" in lines["gate"]
+        eventually(lambda: gauge() == 3)
+        store.models.activate(3)
+        assert status(trained, deployment.address)[0] == 0
+        eventually(lambda: gauge() == 0)
+
+
+def test_a_full_disk_fails_health_and_hidden_items_leave_the_way_open_for_their_cure(trained, monkeypatch):
+    with Store.open(trained) as store, Deployment(trained, http=True) as deployment, session(deployment.url) as web:
+        with monkeypatch.context() as patch:
+            full = shutil.disk_usage(trained.home)._replace(free=0)
+            patch.setattr(shutil, "disk_usage", lambda _: full)
+            assert web.get("/healthz").status_code == 503
+            eventually(lambda: wrong(status(trained, deployment.address)[1]) == {"disk", "gateway"})
+
+        store.upsert_items([ItemChange(item_id, hidden=True) for rows in store.items() for item_id in rows.ids])
+        eventually(lambda: wrong(status(trained, deployment.address)[1]) == {"items"})
+        assert "No item can be recommended" in web.get("/").text
+        assert not deployment.client.recommend("toys-fan-1").items
+        metrics = deployment.gateway.watcher.metrics.registry
+        assert metrics.get_sample_value("shortlist_empty_lists_total", {"service": "gateway"}) == 1
+        assert web.get("/healthz").status_code == 200
+
+
+def test_a_postgres_that_takes_no_writes_is_named(settings, postgres_url):
+    Store.open(settings.model_copy(update={"database_url": SecretStr(postgres_url)})).close()
+    read_only = SecretStr(f"{postgres_url}?options=-c%20default_transaction_read_only%3Don")
+    assert "is read-only" in next(check_store(settings.model_copy(update={"database_url": read_only}))).finding

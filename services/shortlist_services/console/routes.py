@@ -1,12 +1,12 @@
-"""The console's paths, and the way of every request to them: the origin, the session, a lane, the page."""
+"""The console's paths, and the way of every request to them: the origin, a lane, the session, the page."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextvars import copy_context
 from functools import partial
 from http import HTTPStatus
+from typing import TypeVar
 
-from pydantic import SecretStr
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -34,6 +34,7 @@ PAGES: dict[str, Callable[[Site, QueryParams], Page]] = {
     "/items": items.items,
     "/models": models.models,
     "/models/compare": models.compare,
+    "/models/confirm": models.confirm,
     "/experiments": experiments.experiments,
 }
 ACTIONS: dict[str, Callable[[Site, QueryParams], None]] = {
@@ -45,14 +46,15 @@ _THREADS, _QUEUE = 2, 16
 """A lane of its own, so that a slow page takes no thread from the API."""
 _FORM, _FORM_BYTES = "application/x-www-form-urlencoded", 64 * 1024
 
+_Result = TypeVar("_Result")
 _Handler = Callable[[Request], Awaitable[Response]]
 
 
 class Console:
-    def __init__(self, site: Site, guard: KeyGuard, secret: SecretStr | None) -> None:
+    def __init__(self, site: Site, guard: KeyGuard, _secret: object = None) -> None:
         self._site = site
         self._guard = guard
-        self._sessions = Sessions(guard, secret)
+        self._sessions = Sessions(guard, site.store.database)
         self._lane = Lane("pages", _THREADS, _QUEUE)
 
     def routes(self) -> list[BaseRoute]:
@@ -80,25 +82,25 @@ class Console:
 
     async def _show(self, request: Request) -> Response:
         path = request.scope["path"]
-        try:
-            self._sessions.check(request)
-        except UnauthenticatedError as error:
-            then = f"{path}?{request.query_params}".removesuffix("?")
-            return self._render(request, Page("sign_in", {"then": then, "tried": False}, error))
-        if path not in PAGES:
-            raise NotFoundError("There is no such page: choose one from the menu.")
 
         def show() -> Response:
+            try:
+                self._sessions.check(request)
+            except UnauthenticatedError as error:
+                then = f"{path}?{request.query_params}".removesuffix("?")
+                return self._render(request, Page("sign_in", {"then": then, "tried": False}, error))
+            if path not in PAGES:
+                raise NotFoundError("There is no such page: choose one from the menu.")
             page = PAGES[path](self._site, request.query_params)
             return self._render(request, page, simulated=holds_demo(self._site.store, SIMULATED))
 
         return await self._in_the_lane(show)
 
     async def _act(self, request: Request) -> Response:
-        self._sessions.check(request)
         form = await _form_of(request)
 
         def act() -> Response:
+            self._sessions.check(request)
             ACTIONS[request.scope["path"]](self._site, form)
             return RedirectResponse("/models", HTTPStatus.SEE_OTHER)
 
@@ -111,7 +113,7 @@ class Console:
         # Behind a proxy that ends TLS, only the browser knows the scheme.
         secure = request.headers.get("origin", f"{request.scope['scheme']}:").startswith("https:")
         try:
-            self._sessions.begin(form.get("key", "").strip(), response, secure)
+            await self._in_the_lane(partial(self._sessions.begin, form.get("key", "").strip(), response, secure))
         except (UnauthenticatedError, PermissionDeniedError) as error:
             return self._render(request, Page("sign_in", {"then": then, "tried": True}, error))
         return response
@@ -119,10 +121,10 @@ class Console:
     async def _sign_out(self, request: Request) -> Response:
         await _form_of(request)
         response = RedirectResponse("/", HTTPStatus.SEE_OTHER)
-        response.delete_cookie(COOKIE)
+        await self._in_the_lane(partial(self._sessions.end, request, response))
         return response
 
-    async def _in_the_lane(self, job: Callable[[], Response]) -> Response:
+    async def _in_the_lane(self, job: Callable[[], _Result]) -> _Result:
         self._lane.check_room()
         return await asyncio.wrap_future(self._lane.submit(copy_context().run, job))
 

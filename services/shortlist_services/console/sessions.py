@@ -1,14 +1,13 @@
-"""Signing in. The cookie is a signed expiry and not the key, because a browser sends it to every port of the host."""
+"""Signing in. The cookie is a random token and not the key, because a browser sends it to every port of the host."""
 
-import hmac
-import time
-
-from pydantic import SecretStr
 from starlette.requests import Request
 from starlette.responses import Response
 
 from shortlist.statuses import UnauthenticatedError
-from shortlist.store.keys import Scope, hash_key
+from shortlist.store.console_sessions import ConsoleSessions
+from shortlist.store.database import Database
+from shortlist.store.keys import Scope
+from shortlist.times import SECOND, wall_clock
 from shortlist_services.runtime.access import KeyGuard
 
 COOKIE = "shortlist_console"
@@ -16,29 +15,33 @@ SESSION_SECONDS = 12 * 60 * 60
 
 
 class Sessions:
-    """The key's hash signs, so every worker and replica accepts a session, and revoking the key ends it."""
+    """They are in the store, so they begin and end for every worker and replica at once. Each method may wait on it."""
 
-    def __init__(self, guard: KeyGuard, secret: SecretStr | None) -> None:
+    def __init__(self, guard: KeyGuard, database: Database) -> None:
         self._guard = guard
-        self._secret = secret.get_secret_value() if secret else ""
+        self._stored = ConsoleSessions(database)
 
     def check(self, request: Request) -> None:
         """Raise unless the API is open, or the request has an admin key or a session that one began."""
         try:
             self._guard.check(request.headers, Scope.ADMIN)
         except UnauthenticatedError:
-            if not self._is_valid(request.cookies.get(COOKIE, "")):
+            if not self._valid_token(request):
                 raise
 
     def begin(self, key: str, response: Response, secure: bool) -> None:
+        """An open API has no key to check, and gives no session that could outlast its being closed."""
+        was_open = self._guard.is_open
         self._guard.check({"authorization": f"Bearer {key}"}, Scope.ADMIN)
-        ticket = self._ticket(hash_key(key), str(int(time.time()) + SESSION_SECONDS))
-        response.set_cookie(COOKIE, ticket, SESSION_SECONDS, secure=secure, httponly=True, samesite="strict")
+        if not was_open:
+            token = self._stored.begin(key, wall_clock() + SESSION_SECONDS * SECOND)
+            response.set_cookie(COOKIE, token, SESSION_SECONDS, secure=secure, httponly=True, samesite="strict")
 
-    def _is_valid(self, ticket: str) -> bool:
-        until = ticket.partition(".")[0]
-        genuine = (self._ticket(key_hash, until) for key_hash in self._guard.hashes(Scope.ADMIN))
-        return any(hmac.compare_digest(ticket.encode(), one.encode()) for one in genuine) and int(until) > time.time()
+    def end(self, request: Request, response: Response) -> None:
+        if token := self._valid_token(request):  # Or else anyone could take the store's write lock.
+            self._stored.end(token)
+        response.delete_cookie(COOKIE)
 
-    def _ticket(self, key_hash: str, until: str) -> str:
-        return f"{until}.{hmac.digest((key_hash + self._secret).encode(), until.encode(), 'sha256').hex()}"
+    def _valid_token(self, request: Request) -> str | None:
+        token = request.cookies.get(COOKIE)
+        return token if token and self._stored.is_valid(token) else None

@@ -9,6 +9,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from shortlist.bundle.checking import held_back
 from shortlist.queries import Answer
 from shortlist.records import Registry
 from shortlist.times import SECOND
@@ -30,6 +31,8 @@ class Metrics:
         self._stage_seconds = cache(self._histogram("stage", "A stage of a list, with its hop.", "stage").labels)
         self._stage_errors = cache(self._counter("stage_errors", "Stages that failed.", "stage", "code").labels)
         self._lists = cache(self._counter("lists", "Lists returned.", "method", "personalized", "degraded").labels)
+        self._empty_lists = self._counter("empty_lists", "Lists returned with no item.").labels(service)
+        self._held_back = self._gauge("model_held_back_version", "The newest version if the gate held it back, or 0.")
         self._version = self._gauge("model_version", "The active model's version, or 0.")
         self._trained = self._gauge("model_timestamp_seconds", "When the active model was trained.")
         self._last_event = self._gauge("last_event_timestamp_seconds", "The time of the newest event.")
@@ -47,9 +50,13 @@ class Metrics:
 
     def count_list(self, method: str, answer: Answer) -> None:
         self._lists(self._service, method, _label(answer.personalized), _label(answer.degraded)).inc()
+        if not answer.item_ids:
+            self._empty_lists.inc()
 
     def note_store(self, registry: Registry, newest_event_time: int | None) -> None:
         self._version.labels(self._service).set(registry.active or 0)
+        held = held_back(registry)
+        self._held_back.labels(self._service).set(held.version if held else 0)
         for model in registry.models:
             if model.version == registry.active:
                 self._trained.labels(self._service).set(model.created_at / SECOND)

@@ -66,9 +66,11 @@ class Models:
                 statistics[first : first + height] = np.frombuffer(floats, _FLOAT).reshape(height, width)
         return statistics
 
-    def activate(self, version: int) -> None:
-        """Choose a version by hand. It stays active until `unpin`."""
+    def activate(self, version: int, replacing: int | None = None) -> None:
+        """Choose a version by hand. It stays active until `unpin`. `replacing` is the one that was seen active."""
         with writing(self._database) as write:
+            if write.counters.active_version != version:
+                _check_active(write.counters, replacing)
             versions = _versions(write.connection)
             if version not in versions:
                 cure = f"choose from {', '.join(map(str, versions))}" if versions else "run `shortlist train`"
@@ -84,9 +86,10 @@ class Models:
             _pin(write, previous)
             return previous
 
-    def unpin(self) -> None:
-        """Let the next training activate its version."""
+    def unpin(self, version: int | None = None) -> None:
+        """Let the next training activate its version. `version` is the one that the caller saw pinned."""
         with writing(self._database) as write:
+            _check_active(write.counters, version)
             if write.counters.pinned:
                 write.counters.pinned = False
                 write.counters.registry_revision = write.revision
@@ -126,6 +129,15 @@ def _save_statistics(write: Write, version: int, statistics: Floats) -> None:
         block = statistics[first : first + _ITEMS_A_BLOCK].astype(_FLOAT)
         row = {"version": version, "first_item": first, "height": block.shape[0], "width": block.shape[1]}
         write.connection.execute(insert(tables.item_statistics), {**row, "floats": block.tobytes()})
+
+
+def _check_active(counters: Counters, expected: int | None) -> None:
+    """Refuse a change that was decided on an older state of the registry. 0 stands for no active version."""
+    if expected is not None and expected != (counters.active_version or 0):
+        raise NotReadyError(
+            f"Version {counters.active_version} has become active meanwhile, so nothing was changed: "
+            "look at the versions again."
+        )
 
 
 def _switch(counters: Counters, version: int) -> None:

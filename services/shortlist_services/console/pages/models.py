@@ -6,13 +6,14 @@ from collections import Counter
 from starlette.datastructures import QueryParams
 
 from shortlist.bundle.checking import check_bundle
-from shortlist.errors import NotReadyError, UnavailableError
+from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
 from shortlist.experiment_records import Arm
 from shortlist.following import StoreView
 from shortlist.live import Replica
 from shortlist.queries import Answer, ListQuery
 from shortlist.store.browsing import newest_users
 from shortlist.times import wall_clock
+from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site, version_in
 from shortlist_services.console.wording import labels_of
 from shortlist_services.http.failures import NotFoundError
@@ -24,12 +25,14 @@ _one_extra_model = threading.Lock()
 
 def models(site: Site, query: QueryParams) -> Page:
     view = site.replica.view()
+    serving = serving_of(site, view)
+    context = {"registry": view.registry, "manifests": view.manifests, "serving": serving}
     if not view.manifests:
-        return Page("models", {"registry": view.registry})
-    version = _known(view, version_in(query, "version", view.registry.active or max(view.manifests)))
+        return Page("models", context)
+    usual = serving.active if serving.active in view.manifests else max(view.manifests)
+    version = _known(view, version_in(query, "version", usual))
     importance = (+Counter(view.manifests[version].importance)).most_common(_FEATURES_SHOWN)
-    context = {"registry": view.registry, "manifests": view.manifests, "version": version, "importance": importance}
-    return Page("models", context)
+    return Page("models", context | {"version": version, "importance": importance})
 
 
 def compare(site: Site, query: QueryParams) -> Page:
@@ -45,20 +48,36 @@ def compare(site: Site, query: QueryParams) -> Page:
     return Page("compare", context)
 
 
+def confirm(site: Site, query: QueryParams) -> Page:
+    """The only form that changes production. The buttons of the Models page are links to it."""
+    view, unpins = site.replica.view(), "unpin" in query
+    version = version_in(query, "unpin") if unpins else _known(view, version_in(query, "activate"))
+    return Page("confirm", {"version": version, "unpin": unpins, "serving": serving_of(site, view)})
+
+
 def activate(site: Site, form: QueryParams) -> None:
-    """Rolling back names its version too, so that a second click, or a stale page, cannot roll forward again."""
-    version = version_in(form, "version")
+    """Rolls back too. The form names both versions, so sending it twice or from a stale page changes nothing more."""
+    version = _confirmed(form)
     check_bundle(site.store, version)
-    site.store.models.activate(version)
+    site.store.models.activate(version, replacing=version_in(form, "active"))
     log.info("Version %d was activated in the console.", version)
 
 
-def unpin(site: Site, _: QueryParams) -> None:
-    site.store.models.unpin()
-    log.info("The active version was unpinned in the console.")
+def unpin(site: Site, form: QueryParams) -> None:
+    version = _confirmed(form)
+    site.store.models.unpin(version)
+    log.info("Version %d was unpinned in the console.", version)
+
+
+def _confirmed(form: QueryParams) -> int:
+    if not form.get("confirmed"):
+        raise InvalidInputError("The change was not confirmed, so it was not made: begin again on the Models page.")
+    return version_in(form, "version")
 
 
 def _known(view: StoreView, version: int) -> int:
+    if version in view.unreadable:
+        raise NotReadyError(view.unreadable[version])
     if version not in view.manifests:
         raise NotFoundError(f"There is no model version {version}: choose one on the Models page.")
     return version

@@ -3,6 +3,8 @@
 from starlette.datastructures import QueryParams
 
 from shortlist.store.browsing import take_census
+from shortlist.times import wall_clock
+from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site
 
 _DAYS_SHOWN = 120
@@ -12,15 +14,17 @@ _TYPES_SHOWN = 8
 
 def overview(site: Site, _: QueryParams) -> Page:
     census, view = take_census(site.store.database), site.replica.view()
-    now = site.traffic.read()
+    now, serving = site.traffic.read(), serving_of(site, view)
     steps = site.traffic.steps_until(now)
     lists = [later.of("Recommend").since(earlier.of("Recommend")) for earlier, later in steps]
     context = {
         "census": census,
         "days": sorted(census.by_day.items())[-_DAYS_SHOWN:],
         "types": census.by_type.most_common(_TYPES_SHOWN),
-        "version": view.registry.active,
-        "manifest": view.manifests.get(view.registry.active or 0),
+        "serving": serving,
+        "version": serving.served,
+        "manifest": view.manifests.get(serving.served or 0),
+        "all_withheld": view.catalogue.size > 0 and not view.catalogue.allowed(wall_clock()).any(),
         "calls": now,
         "seconds": now.time - steps[0][0].time if steps else 0,
         "rates": [(later.count - earlier.count) / (later.time - earlier.time) for earlier, later in steps],
