@@ -1,7 +1,6 @@
 """What `shortlist status` looks at."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 
 import grpc
@@ -89,11 +88,10 @@ def _contents(store: Store) -> Check:
 def _catalogue(store: Store) -> Iterator[Check]:
     """Reads only as far as the first item that may be recommended."""
     curated, count = store.head().curated, 0
-    with closing(store.items()) as blocks:
-        for rows in blocks:
-            if Catalogue().updated([rows], {}, curated).allowed(wall_clock()).any():
-                return
-            count += len(rows.keys)
+    for rows in store.items():
+        if Catalogue().updated([rows], {}, curated).allowed(wall_clock()).any():
+            return
+        count += len(rows.keys)
     if count:
         finding = f"Each of the {count:,} is hidden, dropped, outside its dates or unlisted, so every list is empty."
         yield Check("items", finding, "Import an item file, or send UpsertItems with `hidden` false.")

@@ -65,7 +65,8 @@ class Shelf:
             return Bundle(self.free_folder(version), manifest)
         identity = _Identity(manifest.store_uuid, manifest.checksums)
         bucket = bucket_of(self._settings, manifest.store_uuid)
-        return Bundle(self._folder(version, identity), manifest, bucket and partial(_origin, bucket, version, identity))
+        find_origin = partial(_origin, bucket, version, identity) if bucket else None
+        return Bundle(self._folder(version, identity), manifest, find_origin)
 
     def places(self, model: ModelRecord) -> tuple[Path, Place | None]:
         """Where a registered version belongs in the home and in the bucket, whatever its format."""
