@@ -122,7 +122,7 @@ class Shelf:
 
     @cached_property
     def _claimant(self) -> str:
-        with Store.open(self._settings) as store:
+        with Store.open(self._settings, create=False) as store:
             return fingerprint_of(store.database, self._settings.home)
 
     @property
