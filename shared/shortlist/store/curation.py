@@ -5,9 +5,10 @@ count for as long as they cover the active items. The verdict follows the stored
 not depend on whether items or events came first. Each item counts once, however many events it has.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, func, select, update
 
 from shortlist.store import tables
 from shortlist.store.queries import among
@@ -25,6 +26,7 @@ _is_listed = _items.listed_at.is_not(None)
 # Hiding an item says nothing about the others, so a hidden one counts on neither side.
 _is_counted = ~_items.hidden & ~_items.dropped
 _DAYS = select(_items.key, _items.active_on, _is_listed).where(among(_items.key))
+_SET_DAY = update(tables.items).where(among(_items.key))
 _NEWEST_DAYS = (select(_items.active_on).where(_items.active_on.is_not(None)).order_by(_items.active_on.desc())).limit(
     MIN_ACTIVE_ITEMS
 )
@@ -39,11 +41,10 @@ def note_item_file(write: Write) -> None:
 def note_events(write: Write, days: Mapping[int, int]) -> None:
     """Record the day of each item's newest event in this write, and review the verdict if that may change it."""
     rows = write.connection.execute(_DAYS, {"among": list(days)}).all()
-    later = sorted((key, old, bool(listed)) for key, old, listed in rows if old is None or old < days[key])
+    later = [(key, old, bool(listed)) for key, old, listed in rows if old is None or old < days[key]]
     if not later:
         return
-    keys = [key for key, _, _ in later]
-    write.update(tables.items, keys, {"active_on": [days[key] for key in keys]})
+    _save_days(write.connection, {key: days[key] for key, _, _ in later})
     since = first_active_day(write.connection)
     newly_active = [listed for key, old, listed in later if days[key] >= since and (old is None or old < since)]
     # A review counts every active item, which few writes need: most only confirm the verdict.
@@ -80,5 +81,13 @@ def rebuild_activity(connection: Connection, keys: Sequence[int] | None = None) 
     if keys is not None:
         connection.execute(update(tables.items).where(among(_items.key, keys)).values(active_on=None))
         newest = newest.where(among(_events.item_key, keys))
-    if rows := [{"item": key, "active_on": time // DAY} for key, time in connection.execute(newest)]:
-        connection.execute(update(tables.items).where(_items.key == bindparam("item")), rows)
+    _save_days(connection, {key: time // DAY for key, time in connection.execute(newest)})
+
+
+def _save_days(connection: Connection, days: Mapping[int, int]) -> None:
+    """One statement for each day, since a large import has far fewer days than items."""
+    keys_by_day = defaultdict(list)
+    for key in sorted(days):
+        keys_by_day[days[key]].append(key)
+    for day, keys in keys_by_day.items():
+        connection.execute(_SET_DAY, {"among": keys, "active_on": day})
