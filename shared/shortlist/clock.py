@@ -135,7 +135,7 @@ class Clock(BaseModel):
         busy = self._spans[self._spans[:, 2] >= self.busy_events]
         quiet = np.array([self.oldest, *busy[:, :2].ravel(), self.newest] if len(busy) else [], np.int64).reshape(-1, 2)
         stops = quiet[quiet[:, 1] - quiet[:, 0] > self.longest_gap] + [self.usual_gap, 0]
-        return stops.ravel(), np.concatenate([[0], np.cumsum(stops[:, 1] - stops[:, 0])])
+        return stops.ravel().astype(np.int64), np.cumsum(np.append(0, stops[:, 1] - stops[:, 0]))
 
     def _with_busy_runs_joined(self, spans: Times) -> Times:
         """Join busy spans over the quiet stretches that stay. No later event could get such a stretch taken out."""

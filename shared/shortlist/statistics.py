@@ -72,7 +72,7 @@ class ItemStatistics:
         touched = np.bincount(added.log.events["item"]) > 0
         keys, rows = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
         grown = self.with_room(len(touched))
-        before = grown.table[keys] + grown.remainders[keys].astype(np.float64)
+        before = grown.table[keys].astype(np.float64) + grown.remainders[keys]
         after = before.copy()
         # Adding goes first, because an item's count of events says whether it has ages yet.
         for part, sign in [(added, 1.0), *([(removed, -1.0)] if removed else [])]:
@@ -90,7 +90,7 @@ class ItemStatistics:
             )
         sums = after[:, :_SUMS]
         sums[sums < _ROUNDING * before[:, :_SUMS]] = 0
-        sums[np.ix_(after[:, Item.WEIGHT] < _ROUNDING, _WEIGHTED)] = 0
+        sums[np.flatnonzero(after[:, Item.WEIGHT] < _ROUNDING)[:, None], _WEIGHTED] = 0
         grown.table[keys] = rounded = after.astype(np.float32)
         grown.remainders[keys] = after - rounded
         totals = self.totals + (after - before)[:, :_SUMS].sum(axis=0)

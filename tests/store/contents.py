@@ -1,6 +1,7 @@
 """Short ways to put data into a store, and to describe what it holds without its keys."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from shortlist.attributes import to_json
 from shortlist.profile import Profile
 from shortlist.records import Event, event_type_name
 from shortlist.store import Store, bulk
+from shortlist.store.event_logs import rebuilt_profiles
 
 
 def batch_of(events: Sequence[Event]) -> pa.RecordBatch:
@@ -73,8 +75,7 @@ def assert_profiles_match_the_events(store: Store) -> None:
     """The stored profiles, the trainer's snapshot and the rows of the events table tell one story."""
     log = store.snapshot().log
     from_snapshot = [Profile.of(log.of_user(key), log.contexts) for key in range(log.users) if len(log.of_user(key))]
-    stored, from_rows = [], []
-    for profiles, rows in store.new_events(0, store.head().revision):
-        stored += [Profile(p.events, p.contexts, p.total, p.first_time, p.items) for p in profiles]
-        from_rows += [Profile.of(rows.of_user(place), rows.contexts) for place in range(rows.users)]
+    with store.database.reading() as connection:
+        from_rows = [one for one in rebuilt_profiles(connection, range(log.users)).values() if one.total]
+    stored = [replace(one, attributes={}) for one in store.profiles(user_ids(store)) if one.total]
     assert stored == from_rows == from_snapshot

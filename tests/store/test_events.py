@@ -12,6 +12,7 @@ from shortlist.profile import NEWEST_EVENTS, Profile, mark_of
 from shortlist.records import Event, Recorded
 from shortlist.settings import load_settings
 from shortlist.store import Store
+from shortlist.store.histories import HistoryCache
 from shortlist.store.schema import EVENT_TYPES
 from shortlist.times import DAY, wall_clock
 from tests.store.contents import (
@@ -139,19 +140,16 @@ def test_wrong_input_is_refused_by_field_and_position_with_nothing_stored(store)
     assert (store.head().revision, item_ids(store), store.schema().event_types) == (0, [], [""])
 
 
-def test_new_events_are_those_between_two_revisions_in_blocks_of_whole_users(store):
+def test_changed_histories_come_in_blocks_of_whole_users_with_the_later_events_flagged(store):
     store.record_events([Event("ann", "early", timestamp=1), Event("cat", "early", timestamp=1)])
     after = store.head().revision
     store.record_events([Event(user, "tea", timestamp=time) for user in ("ann", "bob") for time in range(2, 4002)])
-    until = store.head().revision
-    store.record_events([Event("bob", "late", timestamp=1)])
 
-    blocks = list(store.new_events(after, until))
+    with store.histories() as histories:
+        blocks = list(histories.changed(after, [], HistoryCache()))
 
-    assert len(blocks) > 1
-    assert [found.total for profiles, _ in blocks for found in profiles] == [4001, 4001]
-    times = [log.of_user(place)["time"].tolist() for _, log in blocks for place in range(log.users)]
-    assert times == [list(range(2, 4002))] * 2
+    assert [log.events["time"].tolist() for _, log, _ in blocks] == [list(range(1, 4002)), list(range(2, 4002))]
+    assert [is_new.tolist() for *_, is_new in blocks] == [[False] + [True] * 4000, [True] * 4000]
 
 
 def test_writers_on_two_stores_lose_nothing_and_leave_no_gaps_in_the_keys(store, any_settings):

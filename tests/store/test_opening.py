@@ -17,6 +17,7 @@ from sqlalchemy import inspect, text
 from shortlist import experiments
 from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError, UnavailableError
 from shortlist.experiment_records import Arm, unpack_items
+from shortlist.profile import NEWEST_EVENTS
 from shortlist.records import Event, Kind
 from shortlist.settings import Settings
 from shortlist.store import Store, tables
@@ -135,6 +136,21 @@ def test_postgres_connections_give_up_on_a_lost_server_and_suit_a_pooler(setting
 def test_sqlite_asks_macos_for_a_full_sync(settings):
     with Store.open(settings) as store, store.database.writing() as connection:
         assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
+
+
+def test_the_upgrade_brings_back_the_events_that_another_type_had_pushed_out_of_a_profile(settings):
+    unpack_format(settings, "0002")
+    with closing(sqlite3.connect(settings.home / FILE_NAME)) as old, old:
+        key, total = old.execute("SELECT key, total FROM users WHERE id = 'ann'").fetchone()
+        views = [(key, number, 100 + number) for number in range(NEWEST_EVENTS)]
+        old.executemany(
+            "INSERT INTO events (user_key, fingerprint, item_key, type_key, time, revision) VALUES (?, ?, 0, 0, ?, 1)",
+            views,
+        )
+        old.execute("UPDATE users SET total = ?, profile = x'' WHERE key = ?", (total + len(views), key))
+
+    with Store.open(settings) as store:
+        assert len(profile(store, "ann").events) == total + NEWEST_EVENTS
 
 
 def test_a_newer_format_is_refused(store, any_settings):

@@ -32,7 +32,8 @@ def test_a_merge_joins_histories_and_attributes_and_is_safe_to_repeat(store):
     assert history(store, "ann") == history(store, "cookie") == ["tea", "jam"]
     assert profile(store, "ann").attributes == {"town": "Rye", "lang": "fr"}
     assert (user_ids(store), store.user_count(), store.head()) == (["ann"], 1, head)
-    assert list(store.new_events(before, head.revision)) == []
+    with store.histories() as histories:
+        assert histories.count_after(before) == 0
     assert_profiles_match_the_events(store)
 
 

@@ -52,4 +52,5 @@ def running_times_of(rows: ItemRows, watch: WatchSettings) -> Doubles:
     durations = np.nan_to_num(numbers_of(rows.attributes, watch.duration_attribute)).clip(0, 1e12)
     series = [row.get(watch.series_attribute) == watch.series_value for row in rows.attributes]
     shares = np.column_stack([np.ones(len(series)), np.where(series, watch.series_goal_share, watch.goal_share)])
-    return durations[:, None] * (watch.seconds_per_duration_unit or MINUTES) * shares
+    seconds: Doubles = durations[:, None] * (watch.seconds_per_duration_unit or MINUTES) * shares
+    return seconds

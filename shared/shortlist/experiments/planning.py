@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from shortlist.bundle.checking import check_bundle
-from shortlist.bundle.manifest import Manifest
+from shortlist.bundle.checking import check_bundle, read_manifest
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiment_records import Arm, Experiment
 from shortlist.retrieval.shortlisting import BLEND
@@ -54,15 +53,15 @@ def start(
             f"An experiment runs, and then keeps its impressions, for at most {format_duration(_LONGEST)} each: "
             "choose a shorter time."
         )
-    manifests = {model.version: Manifest.parse(model.manifest) for model in registry.models}
-    types = _goal(store, goal) if goal else manifests[registry.active].task.goal
+    active = next(read_manifest(model) for model in registry.models if model.version == registry.active)
+    types = _goal(store, goal) if goal else active.task.goal
     experiment = Experiment(name or _free_name(store, now), _arms(arms, weights), types, now, now + duration, keep)
     for arm in experiment.arms:
-        if manifests[registry.active].settings["retrieval"]["quotas"].get(arm.baseline) == 0:
+        if active.settings["retrieval"]["quotas"].get(arm.baseline) == 0:
             raise InvalidInputError(
                 f"The active version was trained with the source {arm.baseline} off: give it a quota, and train again."
             )
-    for version in manifests.keys() & experiment.versions:
+    for version in experiment.versions:
         check_bundle(store, version)
     store.experiments.add(experiment)
     return experiment

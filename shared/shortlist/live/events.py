@@ -62,10 +62,9 @@ class EventFollower:
         is_due = min(self._waiting.values(), default=np.inf) <= counted_until(self._recipe.task.horizon)
         return changed_at > self._revision or is_due or self._must_recount
 
-    def follow(self, *_: object) -> None:
+    def follow(self) -> None:
         """Bring `current` up to the store as it stands. After a failure it may be called again."""
-        with self._store.database.reading() as connection:
-            histories = Histories(connection)
+        with self._store.histories() as histories:
             head = histories.head()
             if head.store_uuid != self._store_uuid or head.revision < self._revision:
                 return  # The store has been replaced, and this version is about to be loaded anew.

@@ -89,9 +89,9 @@ class LiveModel:
                 self._is_encoding = False
 
     def follow_events(self, view: StoreView) -> None:
-        """Add the events up to the view's revision, with the function that the trainer used. After `follow_items`."""
+        """Bring the item statistics up to the store, if the view shows that it has moved. For one thread only."""
         if self._events.is_behind(view.head):
-            self._events.follow(view.head, self.state(view).interpreter)
+            self._events.follow()
             with self._lock:
                 self._state = self._compose(self._items)
 

@@ -91,7 +91,7 @@ class Calibration:
         for rows in self._items() if len(events) else ():
             durations = with_room(durations, int(rows.keys[-1]) + 1, np.nan)
             durations[rows.keys] = numbers_of(rows.attributes, self._settings.watch.duration_attribute)
-        return durations[events["item"]]
+        return np.asarray(durations[events["item"]])
 
 
 def with_running_times(running_times: Floats, items: Iterable[ItemRows], recipe: Recipe) -> Floats:

@@ -1,6 +1,7 @@
 """The store: events, items, users, the model registry, experiments and API keys, in SQLite or PostgreSQL."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, Self
 
 from shortlist.errors import NotReadyError
@@ -13,6 +14,7 @@ from shortlist.settings import Settings
 from shortlist.store import event_logs, item_writer, items, live_events, tombstones, user_merging, users
 from shortlist.store.database import Database
 from shortlist.store.experiments import Experiments
+from shortlist.store.histories import Histories
 from shortlist.store.keys import ApiKeys
 from shortlist.store.lookups import Lookups
 from shortlist.store.migrations import holds_store, migrate
@@ -112,10 +114,11 @@ class Store:
         with self.database.reading() as connection, rare_collections():
             return take_snapshot(connection)
 
-    def new_events(self, after: int, until: int) -> Iterator[tuple[list[Profile], Log]]:
-        """The events with `after < revision <= until` in blocks of whole users, with those users' current profiles."""
+    @contextmanager
+    def histories(self) -> Iterator[Histories]:
+        """Read users' whole histories, as of one moment."""
         with self.database.reading() as connection:
-            yield from event_logs.new_events(connection, after, until)
+            yield Histories(connection)
 
     def record_events(self, events: Sequence[Event]) -> Recorded:
         return live_events.record_events(self.database, self.settings.signals, events)

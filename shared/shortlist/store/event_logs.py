@@ -14,7 +14,6 @@ from shortlist.profile import Profile, order_of, profiles_of
 from shortlist.store import tables
 from shortlist.store.contexts import context_of, sorted_places
 from shortlist.store.event_block import Texts
-from shortlist.store.packing import unpack
 from shortlist.store.queries import among, blocks
 
 _events = tables.events.c
@@ -52,15 +51,6 @@ def logs_after(connection: Connection, revision: int) -> Iterator[tuple[Keys, Lo
     """The events that were stored after a revision, in blocks of whole users."""
     # Sorting by an expression keeps the planner from walking the whole table in key order.
     return _logs(connection, _events.revision > revision, _events.user_key + 0)
-
-
-def new_events(connection: Connection, after: int, until: int) -> Iterator[tuple[list[Profile], Log]]:
-    users = tables.users.c
-    written = (_events.revision > after) & (_events.revision <= until)
-    # Sorting by an expression keeps the planner from walking the whole table in key order.
-    for owners, log in _logs(connection, written, _events.user_key + 0):
-        query = select(users.profile, users.attributes).where(among(users.key, owners.tolist())).order_by(users.key)
-        yield [unpack(*row) for row in connection.execute(query)], log
 
 
 def _logs(

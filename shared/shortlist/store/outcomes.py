@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Integer, cast, func, select
 
-from shortlist.arrays import Flags, owners_of
+from shortlist.arrays import Flags, Records, owners_of
 from shortlist.experiment_records import Experiment, unpack_items
 from shortlist.log import Log
 from shortlist.profile import joined_log
@@ -88,7 +88,7 @@ def _goal_events(
     histories: Histories, users: Sequence[int], earliest: int, end: int, meeting_goal: MeetingGoal
 ) -> Counter[tuple[int, int, int, int]]:
     """Count these users' goal events by user, time, item and type. An event is judged within its user's history."""
-    keys, events, contexts = [], [], []
+    keys, events, contexts = list[int](), list[Records](), list[Sequence[str]]()
     for block, log in histories.of_users(users):
         log = log.where(log.events["time"] <= end)
         keys += block.tolist()

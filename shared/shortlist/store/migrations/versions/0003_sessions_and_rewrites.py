@@ -1,9 +1,14 @@
-"""The console's sessions, the rewrite revision, live copies of events, retired event types, and items' activity."""
+"""The console's sessions, the rewrite revision, live copies of events, retired event types, items' activity, and profiles
+that keep the newest events of each type.
+"""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Integer, Text, false, text
 
+from shortlist.profile import NEWEST_EVENTS
 from shortlist.store import curation
+from shortlist.store.event_logs import rebuilt_profiles
+from shortlist.store.packing import pack
 
 revision = "0003"
 down_revision = "0002"
@@ -22,6 +27,7 @@ def upgrade() -> None:
     op.add_column("event_types", Column("retired", Boolean, nullable=False, server_default=false()))
     op.execute("UPDATE event_types SET retired = true WHERE key NOT IN (SELECT DISTINCT type_key FROM events)")
     _add_curation()
+    _rebuild_heavy_profiles()
 
 
 def _add_curation() -> None:
@@ -36,3 +42,11 @@ def _add_curation() -> None:
         since = curation.first_active_day(connection)
         verdict = {"since": since, "curated": curation.covers_active_items(connection, since)}
         connection.execute(text("UPDATE head SET active_since = :since, curated = :curated"), verdict)
+
+
+def _rebuild_heavy_profiles() -> None:
+    """Bring back the events that others of another type had pushed out."""
+    connection = op.get_bind()
+    for key in connection.scalars(text("SELECT key FROM users WHERE total > :kept"), {"kept": NEWEST_EVENTS}).all():
+        row = {"key": key, "profile": pack(rebuilt_profiles(connection, [key])[key])}
+        connection.execute(text("UPDATE users SET profile = :profile WHERE key = :key"), row)
