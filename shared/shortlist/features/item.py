@@ -15,6 +15,12 @@ from shortlist.state import ModelState
 _SMALL_SHARE = 0.2
 """Added to both sides of a ratio of shares, so that one stray event is no surge."""
 
+_PROVEN_AT = 3.0
+"""An item counts as unproven until its events weigh this much, so that one stray view proves nothing."""
+
+_NEW_FOR = 1.0
+"""Horizons. An item with no events that came out longer ago has had its chance."""
+
 
 class _Features(NamedTuple):
     share_fade_sixteenth: float
@@ -37,6 +43,10 @@ class _Features(NamedTuple):
     audience_activity: float
     mean_value: float
     mean_rating: float
+    unproven: float
+    unsold_new: float
+    unsold_old: float
+    unsold_undated: float
 
 
 @kernel
@@ -50,6 +60,11 @@ def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: floa
         goals = item[Item.GOALS_FADE_1] * shares[Item.GOALS_FADE_1]
         first_age = item[Item.FIRST_AGE] + lag if item[Item.WEIGHT] else 0.0
         last_age = item[Item.LAST_AGE] + lag if item[Item.WEIGHT] else np.nan
+        unsold, age = item[Item.WEIGHT] == 0, ages[key]
+        unproven = 0.0 if unsold else max(1 - item[Item.WEIGHT] / _PROVEN_AT, 0.0)
+        unsold_new = 1.0 if unsold and age <= _NEW_FOR else 0.0
+        unsold_old = 1.0 if unsold and age > _NEW_FOR else 0.0
+        unsold_undated = 1.0 if unsold and np.isnan(age) else 0.0
         features = _Features(
             share_fade_sixteenth=sixteenth,
             share_fade_quarter=quarter,
@@ -61,7 +76,7 @@ def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: floa
             rise_quarter_over_1=(quarter + _SMALL_SHARE) / (fade_1 + _SMALL_SHARE),
             rise_1_over_4=(fade_1 + _SMALL_SHARE) / (fade_4 + _SMALL_SHARE),
             rise_4_over_16=(fade_4 + _SMALL_SHARE) / (fade_16 + _SMALL_SHARE),
-            since_release=ages[key],
+            since_release=age,
             since_first_event=first_age,
             idle_for=last_age,
             goal_rate=item[Item.GOALS] / (item[Item.WEIGHT] + 1),
@@ -72,6 +87,10 @@ def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: floa
             audience_activity=item[Item.AUDIENCE] * shares[Item.AUDIENCE] / (item[Item.WEIGHT] * shares[Item.WEIGHT]),
             mean_value=item[Item.VALUE_SUM] / item[Item.VALUES],
             mean_rating=item[Item.RATING_SUM] / item[Item.RATINGS],
+            unproven=unproven,
+            unsold_new=unsold_new,
+            unsold_old=unsold_old,
+            unsold_undated=unsold_undated,
         )
         put(out, row, features)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
@@ -13,8 +14,21 @@ from shortlist_trainer.ranker.rows import Rows
 
 _PERSONAL = ("lightfm", "linear", "neighbours", "sequels", "content", "own_history")
 _FADES = ("sixteenth", "quarter", "1", "4", "16")
-FEATURES = ("trending", *(f"item_share_fade_{fade}" for fade in _FADES), *(f"{source}_z" for source in _PERSONAL))
+_POPULARITY = ("trending", *(f"item_share_fade_{fade}" for fade in _FADES))
+FEATURES = (*_POPULARITY, *(f"{source}_z" for source in _PERSONAL))
 """How much an item is taken, and what each personal source makes of it."""
+
+_COLD_START = ("item_unproven", "item_unsold_new", "item_unsold_old", "item_unsold_undated")
+"""The kinds of item with few or no events, from 0 to 1. No item is of two, and how one fares says little of another."""
+
+_FROM_EVENTS = (*_POPULARITY, "linear_z", "neighbours_z", "sequels_z")
+"""The features in which only events can give an item a lead."""
+
+_MIN_LEAD = 2.0
+"""In log-odds, the lead that a typical hit's events are assumed to give it. It is several times the trees' noise."""
+
+_MIN_POPULARITY_LEAD = 1.0
+"""The part of that lead which holds for every user, also one of whom the personal sources know nothing."""
 
 _LEVELLING_STEPS = 6
 
@@ -29,12 +43,41 @@ class Prior(NamedTuple):
 
 
 def fit_prior(parts: Sequence[Rows], hits: Flags, weights: Doubles) -> Prior:
-    rows = np.array([parts[0].names.index(name) for name in FEATURES], np.int32)
+    """Fit a logistic regression, and then the handicaps of items with few or no events.
+
+    Serving offers items that the windows may have no example of, such as stock that never sold. Where demand is even,
+    neither the regression nor the trees learn that selling matters, and their noise would lift all such items at once.
+    So a handicap starts from an assumption, and moves only as far as the rows give evidence.
+    """
+    rows = np.array([parts[0].names.index(name) for name in (*FEATURES, *_COLD_START)], np.int32)
     inputs = np.concatenate([prior_inputs(part.features[:, rows]) for part in parts])
-    model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(inputs, hits, weights)
-    slopes = model.coef_[0].astype(np.float32)
-    means = slopes * inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
-    return Prior(rows, slopes, means, float(model.intercept_[0]), model.decision_function(inputs))
+    fitted = inputs[:, : len(FEATURES)]
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(fitted, hits, weights)
+    slopes, scores = model.coef_[0].tolist(), model.decision_function(fitted)
+
+    leads = dict(zip(FEATURES, fitted[hits].mean(axis=0) * model.coef_[0], strict=True))
+    shortfall = max(
+        _MIN_LEAD - sum(leads[name] for name in _FROM_EVENTS),
+        _MIN_POPULARITY_LEAD - sum(leads[name] for name in _POPULARITY),
+        0,
+    )
+    assumed = -float(shortfall / prior_inputs(np.ones(1, np.float32))[0])
+    for column in inputs[:, len(FEATURES) :].T:
+        cold = column > 0
+        slopes.append(_slope_near(assumed, column[cold], scores[cold], hits[cold], weights[cold]))
+        scores[cold] += slopes[-1] * column[cold]
+    means = slopes * inputs.mean(axis=0, dtype=np.float64)
+    return Prior(rows, np.array(slopes, np.float32), means.astype(np.float32), float(model.intercept_[0]), scores)
+
+
+def _slope_near(assumed: float, inputs: Floats, scores: Doubles, hits: Flags, weights: Doubles) -> float:
+    """Return the likeliest slope of one more input, under a normal prior of deviation 1 around the assumed slope."""
+
+    def loss(slope: float) -> float:
+        moved = scores + slope * inputs
+        return float(weights @ np.logaddexp(0, np.where(hits, -moved, moved)) + (slope - assumed) ** 2 / 2)
+
+    return float(minimize_scalar(loss).x)
 
 
 def levelled(scores: Doubles, hits: Flags, offsets: Offsets) -> Doubles:
