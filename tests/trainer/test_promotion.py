@@ -1,17 +1,26 @@
-"""No bad model goes live."""
+"""No bad model goes live, and no stale one stays."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pytest
 
+from shortlist.bundle.manifest import Manifest
+from shortlist.records import Event
+from shortlist.settings.method import Quotas
 from shortlist.store import Store
 from shortlist.store.sqlite import FILE_NAME
-from shortlist.times import DAY, to_datetime
+from shortlist.times import DAY, HOUR, to_datetime
+from shortlist_trainer import gate
+from shortlist_trainer.comparison import compare
+from shortlist_trainer.training import train
 from tests.support.commands import run
-from tests.support.logs import START, planted_events
-from tests.support.models import lists_for, train_on
+from tests.support.logs import START, planted_events, quick
+from tests.support.models import lists_for, snapshot_of, train_on
 
 
 def active_version(settings):
@@ -45,21 +54,100 @@ def test_a_ranker_that_is_clearly_behind_a_baseline_is_not_served(settings):
     )
 
 
-def test_a_version_whose_lift_has_clearly_fallen_is_kept_but_not_activated_unless_forced(planted):
-    trained = train_on(planted, craze())
-    assert "lift over trending" in trained.held_back
-    assert (planted.bundles / "2" / "manifest.json").exists()
+def later_events(days, each):
+    """The planted users go on as before, after the planted log's 100 days."""
+    return [replace(one, timestamp=one.timestamp + 100 * DAY) for one in planted_events(days=days, each=each, seed=1)]
+
+
+def train_with(settings, section, **values):
+    with Store.open(settings) as store:
+        return train(store, quick(settings).changed(section, **values))
+
+
+ONLY_TRENDING = {"candidates": 20, "quotas": {name: int(name == "trending") for name in Quotas.model_fields}}
+
+
+@pytest.mark.parametrize(
+    ("section", "values", "cause"),
+    [
+        ("retrieval", ONLY_TRENDING, "clearly below"),
+        ("ranker", {"users_per_window": 10}, "too little data for a ranker"),
+        ("training", {"horizon": "1h"}, "too little data for a ranker"),
+        ("training", {"windows": 1}, "measured on 0 of the users"),
+    ],
+    ids=["bad settings", "a lost ranker", "a lost ranker and another task", "nothing measured"],
+)
+def test_a_broken_version_is_held_back_though_no_event_has_come_since_the_active_one(planted, section, values, cause):
+    trained = train_with(planted, section, **values)
+    with Store.open(planted) as store:
+        registry = store.models.registry()
+    assert cause in trained.held_back
+    assert cause in Manifest.parse(registry.models[-1].manifest).held_back
+    assert (registry.active, registry.models[-1].version) == (1, 2)
+
+
+@pytest.mark.parametrize("days", [3, 14], ids=["within the newest window", "before the newest window"])
+def test_both_versions_are_judged_on_the_events_since_the_active_one(planted, days):
+    snapshot_of(planted, later_events(days, each=1 + days // 7))
+    assert "on the same recent events" in train_with(planted, "retrieval", **ONLY_TRENDING).held_back
     assert active_version(planted) == 1
 
-    assert train_on(planted, force=True).held_back is None
+    trained = train_on(planted)
+    assert (trained.held_back, trained.manifest.held_back, active_version(planted)) == (None, None, 3)
+
+
+def test_the_comparison_scores_neither_version_on_what_it_learned_and_changes_no_model(planted, monkeypatch):
+    """The later events are of another group's items, which only a model that had seen them could foretell."""
+    comparisons = []
+    monkeypatch.setattr(gate, "compare", lambda *given: comparisons.append(compare(*given)) or comparisons[-1])
+    strays = [Event(f"user-0-{4 * n}", f"item-1-{50 + n % 2}", "purchase", START + 102 * DAY + n) for n in range(100)]
+
+    gated, forced = train_on(planted, strays), train_on(planted, force=True)
+
+    (comparison,) = comparisons
+    assert len(comparison.new) == 100
+    assert max(comparison.new.mean(), comparison.active.mean()) < 0.02
+    assert gated.manifest.checksums == forced.manifest.checksums
+
+
+def test_a_version_of_the_first_format_is_compared_as_it_serves(settings):
+    shutil.unpack_archive(Path(__file__).parents[1] / "library" / "formats" / "1.tar.xz", settings.home, filter="data")
+    snapshot_of(settings, [one for one in later_events(days=7, each=2) if int(one.user_id.split("-")[2]) < 120])
+    assert "on the same recent events" in train_with(settings, "retrieval", **ONLY_TRENDING).held_back
+
+
+def test_a_better_version_goes_live_though_its_lift_over_trending_has_fallen_for_good(planted):
+    with Store.open(planted) as store:
+        before = Manifest.parse(store.models.registry().models[0].manifest).quality
+    trained = train_on(planted, craze())
+    assert trained.manifest.quality.lift < 0.6 * before.lift
+    assert active_version(planted) == 2
+
+
+def test_a_stale_version_gives_way_to_one_that_cannot_be_compared_with_it(planted):
+    """Only strangers come, so no ranker can be learned any more. A trickle of them does not make a version stale."""
+    strangers = [Event(f"new-{n}", f"item-0-{n % 60}", "purchase", START + 100 * DAY + n * HOUR) for n in range(720)]
+    snapshot_of(planted, strangers[::24])
+    assert "too little data for a ranker" in train_with(planted, "ranker", users_per_window=10).held_back
+    assert train_on(planted, strangers).manifest.ordering == "blend"
     assert active_version(planted) == 3
 
 
-def test_a_log_that_suddenly_shrank_is_not_activated(planted):
+def test_a_young_store_with_no_ranker_keeps_advancing(settings):
+    events = planted_events(users=20, each=5)
+    for version, part in enumerate([events[:2], events[2:90], events[90:]], 1):
+        assert train_on(settings, part).manifest.ordering == "blend"
+        assert active_version(settings) == version
+
+
+def test_a_log_that_suddenly_shrank_is_not_activated_unless_forced(planted):
     with closing(sqlite3.connect(planted.home / FILE_NAME)) as database, database:
         database.executescript("DELETE FROM events WHERE user_key % 2; DELETE FROM users WHERE key % 2")
     assert "shrunk from 6,000 to 3,000" in train_on(planted).held_back
     assert active_version(planted) == 1
+
+    assert train_on(planted, force=True).held_back is None
+    assert active_version(planted) == 3
 
 
 def test_a_deletion_that_was_asked_for_is_no_shrinking(planted):

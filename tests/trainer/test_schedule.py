@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import pytest
 
+from shortlist.bundle.manifest import Manifest
 from shortlist.errors import ShortlistError
 from shortlist.records import Event
+from shortlist.settings import SETTINGS_FILE
 from shortlist.store import Store
 from tests.support.logs import START, planted_events, record
 from tests.support.models import train_on
 from tests.support.servers import PATIENCE_SECONDS, environment_of, eventually
 
 
-def test_it_waits_survives_a_failure_skips_and_never_undoes_a_rollback(settings, tmp_path):
+def test_it_waits_survives_a_failure_skips_follows_the_settings_and_never_undoes_a_rollback(settings, tmp_path):
     log, events = tmp_path / "log", planted_events(users=20)
     command = [sys.executable, "-m", "shortlist_cli", "train", "--every", "0.2s", "--threads", "1"]
 
@@ -40,6 +42,22 @@ def test_it_waits_survives_a_failure_skips_and_never_undoes_a_rollback(settings,
             store.record_events([replace(events[0], user_id="third")])
             until(lambda: len(store.models.registry().models) == 3)
             assert store.models.registry().active == 1
+
+            def write_settings(text):
+                (tmp_path / "draft").write_text(text)
+                (tmp_path / "draft").replace(settings.home / SETTINGS_FILE)
+
+            def factors():
+                manifests = [Manifest.parse(model.manifest) for model in store.models.registry().models]
+                return [manifest.settings["lightfm"]["factors"] for manifest in manifests[3:]]
+
+            write_settings("[lightfm]\nfactors = 8\n")
+            until(lambda: factors() == [8])
+            write_settings("[lightfm")
+            until(lambda: "not valid TOML" in log.read_text())
+            store.record_events([replace(events[0], user_id="fourth")])
+            until(lambda: factors() == [8, 8])
+            assert log.read_text().count("not valid TOML") == 1
         finally:
             trainer.terminate()
     assert trainer.returncode == 0

@@ -1,7 +1,7 @@
 """From a snapshot to a model: the task, the windows, the ranker, and the first stage on the whole log."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
@@ -16,10 +16,14 @@ from shortlist.settings import METHOD, Settings
 from shortlist.state import ModelState
 from shortlist_trainer.choosing import Choice, choose_task
 from shortlist_trainer.corpus import Corpus, moments_of
+from shortlist_trainer.leakage import leak_notes, leaking_attributes
 from shortlist_trainer.measuring import Measurement
 from shortlist_trainer.promotion import choose_ordering, quality_of
 from shortlist_trainer.ranker.boosting import LEAST_QUERIES, Boosted, no_ranker
-from shortlist_trainer.rolling import Progress, Rolling, silently, threads_of
+from shortlist_trainer.rolling import HeldOut, Progress, Rolling, silently, threads_of
+
+_INCIDENTAL = {"threads", "keep_versions"}
+"""The settings under `[training]` that have no bearing on what a model learns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +32,26 @@ class Fitted:
     contents: Contents
     corpus: Corpus
     state: ModelState
+    held_out: HeldOut | None
+    left_out: Sequence[str]
+    """The item attributes that were made from later events."""
+
+
+def has_method(manifest: Manifest, settings: Settings) -> bool:
+    """Return whether a version was trained with these settings, as far as they bear on what it learns."""
+    then, now = (
+        method | {"training": {name: value for name, value in method["training"].items() if name not in _INCIDENTAL}}
+        for method in (manifest.settings, settings.model_dump(mode="json", include=METHOD))
+    )
+    return then == now
 
 
 def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = None) -> tuple[Corpus, Choice]:
-    """Refuses a log with nothing to learn from. `latest` is the last model, whose choice of a task may still hold."""
+    """Refuses a log with nothing to learn from. `latest` is the last model, whose choice of a task may still hold.
+
+    The corpus's snapshot lacks the kinds of the attributes that were made from later events. So no model reads them
+    that is fitted on it or on a part of it, here or on a worker.
+    """
     if not len(snapshot.log.events):
         raise NotReadyError("The store has no events: run `shortlist import --events FILE` first.")
     moments = moments_of(snapshot.log)
@@ -42,7 +62,17 @@ def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = No
             f"No event counts as a positive for the goal ({choice.task.goal_text}), by its type and value: "
             "import such events, or count every event with --goal all."
         )
+    # An attribute that is left out may make room in the recipe for one that has not been examined.
+    while leaking := leaking_attributes(corpus, settings.training.windows):
+        kinds = {name: kind for name, kind in snapshot.schema.item_kinds.items() if name not in leaking}
+        snapshot = replace(snapshot, schema=replace(snapshot.schema, item_kinds=kinds))
+        corpus = Corpus.of(snapshot, moments, choice.task, settings)
     return corpus, choice
+
+
+def left_out_of(corpus: Corpus, snapshot: Snapshot) -> list[str]:
+    """Return the snapshot's item attributes that `prepare` left out of the corpus."""
+    return sorted(snapshot.schema.item_kinds.keys() - corpus.snapshot.schema.item_kinds.keys())
 
 
 def fit(
@@ -61,7 +91,8 @@ def fit(
         state = rolling.first_stage.fit(corpus.whole, final=True)
 
     ordering, verdict = choose_ordering(measured, has_ranker=boosted is not None)
-    notes = [*choice.notes, *rolling.notes, *_thin_stages(state, boosted, measured), *verdict]
+    left_out = left_out_of(corpus, snapshot)
+    notes = [*choice.notes, *leak_notes(left_out), *rolling.notes, *_thin_stages(state, boosted, measured), *verdict]
     features = FeatureSet(corpus.recipe)
     boosted = boosted or no_ranker(len(features.names))
     manifest = Manifest(
@@ -84,7 +115,7 @@ def fit(
         notes=notes,
     )
     contents = Contents(corpus.recipe, state.interpreter.clock, state.content, state.first_stage, boosted.ranker)
-    return Fitted(manifest, contents, corpus, state)
+    return Fitted(manifest, contents, corpus, state, rolling.held_out, left_out)
 
 
 def _thin_stages(state: ModelState, boosted: Boosted | None, measured: Measurement | None) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """Goes through the windows in order of time, gathering the ranker's rows, and measures on the newest."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from shortlist.cluster import HERE, Cluster
 from shortlist.machine import usable_cores
+from shortlist.ranking.forest import Forest
 from shortlist.settings import Settings
 from shortlist.settings.method import LightFMSettings
 from shortlist_trainer.corpus import Corpus
@@ -28,9 +30,20 @@ def threads_of(settings: Settings) -> int:
     return settings.training.threads or usable_cores()
 
 
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    """The newest window, and what training had learned before it."""
+
+    cutoff: int
+    end: int
+    first_stage: FirstStageFitter
+    forest: Forest | None
+
+
 class Rolling:
     def __init__(self, corpus: Corpus, settings: Settings, progress: Progress = silently) -> None:
         self.notes: list[str] = []
+        self.held_out: HeldOut | None = None
         self._corpus, self._settings, self._progress = corpus, settings, progress
         self._seed, self._threads = settings.training.seed, threads_of(settings)
         self._cutoffs = cutoffs_of(corpus, settings.training.windows)
@@ -67,6 +80,7 @@ class Rolling:
             self._progress("Fitting the ranker on the older windows, and measuring it")
             trial = boost(self._rows, ranker, self._seed, self._threads)
             forest = trial.ranker.forest if trial else None
+        self.held_out = HeldOut(lesson.cutoff, lesson.end, self.first_stage.fork(), forest)
 
         def use(batch: Batch) -> tuple[Rows, Measurement]:
             return self._course.rows_of(batch), Measurement.of(batch, self._corpus.recipe, forest, K)

@@ -24,13 +24,25 @@ _MOST_BUSY = 0.1
 
 
 def train_every(
-    interval: int, settings: Settings, train: Callable[[], object], tell: Callable[[str], None]
+    interval: int,
+    read_settings: Callable[[], Settings],
+    train: Callable[[Settings], object],
+    tell: Callable[[str], None],
 ) -> NoReturn:
-    """Until SIGTERM or Ctrl-C. A round that is cut short leaves the active version as it was."""
+    """Train until SIGTERM or Ctrl-C, with the settings as they are at the start of each round.
+
+    A round that is cut short leaves the active version as it was. Wrong settings are raised only at the very start.
+    """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    last_word = ""
+    settings, last_word, last_fault = read_settings(), "", ""
     while True:
         started = time.monotonic()
+        try:
+            settings, last_fault = read_settings(), ""
+        except (ShortlistError, OSError) as error:
+            if str(error) != last_fault:
+                tell(f"The settings cannot be read, so training goes on with the last ones that could. {error}")
+            last_fault = str(error)
         word, pause = _round(settings, train, interval / SECOND)
         if word and word != last_word:
             tell(word)
@@ -38,7 +50,7 @@ def train_every(
         time.sleep(max(pause - (time.monotonic() - started), min(pause, _LOOK_EVERY)))
 
 
-def _round(settings: Settings, train: Callable[[], object], seconds: float) -> tuple[str, float]:
+def _round(settings: Settings, train: Callable[[Settings], object], seconds: float) -> tuple[str, float]:
     """What there is to say, and the seconds from the start of this round to the next."""
     try:
         with Store.open(settings) as store:
@@ -51,7 +63,7 @@ def _round(settings: Settings, train: Callable[[], object], seconds: float) -> t
         return "The store has no events yet: waiting for some.", min(seconds, _LOOK_EVERY)
     started = time.monotonic()
     try:
-        train()
+        train(settings)
     except Exception as error:
         cause = error if isinstance(error, ShortlistError | OSError) else traceback.format_exc()
         pause = _RETRY_AFTER if has_model else max(_LOOK_EVERY, (time.monotonic() - started) / _MOST_BUSY)

@@ -13,8 +13,8 @@ from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.records import Registry
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist_trainer.fitting import fit
-from shortlist_trainer.promotion import objection_to
+from shortlist_trainer.fitting import fit, has_method
+from shortlist_trainer.gate import objection_to
 from shortlist_trainer.rolling import Progress, silently
 
 
@@ -36,12 +36,16 @@ def train(
         snapshot, registry = store.snapshot(), store.models.registry()
         fitted = fit(snapshot, settings, latest_manifest(registry), progress, cluster)
 
+        objection = None
+        if not force and (incumbent := _sound_active(store, settings)):
+            progress("Comparing with the active version")
+            objection = objection_to(fitted, incumbent, settings)
+
         progress("Writing the bundle")
-        objection = None if force else objection_to(fitted.manifest, _sound_active(store, settings), snapshot.head)
         version = store.models.reserve()
         _sweep(store, settings, version)
         folder = Shelf(settings).bundle(version, fitted.manifest).folder
-        manifest = _write_whole(folder, fitted.contents, fitted.manifest)
+        manifest = _write_whole(folder, fitted.contents, fitted.manifest.model_copy(update={"held_back": objection}))
         _upload(Shelf(settings).bundle(version, manifest))
         statistics = fitted.state.statistics.table
         active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
@@ -59,14 +63,16 @@ def latest_manifest(registry: Registry) -> Manifest | None:
 
 
 def has_news(store: Store) -> bool:
-    """Whether events, items or users have changed since the last training read the store."""
+    """Whether events, items, users or the store's settings have changed since the last training."""
     head, latest = store.head(), latest_manifest(store.models.registry())
     changed_at = max(head.events_revision, head.items_revision, head.users_revision, head.undo_revision)
-    return changed_at > latest.revision if latest else head.events_revision > 0
+    if latest is None:
+        return head.events_revision > 0
+    return changed_at > latest.revision or not has_method(latest, store.settings)
 
 
-def _sound_active(store: Store, settings: Settings) -> Manifest | None:
-    """The active version's manifest, unless its bundle is damaged: then any new version is better."""
+def _sound_active(store: Store, settings: Settings) -> Bundle | None:
+    """Return the active version's bundle, unless it is damaged: then any new version is better."""
     registry = store.models.registry()
     for model in registry.models:
         if model.version == registry.active:
@@ -77,7 +83,7 @@ def _sound_active(store: Store, settings: Settings) -> Manifest | None:
                 raise  # An outage must not open the gate.
             except UnavailableError:
                 return None
-            return bundle.manifest
+            return bundle
     return None
 
 

@@ -73,12 +73,14 @@ def _as_json(summary: "Summary") -> dict[str, Any]:
         "funnel": plain(summary.funnel),
         "sources": {name: plain(figures) for name, figures in summary.sources.items()},
         "segments": {name: {"users": one.users, "mnap": plain(one.mnap)} for name, one in summary.segments.items()},
+        "left_out": summary.left_out,
     }
 
 
 def _print(summary: "Summary") -> None:
     from shortlist.bundle.manifest import label_of
     from shortlist_cli.output import print_table, say
+    from shortlist_trainer.leakage import leak_notes
     from shortlist_trainer.metrics import METRIC_LABELS
 
     def cell(estimate: "Estimate", digits: int = 4) -> str:
@@ -91,6 +93,8 @@ def _print(summary: "Summary") -> None:
         f"{to_datetime(moment):%Y-%m-%d %H:%M}" for moment in (summary.windows[0][0], summary.windows[-1][1])
     )
     say(f"Predicting {summary.task}: {summary.users:,} returning users, held out from {first} to {last} UTC.")
+    for sentence in leak_notes(summary.left_out):
+        say(sentence)
     for names in (("mnap", "map", "ndcg"), ("precision", "recall"), ("coverage", "novelty")):
         rows = [(label(name), *(cell(own[metric]) for metric in names)) for name, own in summary.metrics.items()]
         title = f"Lists of {summary.count}, with 95% intervals:" if "mnap" in names else ""

@@ -27,18 +27,20 @@ def train(
     """Rebuild every artifact, and activate the new version."""
     from shortlist.settings import load_settings
 
+    def read_settings() -> "Settings":
+        return load_settings(home).changed(
+            "training", goal=goal, horizon=horizon, repeats=repeats, seed=seed, threads=threads
+        )
+
     interval = parse_duration(every) if every else None
-    settings = load_settings(home).changed(
-        "training", goal=goal, horizon=horizon, repeats=repeats, seed=seed, threads=threads
-    )
     if interval is None:
-        train_once(settings, force, as_json, scheduler)
+        train_once(read_settings(), force, as_json, scheduler)
         return
 
     from shortlist_cli.output import note
     from shortlist_trainer.schedule import train_every
 
-    train_every(interval, settings, lambda: train_once(settings, force, as_json, scheduler), note)
+    train_every(interval, read_settings, lambda settings: train_once(settings, force, as_json, scheduler), note)
 
 
 def train_once(

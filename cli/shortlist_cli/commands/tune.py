@@ -25,6 +25,7 @@ def tune(
     from shortlist.store import Store
     from shortlist_cli.output import print_json, print_table, say, steps
     from shortlist_trainer.evaluation import tuning
+    from shortlist_trainer.leakage import leak_notes
     from shortlist_trainer.training import latest_manifest
 
     settings = load_settings(home).changed(
@@ -39,8 +40,11 @@ def tune(
         write_values(path, result.values)
     if as_json:
         figures = {"present": present, "best": best, "gain": gain and gain.mean, "noise": gain and gain.margin}
-        print_json({"trials": result.trials, **figures, "values": result.values, "written": result.is_better})
+        outcome = {"values": result.values, "written": result.is_better, "left_out": result.left_out}
+        print_json({"trials": result.trials, **figures, **outcome})
         return
+    for sentence in leak_notes(result.left_out):
+        say(sentence)
     say(f"MNAP@20 in the search: {present:.4f} with the present settings, {best:.4f} in the best of {result.trials}.")
     if gain:
         say(f"On a later window the best trial gained {gain.mean:+.4f}, and the noise is ±{gain.margin:.4f}.")

@@ -6,7 +6,7 @@ from shortlist.records import Snapshot
 from shortlist.settings import Settings
 from shortlist_trainer.evaluation.folds import Fold, run_fold
 from shortlist_trainer.evaluation.splitting import for_task
-from shortlist_trainer.fitting import prepare
+from shortlist_trainer.fitting import left_out_of, prepare
 from shortlist_trainer.metrics import K
 from shortlist_trainer.rolling import Progress, silently
 from shortlist_trainer.windows import cutoffs_of
@@ -30,4 +30,8 @@ def evaluate(
     def progress_of(number: int) -> Progress:
         return lambda step: progress(f"Fold {number} of {folds}: {step}")
 
-    return [run_fold(corpus, *window, settings, count, progress_of(number)) for number, window in enumerate(windows, 1)]
+    left_out = left_out_of(corpus, snapshot)
+    return [
+        run_fold(corpus, left_out, *window, settings, count, progress_of(number))
+        for number, window in enumerate(windows, 1)
+    ]

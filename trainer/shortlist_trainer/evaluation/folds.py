@@ -1,6 +1,6 @@
 """One fold: a whole training on the store as of a cutoff, and its lists beside what users then took."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,6 +38,8 @@ class Fold:
     window: Window
     measured: Measurement
     answers: Answers
+    left_out: Sequence[str]
+    """The item attributes that the whole log, or the fold's part of it, showed to be made from later events."""
 
     @property
     def earlier_events(self) -> Array:
@@ -59,7 +61,9 @@ class Fold:
         return {source.name: (origins >> bit & 1 > 0, origins == 1 << bit) for bit, source in enumerate(SOURCES)}
 
 
-def run_fold(corpus: Corpus, cutoff: int, end: int, settings: Settings, count: int, progress: Progress) -> Fold:
+def run_fold(
+    corpus: Corpus, left_out: Sequence[str], cutoff: int, end: int, settings: Settings, count: int, progress: Progress
+) -> Fold:
     fitted = fit(as_of(corpus.snapshot, cutoff), settings, progress=progress)
     progress("Making lists")
     # A newcomer's attributes come with their first request, so their list may use them, though the fit may not.
@@ -81,7 +85,7 @@ def run_fold(corpus: Corpus, cutoff: int, end: int, settings: Settings, count: i
     if measured is None or not np.diff(past.log.offsets)[measured.users].any():
         raise NotReadyError("No returning user met the goal after the cutoff: try a longer --horizon, or --goal all.")
     answers = Answers(*(np.concatenate([getattr(own, name) for _, own in parts]) for name in Answers.__slots__))
-    return Fold(cutoff, end, fitted, window, measured, answers)
+    return Fold(cutoff, end, fitted, window, measured, answers, [*left_out, *fitted.left_out])
 
 
 def _answers(batch: Batch) -> Answers:

@@ -13,6 +13,7 @@ from shortlist.records import title_of
 from shortlist.times import to_datetime
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.evaluation.summary import Summary
+from shortlist_trainer.leakage import leak_notes
 from shortlist_trainer.metrics import METRIC_LABELS
 
 _FEATURES_SHOWN = 20
@@ -39,7 +40,7 @@ def render_report(summary: Summary, newest: Fold) -> str:
     return environment.get_template("report.html").render(
         summary=summary,
         metric_labels=METRIC_LABELS,
-        notes=newest.fitted.manifest.notes[1:],
+        notes=list(dict.fromkeys([*leak_notes(summary.left_out), *newest.fitted.manifest.notes[1:]])),
         importance={name: gain for name, gain in gains if gain},
         samples=list(_samples(newest, summary.served)),
     )

@@ -41,6 +41,8 @@ class Summary:
     """The share of a user's answers that reach each step."""
     sources: dict[str, Figures]
     segments: dict[str, Segment]
+    left_out: list[str]
+    """The item attributes that were made from later events."""
 
 
 def summarise(folds: Sequence[Fold], count: int) -> Summary:
@@ -64,6 +66,7 @@ def summarise(folds: Sequence[Fold], count: int) -> Summary:
         },
         sources={name: _source(folds, name) for name in folds[0].source_flags()},
         segments=_segments(folds, best_first),
+        left_out=sorted({name for fold in folds for name in fold.left_out}),
     )
 
 

@@ -24,7 +24,7 @@ from shortlist.records import Snapshot
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.settings import Settings
 from shortlist_trainer.evaluation.splitting import as_of, for_task
-from shortlist_trainer.fitting import prepare
+from shortlist_trainer.fitting import left_out_of, prepare
 from shortlist_trainer.metrics import Estimate
 from shortlist_trainer.rolling import Progress, Rolling, silently, threads_of
 from shortlist_trainer.windows import cutoffs_of
@@ -55,6 +55,8 @@ class Tuning:
     """MNAP@20 on the search windows, of the present settings and of the best trial."""
     gain: Estimate | None
     """Of the best trial on the confirming window. None if no trial was ahead in the search."""
+    left_out: list[str]
+    """The item attributes that were made from later events."""
 
     @property
     def is_better(self) -> bool:
@@ -75,7 +77,7 @@ def tune(
     windows, settings = cutoffs_of(corpus, 2), for_task(settings, choice.task)
     if len(windows) < 2:
         raise NotReadyError("The log is too short to tune on: it needs several horizons. Try a shorter --horizon.")
-    for_search, for_confirming = (as_of(snapshot, cutoff) for cutoff, _ in windows)
+    for_search, for_confirming = (as_of(corpus.snapshot, cutoff) for cutoff, _ in windows)
 
     progress("Measuring the present settings")
     present = float(_validate(for_search, settings, _SEARCH_WINDOWS).mean())
@@ -102,7 +104,9 @@ def tune(
         progress("Confirming the best trial on a later window")
         tuned, untuned = cluster.map(_trying(for_confirming, settings, 1), [study.best_params, {}])
         gain = Estimate.of(tuned - untuned)
-    return Tuning(len(study.trials), study.best_params, (present, study.best_value), gain)
+    return Tuning(
+        len(study.trials), study.best_params, (present, study.best_value), gain, left_out_of(corpus, snapshot)
+    )
 
 
 def with_values(settings: Settings, values: dict[str, Any]) -> Settings:

@@ -1,5 +1,7 @@
 """Fits the first stage on the events up to a cutoff."""
 
+from copy import copy
+
 from shortlist.bundle.manifest import IndexReport
 from shortlist.model import FirstStage
 from shortlist.retrieval.embeddings import Embeddings
@@ -30,6 +32,12 @@ class FirstStageFitter:
         pairs = Pairs.of(past)
         state, self.index_report = completed(self.embed(pairs), past, pairs, self._seed, self._threads, final)
         return state
+
+    def fork(self) -> "FirstStageFitter":
+        """Return a fitter that goes on from the fits so far, and shares no later one with this fitter."""
+        fork = copy(self)
+        fork._embedder = copy(self._embedder)
+        return fork
 
     def embed(self, pairs: Pairs) -> Embeddings:
         """The one part that depends on the fit before."""

@@ -1,0 +1,87 @@
+"""Scores the active version and a new one on the same recent events, which neither was trained on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shortlist.arrays import Array, Keys, Times
+from shortlist.bundle.files import Bundle
+from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.ranking.forest import Forest
+from shortlist.state import ModelState
+from shortlist_trainer.corpus import Corpus
+from shortlist_trainer.fitting import Fitted
+from shortlist_trainer.measuring import Measurement
+from shortlist_trainer.metrics import Estimate, K
+from shortlist_trainer.windows import Batch, Window, answers_in
+
+MIN_USERS = 50
+"""With fewer returning users since the active version was trained, the comparison is not worth a first stage's fit."""
+
+MAX_USERS = 3_000
+"""More would hardly narrow the interval."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """MNAP@20 of the two versions, for each of the same users."""
+
+    new: Array
+    active: Array
+
+    def is_above(self, share: float) -> bool:
+        """Return whether the new version is above this share of the active one by more than the noise."""
+        return Estimate.of(self.new - share * self.active).is_clearly_positive
+
+    def is_below(self, share: float) -> bool:
+        """Return whether the new version is below this share of the active one by more than the noise."""
+        return Estimate.of(share * self.active - self.new).is_clearly_positive
+
+
+def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison | None:
+    """Score both on the part of the newest window that is later than all that the active version was trained on.
+
+    The new version has seen those events, so its stand-in is scored: the ranker of the older windows, over a first
+    stage as of the cutoff. Returns None if there is no stand-in, or if too few users have returned since the cutoff.
+    """
+    held_out, corpus = new.held_out, new.corpus
+    if held_out is None or (new.manifest.ordering == RANKER and held_out.forest is None):
+        return None
+    cutoff = max(held_out.cutoff, active.clock().newest)
+    answers = answers_in(corpus, cutoff, held_out.end)
+    returning = np.intersect1d(answers >> 32, corpus.owners[corpus.snapshot.log.events["time"] <= cutoff])
+    if len(returning) < MIN_USERS:
+        return None
+    users = np.sort(np.random.default_rng(seed).permutation(returning)[:MAX_USERS]).astype(np.int32)
+
+    past = corpus.until(cutoff)
+    window = Window.of(past, held_out.first_stage.fit(past), cutoff, answers)
+    ours = _measure(window, users, new.manifest, held_out.forest, threads)
+    theirs = _measure(_as_served(active, corpus, cutoff, answers), users, active.manifest, active.forest(), threads)
+    _, our_rows, their_rows = np.intersect1d(ours.users, theirs.users, return_indices=True)
+    if len(our_rows) < MIN_USERS:
+        return None
+    return Comparison(ours.mnap(new.manifest.ordering)[our_rows], theirs.mnap(active.manifest.ordering)[their_rows])
+
+
+def _as_served(bundle: Bundle, corpus: Corpus, cutoff: int, answers: Times) -> Window:
+    """Return the window of a stored version that has followed the catalogue, and the events up to the cutoff."""
+    recipe, first_stage, size = bundle.recipe(), bundle.first_stage(), corpus.catalogue.size
+    content, embeddings = bundle.content().with_room(size), first_stage.embeddings.with_room(size)
+    for rows in corpus.snapshot.items:
+        content.write(rows, recipe.items, recipe.signals.watch)
+        embeddings.write(rows.keys, content.tokens)
+    past = replace(corpus, recipe=recipe, content=content).until(cutoff)
+    state = ModelState(past.interpreter, replace(first_stage, embeddings=embeddings), past.statistics, corpus.catalogue)
+    return Window.of(past, state.prepared(), cutoff, answers)
+
+
+def _measure(window: Window, users: Keys, manifest: Manifest, forest: Forest | None, threads: int) -> Measurement:
+    def measure(batch: Batch) -> Measurement:
+        if manifest.ordering != RANKER:
+            return Measurement.of(batch, window.state.recipe, None, K)
+        # A version of an earlier release knows only some of today's features.
+        rows = [batch.feature_names.index(feature.name) for feature in manifest.features]
+        return Measurement.of(replace(batch, matrix=batch.matrix[rows]), window.state.recipe, forest, K)
+
+    return Measurement.joined(window.each_batch(users, measure, threads))
