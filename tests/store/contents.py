@@ -77,5 +77,5 @@ def assert_profiles_match_the_events(store: Store) -> None:
     from_snapshot = [Profile.of(log.of_user(key), log.contexts) for key in range(log.users) if len(log.of_user(key))]
     with store.database.reading() as connection:
         from_rows = [one for one in rebuilt_profiles(connection, range(log.users)).values() if one.total]
-    stored = [replace(one, attributes={}) for one in store.profiles(user_ids(store)) if one.total]
+    stored = [replace(one, attributes={}) for ids in store.user_ids() for one in store.profiles(ids) if one.total]
     assert stored == from_rows == from_snapshot

@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from typing import Literal, Self
 
 from shortlist.errors import NotReadyError
-from shortlist.log import Log
 from shortlist.machine import rare_collections
 from shortlist.profile import Profile
 from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
 from shortlist.scratch import sweep
 from shortlist.settings import Settings
-from shortlist.store import event_logs, item_writer, items, live_events, tombstones, user_merging, users
+from shortlist.store import item_writer, items, live_events, tombstones, user_merging, users
 from shortlist.store.database import Database
 from shortlist.store.experiments import Experiments
 from shortlist.store.histories import Histories

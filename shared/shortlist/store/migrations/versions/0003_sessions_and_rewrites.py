@@ -1,5 +1,5 @@
-"""The console's sessions, the rewrite revision, live copies of events, retired event types, items' activity, and profiles
-that keep the newest events of each type.
+"""The console's sessions, the rewrite revision, live copies of events, retired event types, items' activity,
+and profiles that keep the newest events of each type.
 """
 
 from alembic import op
