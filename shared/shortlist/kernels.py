@@ -1,8 +1,6 @@
 """How hot loops are compiled, and the small parts that they share."""
 
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,24 +9,20 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from shortlist.arrays import Bits, Doubles, Floats, Keys, Offsets
+from shortlist.kernel_cache import compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# numba drops a cached kernel only when the kernel's own file changes. These two files are compiled into kernels
-# elsewhere, so their checksum becomes part of each kernel's name in the cache.
-_SHARED_SOURCE = zlib.crc32(Path(__file__).read_bytes() + Path(__file__).with_name("columns.py").read_bytes())
 
 EMPTY = -1
 """Pads a list of keys, and marks a free slot in a table."""
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
-    return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy", **options))
+    return cast(Function, compiled(function, nogil=True, error_model="numpy", **options))
 
 
 def kernel(function: Function) -> Function:
-    """Compile a serial loop that releases the GIL. It may call kernels from its own file and from this one."""
+    """Compile a serial loop that releases the GIL. It may call other kernels, from any file."""
     return _compile(function)
 
 
