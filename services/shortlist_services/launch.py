@@ -13,6 +13,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from shortlist.errors import InvalidInputError
+from shortlist.machine import raise_open_file_limit
 from shortlist.settings import Settings
 from shortlist_services.plan import METRICS_FOLDER, STAGE_ROLES, Plan, Role, address_of
 from shortlist_services.process import start_worker, stop_on
@@ -50,6 +51,7 @@ def plan_for(role: Role, settings: Settings, port: int | None = None) -> Plan:
 def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
     """Serve until SIGTERM or SIGINT, then drain. With `split`, a plan for `all` runs as four services."""
     os.environ.update(_ONE_THREAD)
+    raise_open_file_limit()
     alone = not split and plan.settings.serving.workers == 1
     start_logging(plan.service if alone else "supervisor", plan.settings.serving)
     with stop_on(signal.SIGTERM, signal.SIGINT) as stop, ExitStack() as stack:

@@ -38,7 +38,8 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
     DeadlineExceededError: grpc.StatusCode.DEADLINE_EXCEEDED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
-_ERRORS = {code: kind for kind, code in _CODES.items()}
+# A server cancels a call whose message is too slow to arrive, and one that outlasts its drain.
+_ERRORS = {code: kind for kind, code in _CODES.items()} | {grpc.StatusCode.CANCELLED: UnavailableError}
 _VERSION_NOT_LOADED = ("shortlist-cause", "version-not-loaded")
 _LONGEST_DETAILS = 2_000
 """Bytes. Escaping may triple them, and past 8 KiB of trailers a client reports an error of its own instead."""

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -19,8 +19,9 @@ from shortlist.settings.serving import TlsSettings
 from shortlist.statuses import OverloadedError
 from shortlist.store import Store
 from shortlist.store.keys import Scope
-from shortlist_services.http import bodies
+from shortlist_services.http import connections
 from shortlist_services.launch import plan_for
+from shortlist_services.runtime import endpoint, lanes
 from tests.services.shop import buying, ids
 from tests.support.http import session
 from tests.support.servers import PATIENCE_SECONDS, Deployment, ServeCommand, eventually, self_signed
@@ -143,7 +144,8 @@ def test_with_keys_any_host_will_do_and_only_health_needs_none(settings):
         assert web.post("/v1/recommend", json={}, headers=headers).json()["code"] == "FAILED_PRECONDITION"
 
 
-def test_both_ways_share_one_queue_and_one_count_and_a_call_in_progress_outlasts_the_stop(settings):
+def test_both_ways_share_one_queue_and_one_count_and_a_call_in_progress_outlasts_the_stop(settings, monkeypatch):
+    monkeypatch.setattr(lanes, "STALLED_SECONDS", PATIENCE_SECONDS)
     with Deployment(settings, http=True, write_threads=1, queue=0) as deployment, session(deployment.url) as web:
         with upload_in_progress(deployment.url) as (answer, send_body), ThreadPoolExecutor(1) as pool:
             shed = web.post("/v1/record-events", json=EVENTS)
@@ -167,9 +169,65 @@ def refuses_connections(url):
 
 
 def test_a_sender_that_stalls_loses_its_place(served, monkeypatch):
-    monkeypatch.setattr(bodies, "BODY_SECONDS", 0.05)
+    monkeypatch.setattr(endpoint, "MAX_MESSAGE_SECONDS", 0.05)
     with upload_in_progress(served.url) as (answer, _):
         assert answer.readline().startswith(b"HTTP/1.1 504")
+
+
+def test_a_stalled_body_in_a_full_lane_gives_way_to_a_new_write(settings, monkeypatch):
+    monkeypatch.setattr(lanes, "STALLED_SECONDS", 0)
+    deployment = Deployment(settings, http=True, write_threads=1, queue=0)
+    with deployment, upload_in_progress(deployment.url) as (answer, _):
+        assert deployment.client.record_events(buying("u", ["a"])).recorded == 1
+        assert answer.readline().startswith(b"HTTP/1.1 504")
+
+
+def wait_until_closed(connection):
+    with suppress(ConnectionError):
+        b"".join(iter(lambda: connection.recv(4096), b""))
+    return True
+
+
+def test_silent_and_slow_connections_are_closed_but_not_one_whose_call_is_being_worked_on(served, monkeypatch):
+    head = b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n"
+    refused = b"POST /v1/nothing HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{"
+    with Store.open(served.settings) as store, upload_in_progress(served.url) as (answer, send_body):
+        with store.database.writing(), ExitStack() as stack:
+            send_body()
+            quiet = [stack.enter_context(connect(served.url)) for _ in range(4)]
+            for connection, sent in zip(quiet, [b"", head, head + b"\r\n", refused], strict=True):
+                connection.sendall(sent)
+            assert quiet[-1].recv(12) == b"HTTP/1.1 404"
+            monkeypatch.setattr(connections, "MAX_WAIT_SECONDS", 0)
+            assert all(map(wait_until_closed, quiet))
+        assert answer.readline().startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize("secure", [False, True], ids=["plain", "before the TLS handshake"])
+def test_past_the_limit_the_longest_silent_connection_makes_room(settings, tmp_path, monkeypatch, secure):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 5)
+    monkeypatch.setattr(connections, "MAX_WAIT_SECONDS", 2 * PATIENCE_SECONDS)
+    tls = self_signed(tmp_path) if secure else TlsSettings()
+    with Deployment(settings, http=True, tls=tls) as deployment, ExitStack() as stack:
+        silent = [stack.enter_context(connect(deployment.url)) for _ in range(20)]
+        assert all(map(wait_until_closed, silent[:15]))
+        with session(deployment.url, tls.certificate) as web:
+            assert web.post("/v1/record-events", json=EVENTS).json()["recorded"] == 1
+
+
+@pytest.mark.parametrize("framing", [[], ["-H", "transfer-encoding: chunked"], ["-H", "expect: 100-continue"]], ids=str)
+def test_an_offer_to_upgrade_to_http2_is_ignored_and_the_body_is_read(served, framing):
+    options = ["-s", "--http2", "--noproxy", "*", "-H", "content-type: application/json", "-w", " %{num_connects}\n"]
+    twice = [f"{served.url}/v1/recommend"] * 2
+    printed = subprocess.check_output(["curl", *options, *framing, "-d", '{"count": 3}', *twice], text=True)
+    answers = [line.rpartition(" ") for line in printed.splitlines()]
+    assert [(len(json.loads(body)["items"]), connects) for body, _, connects in answers] == [(3, "1"), (3, "0")]
+
+
+def test_a_request_for_a_tunnel_is_refused(served):
+    with connect(served.url) as connection:
+        connection.sendall(b"CONNECT / HTTP/1.1\r\nhost: localhost\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_four_services_serve_https_and_stop_cleanly(settings, tmp_path):

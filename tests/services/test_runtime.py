@@ -8,17 +8,19 @@ from contextlib import ExitStack
 import grpc
 import numpy as np
 import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from pydantic import SecretStr
 
 from shortlist.errors import UnavailableError, VersionNotLoadedError
 from shortlist.internal.v1.ranking_pb2 import ScoresRequest
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
 from shortlist.settings.serving import ServingSettings
-from shortlist.statuses import DeadlineExceededError
+from shortlist.statuses import DeadlineExceededError, error_of
 from shortlist_services.calls import Call, current_call
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
-from shortlist_services.runtime import refusals
+from shortlist_services.runtime import endpoint as endpoint_module
+from shortlist_services.runtime import lanes, server
 from shortlist_services.runtime.access import SecretGuard
 from shortlist_services.runtime.batches import pack_array
 from shortlist_services.runtime.endpoint import Endpoint
@@ -30,6 +32,7 @@ from tests.support.servers import PATIENCE_SECONDS, eventually
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
 REQUEST = ScoresRequest(version=1, matrix=pack_array(MATRIX))
+SCORES = "/shortlist.internal.v1.Ranking/Scores"
 SECRET = SecretStr("sixteen-letters-or-more")
 
 
@@ -56,10 +59,17 @@ class Bench:
         guard, self._watcher = SecretGuard(settings.secret, exposed=False), Watcher("ranking", settings)
         endpoint = Endpoint(ranking_service(self.stage), guard, self._watcher, settings)
         self.server = Server(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
+        stack.callback(endpoint.close)
         stack.callback(self.server.drain, 0)
         stack.callback(self.stage.go_on.set)
         self.channel = stack.enter_context(grpc.insecure_channel(f"127.0.0.1:{self.server.port}"))
         self.scores = RankingStub(self.channel).Scores
+
+    def stall(self, path):
+        """Begin a call whose message never comes."""
+        never = threading.Event()
+        self._stack.callback(never.set)
+        return self.channel.stream_unary(path).future(iter(never.wait, True))
 
     def remote(self, **serving):
         settings = ServingSettings(**{"stage_timeout_seconds": PATIENCE_SECONDS, **serving})
@@ -76,10 +86,8 @@ def start():
     current_call.reset(token)
 
 
-@pytest.mark.parametrize("short_way", [True, False], ids=["the short way", "the ordinary way"])
-def test_calls_past_the_queue_are_shed_while_health_still_answers(start, short_way, monkeypatch):
-    assert refusals._has_short_way(), "This release of gRPC needs another hook."
-    monkeypatch.setattr(refusals, "_has_short_way", lambda: short_way)
+def test_calls_past_the_queue_are_shed_while_health_still_answers(start, monkeypatch):
+    monkeypatch.setattr(lanes, "STALLED_SECONDS", PATIENCE_SECONDS)
     bench = start(read_threads=2, queue=3)
     bench.stage.go_on.clear()
     calls = [bench.scores.future(REQUEST, metadata=[("x-request-id", "abc")]) for _ in range(12)]
@@ -91,6 +99,61 @@ def test_calls_past_the_queue_are_shed_while_health_still_answers(start, short_w
     assert "too many reads" in shed.details()
     assert ("x-request-id", "abc") in shed.trailing_metadata()
     eventually(lambda: bench.scores.future(REQUEST).code() == grpc.StatusCode.OK)
+
+
+def test_calls_whose_message_never_comes_hold_up_no_other_and_are_cancelled_in_the_end(start, monkeypatch):
+    bench = start(read_threads=2)
+    stalled = [bench.stall(SCORES) for _ in range(8)]
+    for _ in range(3):
+        assert bench.scores.future(REQUEST, timeout=PATIENCE_SECONDS).code() == grpc.StatusCode.OK
+    assert not any(call.done() for call in stalled)
+    monkeypatch.setattr(endpoint_module, "MAX_MESSAGE_SECONDS", 0)
+    assert {type(error_of(call.exception(PATIENCE_SECONDS))) for call in stalled} == {UnavailableError}
+
+
+def test_beside_stalled_calls_no_more_run_at_once_than_there_are_threads(start):
+    bench = start(read_threads=2)
+    stalled = [bench.stall(SCORES) for _ in range(3)]
+    bench.stage.go_on.clear()
+    calls = [bench.scores.future(REQUEST) for _ in range(6)]
+    eventually(lambda: len(bench.stage.calls) >= 2)
+    assert bench.scores.future(REQUEST, timeout=0.2).code() == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert len(bench.stage.calls) == 2
+    bench.stage.go_on.set()
+    assert {call.code() for call in calls} == {grpc.StatusCode.OK}
+    assert not any(call.done() for call in stalled)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        SCORES,
+        "/grpc.health.v1.Health/Check",
+        "/grpc.health.v1.Health/Watch",
+        "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+    ],
+    ids=lambda path: path.rpartition("/")[2],
+)
+def test_stalled_calls_that_fill_a_lane_give_way_to_new_ones(start, monkeypatch, path):
+    monkeypatch.setattr(lanes, "STALLED_SECONDS", 0.05)
+    monkeypatch.setattr(server, "_SIDE_PLACES", 3)
+    bench = start(read_threads=1, queue=2)
+    stalled = [bench.stall(path) for _ in range(4)]
+    eventually(lambda: any(call.done() for call in stalled))
+    eventually(lambda: bench.scores.future(REQUEST).code() == grpc.StatusCode.OK)
+    check = health_pb2_grpc.HealthStub(bench.channel).Check
+    eventually(lambda: check.future(health_pb2.HealthCheckRequest()).code() == grpc.StatusCode.OK)
+
+
+def test_watches_of_health_hold_no_place_and_see_changes(start, monkeypatch):
+    monkeypatch.setattr(server, "_SIDE_PLACES", 3)
+    bench = start()
+    watches = []
+    for _ in range(5):
+        watches.append(health_pb2_grpc.HealthStub(bench.channel).Watch(health_pb2.HealthCheckRequest()))
+        assert next(watches[-1]).status == health_pb2.HealthCheckResponse.SERVING
+    bench.server.report("", False)
+    assert {next(watch).status for watch in watches} == {health_pb2.HealthCheckResponse.NOT_SERVING}
 
 
 def test_a_call_that_expired_in_the_queue_is_not_worked_on(start):

@@ -3,6 +3,9 @@
 import asyncio
 import json
 import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import Any
 
 from google.protobuf import json_format
@@ -13,16 +16,22 @@ from shortlist import limits
 from shortlist.errors import InvalidInputError
 from shortlist.statuses import DeadlineExceededError
 from shortlist_services.http.failures import TooLargeError, WrongContentTypeError
+from shortlist_services.runtime import endpoint
+from shortlist_services.runtime.lanes import Cancel
 
 JSON = "application/json"
-BODY_SECONDS = 60
-"""A call holds a place in its lane while its body arrives, so a sender that has stalled must lose it."""
 
 _LONGEST_LIST = max(limits.BATCH_ROWS, limits.EXCLUDED_ITEMS)
 _to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 
-async def read_body(request: Request, content_type: str, limit: int) -> bytes:
+async def read_body(
+    request: Request,
+    content_type: str,
+    limit: int,
+    awaiting: Callable[[Cancel], AbstractContextManager[object]] = nullcontext,
+) -> bytes:
+    """Return the whole body. `awaiting` is entered for the wait, and is given a way to end that early."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != content_type:
         raise WrongContentTypeError(f"The body's type is not the one taken here: send `content-type: {content_type}`.")
     if request.headers.get("content-encoding", "identity").lower() != "identity":
@@ -30,12 +39,13 @@ async def read_body(request: Request, content_type: str, limit: int) -> bytes:
     _check_length(int(request.headers.get("content-length", 0)), limit)
     body = bytearray()
     try:
-        async with asyncio.timeout(BODY_SECONDS):
-            async for part in request.stream():
-                body += part
-                _check_length(len(body), limit)
+        async with asyncio.timeout(endpoint.MAX_MESSAGE_SECONDS) as timeout:
+            with awaiting(partial(asyncio.get_running_loop().call_soon_threadsafe, _expire, timeout)):
+                async for part in request.stream():
+                    body += part
+                    _check_length(len(body), limit)
     except TimeoutError:
-        raise DeadlineExceededError(f"The body did not arrive within {BODY_SECONDS} s: send it again.") from None
+        raise DeadlineExceededError("The body took too long to arrive: send it again.") from None
     except ClientDisconnect:
         raise InvalidInputError("The connection closed before the whole body had arrived: send it again.") from None
     return bytes(body)
@@ -55,6 +65,11 @@ def render(message: Message) -> bytes:
         message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
     )
     return _to_json(fields).encode()
+
+
+def _expire(timeout: asyncio.Timeout) -> None:
+    with suppress(RuntimeError):  # The body has arrived meanwhile.
+        timeout.reschedule(0)
 
 
 def _check_length(length: int, limit: int) -> None:

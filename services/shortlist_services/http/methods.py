@@ -46,7 +46,9 @@ async def _answer(endpoint: Endpoint, method: Method, call: Call, request: Reque
     """The event loop only moves bytes. Parsing and printing are work, and wait their turn in the lane."""
     endpoint.admit(method, call)
     with endpoint.receiving(method, call):
-        body = await bodies.read_body(request, bodies.JSON, limits.MESSAGE_BYTES)
+        body = await bodies.read_body(
+            request, bodies.JSON, limits.MESSAGE_BYTES, endpoint.lane(method).awaiting_message
+        )
 
     def work() -> bytes:
         return bodies.render(endpoint.answer(method, call, partial(bodies.parse, method.request_type), body))

@@ -1,21 +1,21 @@
 """An ASGI app on uvicorn, in a thread beside the gRPC server."""
 
 import math
+import socket
 import ssl
 import threading
+from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from shortlist.channels import read_pem
 from shortlist.errors import InvalidInputError, ShortlistError
 from shortlist.settings.serving import ServingSettings
+from shortlist_services.http.connections import Connections
+from shortlist_services.http.protocol import HttpProtocol
 from shortlist_services.runtime.listening import Listener
 
-_IDLE_SECONDS = 75
-"""Longer than the minute for which proxies keep a connection, so that none sends on one that is being closed."""
-_HEADER_BYTES = 64 * 1024
 _POLL_SECONDS = 0.005
 
 
@@ -28,7 +28,6 @@ class HttpServer:
             read_pem(path)  # OpenSSL would not say which file is at fault.
         config = uvicorn.Config(
             app,
-            http=_BoundedHeaders,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -37,7 +36,6 @@ class HttpServer:
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
             ssl_certfile=tls.certificate,
             ssl_keyfile=tls.key,
@@ -50,8 +48,8 @@ class HttpServer:
             ) from None
         listening = listener.listen("--http-port")
         self.port: int = listening.getsockname()[1]
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=[[listening]], name="http", daemon=True)
+        self._server = _Server(config, listening)
+        self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
         self._thread.start()
         while not self._server.started:
             self._thread.join(_POLL_SECONDS)
@@ -67,21 +65,20 @@ class HttpServer:
         self._thread.join()
 
 
-class _BoundedHeaders(HttpToolsProtocol):
-    """The fast parser would keep a header of any length in memory, before a key has been checked."""
+class _Server(uvicorn.Server):
+    """Leaves the accepting to `Connections`."""
 
-    _unparsed = 0
+    def __init__(self, config: uvicorn.Config, listening: socket.socket) -> None:
+        super().__init__(config)
+        self._listening = listening
 
-    def data_received(self, data: bytes) -> None:
-        self._unparsed += len(data)
-        super().data_received(data)
-        if self._unparsed > _HEADER_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The headers are over the limit of {_HEADER_BYTES >> 10} KiB: send less.")
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._listening.listen(self.config.backlog)
+        protocol = partial(HttpProtocol, self.config, self.server_state)
+        self._connections = Connections(self._listening, self.config.ssl, protocol)
+        await super().startup(sockets=[])
 
-    def on_headers_complete(self) -> None:
-        self._unparsed = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._unparsed = 0
-        super().on_body(body)
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._connections.stop_accepting()
+        await super().shutdown()
+        self._connections.drop_all()

@@ -9,15 +9,19 @@ from google.protobuf.message import Message
 from shortlist.settings.serving import ServingSettings
 from shortlist_services.calls import Call, current_call
 from shortlist_services.runtime.access import Guard
-from shortlist_services.runtime.lanes import Lane
+from shortlist_services.runtime.lanes import SLOW_SECONDS, Lane
 from shortlist_services.runtime.service import Method, Service
+from shortlist_services.runtime.ticker import Ticker
 from shortlist_services.watching.watcher import Watcher
+
+MAX_MESSAGE_SECONDS = 60.0
+"""A call holds a place in its lane while its message arrives, so a sender that has stalled must lose it."""
 
 _Body = TypeVar("_Body")
 
 
 class Endpoint:
-    """A transport calls `admit` when the headers arrive, then `answer` in the method's lane.
+    """A transport calls `admit` when the headers arrive, then `answer` in a turn of the method's lane.
 
     Both raise errors for `shortlist.statuses` to translate.
     """
@@ -28,7 +32,7 @@ class Endpoint:
         self._watcher = watcher
         self._reads = Lane("reads", settings.read_threads, settings.queue)
         self._writes = Lane("writes", settings.write_threads, settings.queue)
-        self.places = self._reads.places + self._writes.places
+        self._sweeper = Ticker("Looking for slow senders", SLOW_SECONDS, self._sweep)
 
     def lane(self, method: Method) -> Lane:
         return self._writes if method.writes else self._reads
@@ -65,5 +69,10 @@ class Endpoint:
         return response
 
     def close(self) -> None:
+        self._sweeper.close()
         for lane in (self._reads, self._writes):
             lane.shutdown(wait=False, cancel_futures=True)
+
+    def _sweep(self) -> None:
+        for lane in (self._reads, self._writes):
+            lane.sweep(MAX_MESSAGE_SECONDS)

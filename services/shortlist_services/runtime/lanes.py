@@ -1,15 +1,27 @@
-"""Threads with a bounded queue in front of them."""
+"""Threads with a bounded queue in front of them, which no slow sender can hold up."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from shortlist.statuses import OverloadedError
+from shortlist_services.watching.logs import log
+
+SLOW_SECONDS = 0.05
+"""A call whose message has taken this long gives its turn to the next. Most messages come with their headers."""
+STALLED_SECONDS = 0.5
+"""In a full lane, a call whose message has taken this long gives its place to a new call."""
+
+Cancel = Callable[[], object]
+"""Ends a call that is waiting for its message. It never blocks, and any thread may call it."""
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -17,21 +29,68 @@ _Result = TypeVar("_Result")
 _maths_libraries = cache(ThreadpoolController)
 
 
-class Lane(ThreadPoolExecutor):
-    """Reads and writes each have a lane, so that neither can take the other's threads or places."""
+@dataclass(slots=True)
+class _Job:
+    work: Callable[[], Any]
+    receives: bool = False
+    """Whether it begins by waiting for a message."""
+    has_turn: bool = False
+    future: Future[Any] = field(default_factory=Future)
+
+    def run(self) -> None:
+        if self.future.set_running_or_notify_cancel():
+            try:
+                result = self.work()
+            except BaseException as error:
+                self.future.set_exception(error)
+            else:
+                self.future.set_result(result)
+
+
+class _Wait(NamedTuple):
+    since: float
+    job: _Job | None
+    """None for a wait that takes no thread."""
+
+
+class _Running(threading.local):
+    job: _Job | None = None
+
+
+class Lane:
+    """Reads and writes each have a lane, so that neither can take the other's turns or places.
+
+    Every call that was let in has a place, and `threads` of them have a turn to work. gRPC needs a thread to wait for
+    a message. A call does that in its turn, which is cheapest, until `sweep` finds a message that is slow. For as long
+    as one is, calls wait for their messages on spare threads, and queue for a turn afterwards.
+    """
 
     def __init__(self, name: str, threads: int, queue: int) -> None:
+        self._name = name
+        self._places = threads + queue
+        self._taken = 0
+        self._free_turns = threads
+        self._queue: deque[_Job] = deque()
+        self._waits: dict[Cancel, _Wait] = {}
+        self._has_slow_sender = False
+        self._lock = threading.Lock()
+        self._running = _Running()
         # A request is too small to share out. OpenMP keeps its limit for each thread, so each thread sets it.
         one_thread_for_maths = partial(_maths_libraries().limit, limits=1)
-        super().__init__(threads, thread_name_prefix=name, initializer=one_thread_for_maths)
-        self.places = threads + queue
-        self._name = name
-        self._taken = 0
-        self._counting = threading.Lock()
+        self._pool = ThreadPoolExecutor(self._places + threads, name, initializer=one_thread_for_maths)
+        self.receivers: ThreadPoolExecutor = _Forwarding(partial(self._admit, receives=True))
+        """For gRPC. A job that is submitted here uses `awaiting_message`, and then does its work `in_turn`."""
 
     def check_room(self) -> None:
-        if self._taken >= self.places:
+        """Raise unless a place is free, or can be taken from a call that has stalled."""
+        if self._taken >= self._places and not self._cancel_oldest(STALLED_SECONDS):
             raise OverloadedError(f"The server has too many {self._name} waiting: try again later, or add workers.")
+
+    def submit(
+        self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> Future[_Result]:
+        """Run the job in its turn."""
+        return self._admit(partial(job, *args, **kwargs), receives=False)
 
     @contextmanager
     def keeping_a_place(self) -> Iterator[None]:
@@ -42,21 +101,120 @@ class Lane(ThreadPoolExecutor):
         finally:
             self._leave()
 
-    def submit(
-        self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
-    ) -> Future[_Result]:
+    @contextmanager
+    def awaiting_message(self, cancel: Cancel) -> Iterator[None]:
+        """Within the block, the call may lose its turn, or be cancelled."""
+        with self._lock:
+            self._waits[cancel] = _Wait(time.monotonic(), self._running.job)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waits.pop(cancel, None)
+
+    def in_turn(self, work: Callable[[], _Result]) -> _Result:
+        """Return the work's result: at once if this thread's job has a turn, or else after queueing for one."""
+        if self._running.job and self._running.job.has_turn:
+            return work()
+        result: _Result = self._schedule(_Job(work)).result()
+        return result
+
+    def sweep(self, max_wait: float) -> None:
+        """Pass on the turns of calls whose messages are slow, and cancel those that have waited `max_wait` seconds."""
+        with self._lock:
+            early = time.monotonic() - SLOW_SECONDS
+            slow = [wait.job for wait in self._waits.values() if wait.job and wait.since < early]
+            self._has_slow_sender = bool(slow)
+            starting = self._make_way(slow) if slow else []
+        for job in starting:
+            self._pool.submit(self._work, job)
+        for _ in range(len(self._waits)):
+            if not self._cancel_oldest(max_wait):
+                break
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """As for an executor."""
+        if cancel_futures:
+            with self._lock:
+                queued, self._queue = self._queue, deque()
+            for job in queued:
+                job.future.cancel()
+        self._pool.shutdown(wait)
+
+    def _admit(self, work: Callable[[], _Result], receives: bool) -> Future[_Result]:
+        job = _Job(work, receives)
         self._enter()
-        future = super().submit(job, *args, **kwargs)
-        future.add_done_callback(self._leave)
-        return future
+        job.future.add_done_callback(self._leave)
+        return self._schedule(job)
+
+    def _schedule(self, job: _Job) -> Future[Any]:
+        with self._lock:
+            if not (job.receives and self._has_slow_sender):
+                if not self._free_turns:
+                    self._queue.append(job)
+                    return job.future
+                self._free_turns -= 1
+                job.has_turn = True
+        self._pool.submit(self._work, job)
+        return job.future
+
+    def _work(self, job: _Job | None) -> None:
+        """Run the job, and then the queue's for as long as this thread has a turn."""
+        while job:
+            self._running.job = job
+            job.run()
+            with self._lock:
+                job = self._pass_turn(job)
+        self._running.job = None
+
+    def _pass_turn(self, job: _Job) -> _Job | None:
+        """Take the job's turn if it has one, and return the job that gets it. Under the lock."""
+        if not job.has_turn:
+            return None
+        job.has_turn = False
+        if not self._queue:
+            self._free_turns += 1
+            return None
+        self._queue[0].has_turn = True
+        return self._queue.popleft()
+
+    def _make_way(self, slow: list[_Job]) -> list[_Job]:
+        """Return the jobs to start now: all that have yet to receive, and the slow ones' successors. Under the lock."""
+        receiving = [job for job in self._queue if job.receives]
+        self._queue = deque(job for job in self._queue if not job.receives)
+        return [*receiving, *filter(None, map(self._pass_turn, slow))]
+
+    def _cancel_oldest(self, seconds: float) -> bool:
+        """Cancel the call that has waited longest for its message, if that is this long. Return whether one was."""
+        with self._lock:
+            cancel = next(iter(self._waits), None)
+            if cancel is None or time.monotonic() - self._waits[cancel].since < seconds:
+                return False
+            del self._waits[cancel]
+        cancel()
+        log.warning("Cancelled one of the %s, because its message did not arrive: check the caller.", self._name)
+        return True
 
     def _enter(self) -> None:
-        with self._counting:
+        with self._lock:
             self._taken += 1
 
     def _leave(self, _: object = None) -> None:
-        with self._counting:
+        with self._lock:
             self._taken -= 1
+
+
+class _Forwarding(ThreadPoolExecutor):
+    """Hands its jobs to a function. gRPC takes no other kind of executor for a handler."""
+
+    def __init__(self, start: Callable[[Callable[[], Any]], Future[Any]]) -> None:
+        super().__init__()
+        self._start = start
+
+    def submit(
+        self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> Future[_Result]:
+        return self._start(partial(job, *args, **kwargs))
 
 
 class AtOnce(ThreadPoolExecutor):

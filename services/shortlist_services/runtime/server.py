@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -14,16 +14,18 @@ from grpc_reflection.v1alpha import reflection
 from shortlist import limits
 from shortlist.channels import KEEPALIVE_MS, read_pem
 from shortlist.errors import InvalidInputError
+from shortlist.machine import max_connections
 from shortlist.settings.serving import TlsSettings
 from shortlist.store.keys import Scope
 from shortlist_services.calls import Call, current_call
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.lanes import run_on
+from shortlist_services.runtime.lanes import Lane, run_on
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.refusals import Refusal
 from shortlist_services.runtime.service import Method
 
 Options = Mapping[str, int]
+_Request = TypeVar("_Request")
 
 PUBLIC_OPTIONS: Options = {
     "grpc.max_receive_message_length": limits.MESSAGE_BYTES,
@@ -35,13 +37,17 @@ INTERNAL_OPTIONS: Options = {
     "grpc.max_receive_message_length": 4 * limits.MESSAGE_BYTES,
     # A gateway looks its peers' names up again only when a connection ends, so this is how it finds new replicas.
     "grpc.max_connection_age_ms": 120_000,
+}
+_COMMON_OPTIONS: Options = {
+    # By default a server hangs up on a client that pings more often than once in five minutes.
     "grpc.http2.min_ping_interval_without_data_ms": KEEPALIVE_MS // 2,
+    "grpc.keepalive_permit_without_calls": 1,
+    # By default a connection may stay silent from its start for two minutes.
+    "grpc.server_handshake_timeout_ms": 10_000,
 }
 
-_SPARE_THREADS = 64
-"""For health and reflection, so that they never wait behind a full lane. An open API browser holds one."""
-_SPARE_PLACES = 256
-"""How many of those may wait. Past this gRPC refuses every call by itself."""
+_SIDE_PLACES = 128
+"""For health, and as many for reflection, so that neither waits behind a full lane. An open API browser holds one."""
 _HEALTH = f"/{health.SERVICE_NAME}/"
 
 
@@ -49,12 +55,15 @@ class Server:
     """Listens from the moment that it is made."""
 
     def __init__(self, endpoint: Endpoint, listener: Listener, tls: TlsSettings, options: Options) -> None:
-        self._spare = ThreadPoolExecutor(_SPARE_THREADS, thread_name_prefix="health")
+        self._side_lanes = Lane("health checks", _SIDE_PLACES, 0), Lane("reflection calls", _SIDE_PLACES, 0)
+        listening = {
+            "grpc.so_reuseport": int(listener.shared),
+            "grpc.max_allowed_incoming_connections": max_connections(),
+        }
         self._server = grpc.server(
-            self._spare,
-            interceptors=[_Door(endpoint)],
-            options=[*options.items(), ("grpc.so_reuseport", int(listener.shared))],
-            maximum_concurrent_rpcs=endpoint.places + _SPARE_PLACES,
+            self._side_lanes[0].receivers,  # Never used: every handler names its own.
+            interceptors=[_Door(endpoint, *self._side_lanes)],
+            options=list({**_COMMON_OPTIONS, **options, **listening}.items()),
         )
         self._health = health.HealthServicer()
         self._reported: dict[str, bool] = {}
@@ -75,7 +84,8 @@ class Server:
         """Take no new calls, and let those in progress end."""
         self._health.enter_graceful_shutdown()
         self._server.stop(seconds).wait()
-        self._spare.shutdown(wait=False)
+        for lane in self._side_lanes:
+            lane.shutdown(wait=False)
 
     def _bind(self, listener: Listener, tls: TlsSettings) -> int:
         try:
@@ -91,29 +101,36 @@ class Server:
 class _Door(grpc.ServerInterceptor):
     """Runs on gRPC's one polling thread, before a message is read, and chooses the handler."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, health_lane: Lane, reflection_lane: Lane) -> None:
         self._endpoint = endpoint
+        self._health_lane = health_lane
+        self._reflection_lane = reflection_lane
         service = endpoint.service
         self._routes = {f"/{service.name}/{m.name}": (m, _handler(endpoint, m)) for m in service.methods}
 
     def intercept_service(self, continuation: Callable[[Any], Any], handler_call_details: Any) -> Any:
         path = handler_call_details.method
-        if path.startswith(_HEALTH):
-            return continuation(handler_call_details)
         call = Call.arriving(dict(handler_call_details.invocation_metadata))
         method, handler = self._routes.get(path, (None, None))
         try:
-            if method is None:
+            if method:
+                self._endpoint.admit(method, call)
+            elif path.startswith(_HEALTH):
+                handler = _in_lane(self._health_lane, continuation(handler_call_details))
+            else:
                 self._endpoint.guard.check(call.headers, Scope.READ)
-                return continuation(handler_call_details)
-            self._endpoint.admit(method, call)
+                handler = _in_lane(self._reflection_lane, continuation(handler_call_details))
         except Exception as error:
             return Refusal.of(call, error).as_handler()
         return handler
 
 
 def _handler(endpoint: Endpoint, method: Method) -> Any:
-    """It parses for itself, because gRPC answers INTERNAL to a message that it cannot parse."""
+    """Return a handler that takes the request as a stream, so that it can be cancelled while its message is awaited.
+
+    It parses for itself, because gRPC answers INTERNAL to a message that it cannot parse.
+    """
+    lane = endpoint.lane(method)
 
     def parse(body: bytes) -> Message:
         try:
@@ -122,15 +139,49 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
             name = method.request_type.DESCRIPTOR.full_name
             raise InvalidInputError(f"The message is not a {name}: build it from the protos, in UTF-8.") from None
 
-    def handle(body: bytes, context: grpc.ServicerContext) -> bytes | None:
+    def handle(requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes | None:
+        body = _first_message(lane, requests, context)
         # gRPC runs the interceptor and the handler in one `contextvars` context.
         call = current_call.get()
         remaining: float | None = context.time_remaining()
         call.deadline = math.inf if remaining is None else time.monotonic() + remaining
+
+        def answer() -> bytes:
+            # A caller may have given up while the call was in the queue.
+            return endpoint.answer(method, call, parse, body).SerializeToString() if context.is_active() else b""
+
         try:
-            return endpoint.answer(method, call, parse, body).SerializeToString()
+            return lane.in_turn(answer)
         except Exception as error:
             Refusal.of(call, error).send(context)
             return None
 
-    return grpc.unary_unary_rpc_method_handler(run_on(endpoint.lane(method), handle))
+    return grpc.stream_unary_rpc_method_handler(run_on(lane.receivers, handle))
+
+
+def _in_lane(lane: Lane, handler: Any) -> Any:
+    """Return one of gRPC's own handlers, made to hold a place in the lane that it can lose if its caller stalls."""
+    if handler is None:
+        return None
+    lane.check_room()
+    behaviour = handler.unary_unary or handler.unary_stream or handler.stream_stream
+
+    @wraps(behaviour)  # Its attributes tell gRPC that a watch of health needs no thread.
+    def after_one_message(requests: Iterator[Message], context: grpc.ServicerContext, *rest: Any) -> Any:
+        return behaviour(_first_message(lane, requests, context), context, *rest)
+
+    def throughout(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[Message]:
+        with lane.awaiting_message(context.cancel):
+            yield from behaviour(requests, context)
+
+    make = grpc.stream_stream_rpc_method_handler if handler.response_streaming else grpc.stream_unary_rpc_method_handler
+    handle = throughout if handler.request_streaming else after_one_message
+    return make(run_on(lane.receivers, handle), handler.request_deserializer, handler.response_serializer)
+
+
+def _first_message(lane: Lane, requests: Iterator[_Request], context: grpc.ServicerContext) -> _Request:
+    with lane.awaiting_message(context.cancel):
+        request = next(requests, None)
+    if request is None:
+        context.abort(grpc.StatusCode.INVALID_ARGUMENT, "The call ended without a message: send one.")
+    return request
