@@ -1,5 +1,7 @@
 """The manifests fit Kubernetes's schemas, the product, and each other."""
 
+import ipaddress
+
 import kubernetes_validate
 import pytest
 import typer.main
@@ -64,6 +66,14 @@ def test_a_service_is_probed_and_found_where_it_listens_and_scales(name, tmp_pat
     assert [pod for pod in pods() if selects({"matchLabels": service["selector"]}, pod)] == [name]
     scaler = of_kind("HorizontalPodAutoscaler")[name]["spec"]
     assert (scaler["scaleTargetRef"]["name"], scaler["minReplicas"]) == (name, 2)
+
+
+def test_pods_may_call_a_collector_and_on_port_80_only_the_sources_of_a_roles_keys():
+    rules = of_kind("NetworkPolicy")["every-pod"]["spec"]["egress"]
+    assert any({"port": 4317} in rule["ports"] and "to" not in rule for rule in rules)
+    (plain_http,) = [rule for rule in rules if {"port": 80} in rule["ports"]]
+    networks = [ipaddress.ip_network(peer["ipBlock"]["cidr"]) for peer in plain_http["to"]]
+    assert [network.num_addresses for network in networks if not network.is_global] == [1] * 4
 
 
 def test_among_the_pods_only_the_gateway_may_call_and_only_the_stages():

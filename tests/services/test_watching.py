@@ -79,22 +79,43 @@ def test_promtool_accepts_the_alerts_and_the_dashboards_queries(tmp_path):
 class Collector(trace_service_pb2_grpc.TraceServiceServicer):
     def __init__(self):
         self.spans = []
+        self.resources = []
 
     def Export(self, request, context):
         self.spans += [span for part in request.resource_spans for scope in part.scope_spans for span in scope.spans]
+        for part in request.resource_spans:
+            self.resources.append({one.key: one.value.string_value for one in part.resource.attributes})
         return trace_service_pb2.ExportTraceServiceResponse()
 
 
-def test_one_trace_follows_a_request_through_the_four_services(trained):
+@pytest.fixture
+def collector():
     collector, server = Collector(), grpc.server(ThreadPoolExecutor(2))
     trace_service_pb2_grpc.add_TraceServiceServicer_to_server(collector, server)
-    endpoint = f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    collector.endpoint = f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()
-    try:
-        with Deployment(trained, split=True, traces_endpoint=endpoint) as deployment:
-            deployment.client.recommend(FAN)
-    finally:
-        server.stop(0)
+    yield collector
+    server.stop(0)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "name"),
+    [
+        ("OTEL_SERVICE_NAME", "", "shortlist-gateway"),
+        ("OTEL_SERVICE_NAME", "shop", "shop"),
+        ("OTEL_RESOURCE_ATTRIBUTES", "service.name=shop", "shop"),
+    ],
+)
+def test_the_standard_variables_name_the_service_in_traces(settings, collector, monkeypatch, variable, value, name):
+    monkeypatch.setenv(variable, value)
+    with Deployment(settings, traces_endpoint=collector.endpoint) as deployment:
+        deployment.client.delete_user("u")
+    assert {(one["service.name"], one["shortlist.service"]) for one in collector.resources} == {(name, "gateway")}
+
+
+def test_one_trace_follows_a_request_through_the_four_services(trained, collector):
+    with Deployment(trained, split=True, traces_endpoint=collector.endpoint) as deployment:
+        deployment.client.recommend(FAN)
     spans = {span.name: span for span in collector.spans}
     assert len({spans[name].trace_id for name in ("Recommend", "Tastes", "Shortlist", "Matrix", "Scores")}) == 1
     assert spans["Scores"].parent_span_id == spans["ranking.scores"].span_id

@@ -1,10 +1,11 @@
 """OpenTelemetry traces: a span for each call and each stage, joined across services by `traceparent`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
-from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import SpanKind, StatusCode
@@ -15,14 +16,19 @@ from shortlist_services.calls import Headers, current_call
 
 _EXPORT_SECONDS = 2
 """A collector that is away must not hold up the end of the process."""
+_TIMEOUT_VARIABLES = ("OTEL_EXPORTER_OTLP_TIMEOUT", "OTEL_EXPORTER_OTLP_TRACES_TIMEOUT")
 
 
 class Traces:
-    """Sampling and batching follow the standard OTEL_* variables."""
+    """The service's name, sampling and batching follow the standard OTEL_* variables."""
 
     def __init__(self, service: str, endpoint: str) -> None:
-        self._provider = TracerProvider(resource=Resource.create({"service.name": f"shortlist-{service}"}))
-        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=_EXPORT_SECONDS)))
+        # What is passed to the SDK overrides its variables, so our defaults must give way here.
+        defaults = {"service.name": f"shortlist-{service}", "shortlist.service": service}
+        resource = Resource.create({**defaults, **OTELResourceDetector().detect().attributes})
+        timeout = None if any(map(os.environ.get, _TIMEOUT_VARIABLES)) else _EXPORT_SECONDS
+        self._provider = TracerProvider(resource=resource)
+        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=timeout)))
         self._tracer = self._provider.get_tracer("shortlist")
         self._propagator = TraceContextTextMapPropagator()
 
