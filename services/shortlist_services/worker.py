@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Self
 
 from shortlist import experiments
 from shortlist.live import Replica
+from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
 from shortlist.pipeline import Pipeline
+from shortlist.recipe import Recipe
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist_services.candidates.client import RemoteCandidates
@@ -24,6 +26,7 @@ from shortlist_services.runtime.access import KEY_REFRESH_SECONDS, Guard, KeyGua
 from shortlist_services.runtime.endpoint import Endpoint
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import Peer
+from shortlist_services.runtime.secret import shared_secret
 from shortlist_services.runtime.server import INTERNAL_OPTIONS, PUBLIC_OPTIONS, Server
 from shortlist_services.runtime.service import Handlers, Service
 from shortlist_services.runtime.ticker import Ticker
@@ -113,7 +116,7 @@ class Worker:
     def _guard(self) -> Guard:
         serving, exposed = self._plan.settings.serving, self._plan.listener.exposed
         if not self._plan.public:
-            return SecretGuard(serving.secret, exposed)
+            return SecretGuard(shared_secret(self._plan.settings, exposed))
         guard = KeyGuard(self._store, exposed and not serving.insecure)
         self._parts.callback(Ticker("Reading the API keys", KEY_REFRESH_SECONDS, guard.refresh).close)
         return guard
@@ -122,19 +125,22 @@ class Worker:
         replica = self._replica
         match self._plan.role:
             case "candidates":
-                return candidate_service(replica.candidates())
+                candidates = replica.candidates()
+                return candidate_service(candidates, partial(_recipe_of, candidates))
             case "features":
-                return feature_service(replica.features(), writes_to(self._store))
+                features = replica.features()
+                return feature_service(features, partial(_recipe_of, features), writes_to(self._store))
             case "ranking":
-                return ranking_service(replica.ranking())
+                ranking = replica.ranking()
+                return ranking_service(ranking, partial(_feature_count, ranking))
             case "all":
                 return self._gateway(
                     replica.features(), replica.candidates(), replica.ranking(), writes_to(self._store)
                 )
             case "gateway":
-                candidates, features, ranking = map(self._peer, STAGE_ROLES)
-                stages = RemoteFeatures(features), RemoteCandidates(candidates), RemoteRanking(ranking)
-                return self._gateway(*stages, writes_through(features))
+                to_candidates, to_features, to_ranking = map(self._peer, STAGE_ROLES)
+                stages = RemoteFeatures(to_features), RemoteCandidates(to_candidates), RemoteRanking(to_ranking)
+                return self._gateway(*stages, writes_through(to_features))
 
     def _gateway(self, features: Features, candidates: Candidates, ranking: Ranking, writes: Handlers) -> Service:
         self._stages, timed = Pipeline(features, candidates, ranking), self.watcher.timed
@@ -144,7 +150,7 @@ class Worker:
         return gateway_service(self._replica.recommender(*stages), writes, self.watcher, impressions)
 
     def _peer(self, role: Role) -> Peer:
-        settings = self._plan.settings
+        settings = self._plan.settings.changed("serving", secret=shared_secret(self._plan.settings, exposed=False))
         peer = self._peers[role] = Peer(role, address_of(role, settings), settings.serving, self.watcher)
         self._parts.callback(peer.close)
         return peer
@@ -157,3 +163,13 @@ class Worker:
             self._server.report(health_name(role), peer.healthy)
         if self.watcher.metrics:
             self.watcher.metrics.note_store(self._replica.registry, self._replica.newest_event_time())
+
+
+def _recipe_of(stage: Features | Candidates, version: int) -> Recipe:
+    assert isinstance(stage, LocalFeatures | LocalCandidates)
+    return stage.models.get(version).state(stage.following.current()).recipe
+
+
+def _feature_count(stage: Ranking, version: int) -> int:
+    assert isinstance(stage, LocalRanking)
+    return int(stage.forests.get(version).leaf_contributions.shape[2])

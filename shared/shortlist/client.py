@@ -8,13 +8,13 @@ with Client("127.0.0.1:50051") as client:
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar, cast
 
 import grpc
 from google.protobuf.message import Message
 
 from shortlist import limits
-from shortlist.channels import open_channel
+from shortlist.channels import RenewingChannel, open_channel
 from shortlist.errors import InvalidInputError
 from shortlist.queries import DEFAULT_COUNT
 from shortlist.statuses import error_of
@@ -49,7 +49,7 @@ class Client:
         self.write_timeout = write_timeout
         self._outside = outside_experiment
         self._metadata = (("authorization", f"Bearer {_checked(api_key)}"),) if api_key else None
-        self._channel = open_channel(address, tls)
+        self._channel = cast(grpc.Channel, RenewingChannel(lambda: open_channel(address, tls)))
         self._stub = RecommenderStub(self._channel)
 
     def recommend(

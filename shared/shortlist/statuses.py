@@ -27,6 +27,10 @@ class DeadlineExceededError(UnavailableError):
     """No answer came in time. A write may have been stored, and is safe to repeat."""
 
 
+class LayoutMismatchError(UnavailableError):
+    """Two services cannot read each other's arrays, as during a rolling update. Another replica may be able to."""
+
+
 Metadata = tuple[tuple[str, str], ...]
 
 _CODES: dict[type[Exception], grpc.StatusCode] = {
@@ -40,7 +44,11 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
 }
 # A server cancels a call whose message is too slow to arrive, and one that outlasts its drain.
 _ERRORS = {code: kind for kind, code in _CODES.items()} | {grpc.StatusCode.CANCELLED: UnavailableError}
-_VERSION_NOT_LOADED = ("shortlist-cause", "version-not-loaded")
+_CAUSES: dict[type[Exception], tuple[str, str]] = {
+    VersionNotLoadedError: ("shortlist-cause", "version-not-loaded"),
+    LayoutMismatchError: ("shortlist-cause", "layout-mismatch"),
+}
+"""The trailers that tell apart errors with one code."""
 _LONGEST_DETAILS = 2_000
 """Bytes. Escaping may triple them, and past 8 KiB of trailers a client reports an error of its own instead."""
 
@@ -64,13 +72,14 @@ def details_of(error: Exception) -> str:
 
 
 def trailers_of(error: Exception) -> Metadata:
-    return (_VERSION_NOT_LOADED,) if isinstance(error, VersionNotLoadedError) else ()
+    return tuple(trailer for kind, trailer in _CAUSES.items() if isinstance(error, kind))
 
 
 def error_of(failure: grpc.RpcError) -> Exception:
     """The error that the server raised, or the nearest to what went wrong on the way."""
     code, details = failure.code(), failure.details() or ""
     trailers: tuple[object, ...] = tuple(failure.trailing_metadata() or ())
-    if _VERSION_NOT_LOADED in trailers:
-        return VersionNotLoadedError(details)
+    for kind, trailer in _CAUSES.items():
+        if trailer in trailers:
+            return kind(details)
     return _ERRORS[code](details) if code in _ERRORS else ShortlistError(f"{code.name}: {details}")

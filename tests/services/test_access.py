@@ -1,22 +1,27 @@
 """API keys, the shared secret and TLS."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import pytest
-from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from pydantic import SecretStr, ValidationError
 
 from shortlist.client import Client, Item, User
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.internal.v1 import features_pb2
 from shortlist.settings.serving import ServingSettings, TlsSettings
 from shortlist.statuses import PermissionDeniedError, UnauthenticatedError
 from shortlist.store import Store
 from shortlist.store.keys import Scope
+from shortlist_cli import probe
 from shortlist_cli.commands.serve import check_can_listen
 from shortlist_services.launch import plan_for
 from shortlist_services.plan import STAGE_ROLES, Plan
 from shortlist_services.runtime import access
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import is_serving
+from shortlist_services.runtime.secret import SECRET_FILE, shared_secret
 from shortlist_services.worker import Worker
 from tests.services.shop import buying
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually, self_signed
@@ -58,8 +63,10 @@ def allowed(deployment, key):
     return names
 
 
-def services_at(channel):
-    return set(ProtoReflectionDescriptorDatabase(channel).get_services())
+def services_at(channel, metadata=()):
+    requests = iter([reflection_pb2.ServerReflectionRequest(list_services="")])
+    (answer,) = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo(requests, metadata=metadata)
+    return {service.name for service in answer.list_services_response.service}
 
 
 @pytest.mark.parametrize("way", [{}, {"split": True}, {"http": True}], ids=["one process", "four services", "HTTP"])
@@ -101,10 +108,11 @@ def test_health_needs_no_key_and_reflection_does(settings, keys):
 
 def test_every_service_has_reflection_and_is_healthy_on_an_empty_store(settings):
     with Deployment(settings, split=True) as deployment:
+        bearer = [("authorization", f"Bearer {(settings.home / SECRET_FILE).read_text()}")]
         for worker in deployment.workers.values():
             with grpc.insecure_channel(worker.address) as channel:
                 name = worker.endpoint.service.name
-                assert {name, "grpc.health.v1.Health"} <= services_at(channel)
+                assert {name, "grpc.health.v1.Health"} <= services_at(channel, bearer)
                 assert is_serving(channel, "", PATIENCE_SECONDS)
                 assert is_serving(channel, name, PATIENCE_SECONDS)
 
@@ -152,6 +160,38 @@ def test_the_want_of_a_key_is_found_before_anything_is_trained(settings, monkeyp
 def test_an_exposed_internal_service_needs_the_secret_even_if_insecure(settings, role):
     with pytest.raises(InvalidInputError, match="SHORTLIST_SERVING__SECRET"):
         Worker(Plan(role, settings.changed("serving", insecure=True), Exposed("127.0.0.1", 0)))
+
+
+def test_on_loopback_too_the_feature_service_answers_only_those_who_can_read_the_secret(settings):
+    with Deployment(settings, split=True) as deployment:
+        assert deployment.client.record_events(buying("u", ["a"])).recorded == 1
+        service = features_pb2.DESCRIPTOR.services_by_name["Features"]
+        with grpc.insecure_channel(deployment.workers["features"].address) as channel:
+            calls = [
+                channel.unary_unary(f"/{service.full_name}/{name}").future(b"") for name in service.methods_by_name
+            ]
+            assert {call.code() for call in calls} == {grpc.StatusCode.UNAUTHENTICATED}
+    assert (settings.home / SECRET_FILE).stat().st_mode & 0o077 == 0
+
+
+def test_services_that_start_together_agree_on_one_secret(settings):
+    with ThreadPoolExecutor(8) as pool:
+        (secret,) = set(pool.map(lambda _: shared_secret(settings, exposed=False).get_secret_value(), range(8)))
+    assert len(secret) == 64
+
+
+def test_a_home_that_cannot_hold_the_secret_is_one_sentence(settings):
+    (settings.home / SECRET_FILE).mkdir(parents=True)
+    with pytest.raises(InvalidInputError, match="SHORTLIST_SERVING__SECRET"):
+        shared_secret(settings, exposed=False)
+
+
+@pytest.mark.parametrize("target", ["ranking", "dns:ranking", "dns:///ranking", "dns://127.0.0.1:53/ranking"])
+def test_the_probe_expects_the_services_name_in_the_certificate_and_calls_its_host(settings, tmp_path, target):
+    settings = settings.changed("serving", host="127.0.0.2", internal_tls=self_signed(tmp_path, "ranking"))
+    with Worker(Plan("ranking", settings, Listener("127.0.0.2", 0))) as worker:
+        address = f"{target}:{worker.address.rpartition(':')[2]}"
+        assert probe.is_healthy("ranking", settings.changed("serving", ranking_address=address))
 
 
 def test_a_short_secret_is_refused():

@@ -1,21 +1,47 @@
-"""What passes between the services arrives as it left."""
+"""What passes between the services arrives as it left, or is refused before a kernel sees it."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
+import grpc
 import numpy as np
 import pytest
 
+from shortlist import columns
 from shortlist.errors import UnavailableError
 from shortlist.internal.v1 import batches_pb2, features_pb2
+from shortlist.live import Replica
 from shortlist.queries import Filter, Repeats
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor
+from shortlist.statuses import LayoutMismatchError
+from shortlist.store import Store
+from shortlist_services.calls import Call, current_call
+from shortlist_services.candidates import service as candidates_service
+from shortlist_services.features import service as features_service
+from shortlist_services.plan import health_name
+from shortlist_services.runtime import layout
 from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_selection
+from shortlist_services.runtime.peer import is_serving
+from tests.services.shop import buying, ids
+from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually
 
-ARRAYS = [np.arange(6, dtype=np.float32).reshape(2, 3).T, np.empty((0, 4), np.int32), np.array([2**40, -1])]
+FAN = "books-fan-1"
+VERSION = 2
 
 
-def batch_of(kind):
-    return kind(*(ARRAYS[place % len(ARRAYS)] for place in range(len(fields(kind)))))
+@pytest.fixture(scope="module")
+def services(copy_shop):
+    with Deployment(copy_shop("sqlite"), split=True) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="module")
+def batches(services):
+    """Of two users, by kind."""
+    with Store.open(services.settings) as store, Replica(store, services.settings) as replica:
+        features, candidates = replica.features(), replica.candidates()
+        replica.sync()
+        tastes = features.tastes(VERSION, [Visitor(FAN, excluded=[1]), Visitor("toys-fan-1")])
+        return {Tastes: tastes, Shortlist: candidates.shortlist(VERSION, tastes, Selection(5, explain=True))}
 
 
 @pytest.mark.parametrize(
@@ -33,13 +59,90 @@ def test_a_selection_keeps_bounds_of_zero_apart_from_missing_ones():
 
 
 @pytest.mark.parametrize("kind", [Tastes, Shortlist])
-def test_arrays_keep_their_type_and_shape_also_when_empty_or_strided(kind):
-    sent = batch_of(kind)
+def test_arrays_keep_their_type_and_shape_also_when_empty_or_strided(batches, kind):
+    sent = kind(*(np.asfortranarray(getattr(batches[kind], field.name)) for field in fields(kind)))
     received = unpack_batch(kind, pack_batch(sent))
     for field in fields(kind):
         np.testing.assert_array_equal(getattr(received, field.name), getattr(sent, field.name), strict=True)
 
 
-def test_a_batch_of_another_layout_is_refused():
+@pytest.mark.parametrize(
+    ("kind", "name"), [(kind, field.name) for kind in (Tastes, Shortlist) for field in fields(kind)], ids=str
+)
+def test_every_array_of_a_batch_has_its_type_and_length_checked(batches, kind, name):
+    """A new field fails here until `check_batch` knows its shape."""
+    array = getattr(batches[kind], name)
+    axis = 1 if name == "scores" else 0
+    longer = np.insert(array, 0, 0, axis)
+    for wrong in (longer, array.astype(np.float16), array[None]):
+        with pytest.raises(LayoutMismatchError, match="one release"):
+            unpack_batch(kind, pack_batch(replace(batches[kind], **{name: wrong})), users=2)
+
+
+def test_offsets_keys_and_columns_that_would_lead_a_kernel_astray_are_refused(batches):
+    tastes = batches[Tastes]
+    rows = len(tastes.items)
+    for change in (
+        {"offsets": np.array([0, rows + 1, rows])},
+        {"offsets": np.array([-1, 0, rows])},
+        {"offsets": tastes.offsets[:0]},
+        {"barred": -tastes.barred},
+        {"pairs": tastes.pairs[:, 1:]},
+    ):
+        with pytest.raises(LayoutMismatchError):
+            unpack_batch(Tastes, pack_batch(replace(tastes, **change)))
+    for kind, users in ((Shortlist, None), (Tastes, 3)):
+        with pytest.raises(LayoutMismatchError):
+            unpack_batch(kind, pack_batch(tastes), users)
+
+
+def test_a_stage_refuses_batches_that_do_not_fit_its_model(services, batches):
+    stages, tastes, shortlist = services.gateway._stages, batches[Tastes], batches[Shortlist]
+    token = current_call.set(Call.arriving({}))
+    for change in ({"users": np.tile(tastes.users, 2)}, {"traits": np.full((2, 1), 10**6, np.int32)}):
+        with pytest.raises(UnavailableError, match="one release"):
+            stages.candidates.shortlist(VERSION, replace(tastes, **change), Selection(5))
+        with pytest.raises(UnavailableError, match="one release"):
+            stages.features.matrix(VERSION, replace(tastes, **change), shortlist)
     with pytest.raises(UnavailableError, match="one release"):
-        unpack_batch(Tastes, pack_batch(batch_of(Shortlist)))
+        stages.features.matrix(VERSION, tastes, replace(shortlist, scores=shortlist.scores[1:]))
+    assert stages.features.matrix(VERSION, tastes, shortlist).shape[1] == len(shortlist.items)
+    current_call.reset(token)
+
+
+@pytest.mark.parametrize("table", ["Pair", "User"])
+def test_columns_in_another_order_are_another_layout(monkeypatch, table):
+    monkeypatch.setattr(columns, table, columns.Columns(table, list(getattr(columns, table).__members__)[::-1]))
+    assert layout.layout_checksum() != layout.LAYOUT
+
+
+def as_another_release(monkeypatch, service, answers):
+    """Make the service's next answers come in another layout, as they would from a replica that does not check."""
+    remaining = iter(range(answers))
+
+    def pack(batch):
+        message = pack_batch(batch)
+        if next(remaining, None) is not None:
+            message.layout ^= 1
+        return message
+
+    monkeypatch.setattr(service, "pack_batch", pack)
+
+
+def test_an_answer_in_another_layout_is_asked_for_again(services, monkeypatch):
+    right = ids(services.client.recommend(FAN))
+    as_another_release(monkeypatch, features_service, answers=2)
+    as_another_release(monkeypatch, candidates_service, answers=2)
+    answer = services.client.recommend(FAN)
+    assert (ids(answer), answer.degraded) == (right, False)
+
+
+def test_with_no_replica_of_its_release_a_list_is_degraded_or_refused_and_writes_go_on(services, monkeypatch):
+    as_another_release(monkeypatch, candidates_service, answers=100)
+    assert services.client.recommend(FAN).degraded
+    with grpc.insecure_channel(services.address) as channel:
+        eventually(lambda: not is_serving(channel, health_name("candidates"), PATIENCE_SECONDS))
+    monkeypatch.setattr(layout, "LAYOUT", layout.LAYOUT ^ 1)
+    with pytest.raises(UnavailableError, match="one release"):
+        services.client.recommend(FAN)
+    assert services.client.record_events(buying("during-an-update", ["toys-0"])).recorded == 1

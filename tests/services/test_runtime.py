@@ -34,6 +34,7 @@ MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
 REQUEST = ScoresRequest(version=1, matrix=pack_array(MATRIX))
 SCORES = "/shortlist.internal.v1.Ranking/Scores"
 SECRET = SecretStr("sixteen-letters-or-more")
+BEARER = [("authorization", f"Bearer {SECRET.get_secret_value()}")]
 
 
 class Sums:
@@ -55,24 +56,28 @@ class Bench:
     def __init__(self, stack, **serving):
         self._stack = stack
         self.stage = Sums()
-        self.settings = settings = ServingSettings(**serving)
-        guard, self._watcher = SecretGuard(settings.secret, exposed=False), Watcher("ranking", settings)
-        endpoint = Endpoint(ranking_service(self.stage), guard, self._watcher, settings)
+        self.settings = settings = ServingSettings(secret=SECRET, **serving)
+        guard, self._watcher = SecretGuard(SECRET), Watcher("ranking", settings)
+        endpoint = Endpoint(ranking_service(self.stage, lambda _: len(MATRIX)), guard, self._watcher, settings)
         self.server = Server(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
         stack.callback(endpoint.close)
         stack.callback(self.server.drain, 0)
         stack.callback(self.stage.go_on.set)
         self.channel = stack.enter_context(grpc.insecure_channel(f"127.0.0.1:{self.server.port}"))
-        self.scores = RankingStub(self.channel).Scores
+        self._scores = RankingStub(self.channel).Scores
+
+    def scores(self, request, timeout=None, metadata=()):
+        """Begin a call."""
+        return self._scores.future(request, timeout, [*metadata, *BEARER])
 
     def stall(self, path):
         """Begin a call whose message never comes."""
         never = threading.Event()
         self._stack.callback(never.set)
-        return self.channel.stream_unary(path).future(iter(never.wait, True))
+        return self.channel.stream_unary(path).future(iter(never.wait, True), metadata=BEARER)
 
     def remote(self, **serving):
-        settings = ServingSettings(**{"stage_timeout_seconds": PATIENCE_SECONDS, **serving})
+        settings = ServingSettings(**{"stage_timeout_seconds": PATIENCE_SECONDS, "secret": SECRET, **serving})
         self.peer = Peer("ranking", f"127.0.0.1:{self.server.port}", settings, self._watcher)
         self._stack.callback(self.peer.close)
         return RemoteRanking(self.peer)
@@ -90,7 +95,7 @@ def test_calls_past_the_queue_are_shed_while_health_still_answers(start, monkeyp
     monkeypatch.setattr(lanes, "STALLED_SECONDS", PATIENCE_SECONDS)
     bench = start(read_threads=2, queue=3)
     bench.stage.go_on.clear()
-    calls = [bench.scores.future(REQUEST, metadata=[("x-request-id", "abc")]) for _ in range(12)]
+    calls = [bench.scores(REQUEST, metadata=[("x-request-id", "abc")]) for _ in range(12)]
     eventually(lambda: sum(call.done() for call in calls) == 7 and len(bench.stage.calls) == 2)
     assert is_serving(bench.channel, "", PATIENCE_SECONDS)
     bench.stage.go_on.set()
@@ -98,14 +103,14 @@ def test_calls_past_the_queue_are_shed_while_health_still_answers(start, monkeyp
     shed = next(call for call in calls if call.exception())
     assert "too many reads" in shed.details()
     assert ("x-request-id", "abc") in shed.trailing_metadata()
-    eventually(lambda: bench.scores.future(REQUEST).code() == grpc.StatusCode.OK)
+    eventually(lambda: bench.scores(REQUEST).code() == grpc.StatusCode.OK)
 
 
 def test_calls_whose_message_never_comes_hold_up_no_other_and_are_cancelled_in_the_end(start, monkeypatch):
     bench = start(read_threads=2)
     stalled = [bench.stall(SCORES) for _ in range(8)]
     for _ in range(3):
-        assert bench.scores.future(REQUEST, timeout=PATIENCE_SECONDS).code() == grpc.StatusCode.OK
+        assert bench.scores(REQUEST, timeout=PATIENCE_SECONDS).code() == grpc.StatusCode.OK
     assert not any(call.done() for call in stalled)
     monkeypatch.setattr(endpoint_module, "MAX_MESSAGE_SECONDS", 0)
     assert {type(error_of(call.exception(PATIENCE_SECONDS))) for call in stalled} == {UnavailableError}
@@ -115,9 +120,9 @@ def test_beside_stalled_calls_no_more_run_at_once_than_there_are_threads(start):
     bench = start(read_threads=2)
     stalled = [bench.stall(SCORES) for _ in range(3)]
     bench.stage.go_on.clear()
-    calls = [bench.scores.future(REQUEST) for _ in range(6)]
+    calls = [bench.scores(REQUEST) for _ in range(6)]
     eventually(lambda: len(bench.stage.calls) >= 2)
-    assert bench.scores.future(REQUEST, timeout=0.2).code() == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert bench.scores(REQUEST, timeout=0.2).code() == grpc.StatusCode.DEADLINE_EXCEEDED
     assert len(bench.stage.calls) == 2
     bench.stage.go_on.set()
     assert {call.code() for call in calls} == {grpc.StatusCode.OK}
@@ -140,7 +145,7 @@ def test_stalled_calls_that_fill_a_lane_give_way_to_new_ones(start, monkeypatch,
     bench = start(read_threads=1, queue=2)
     stalled = [bench.stall(path) for _ in range(4)]
     eventually(lambda: any(call.done() for call in stalled))
-    eventually(lambda: bench.scores.future(REQUEST).code() == grpc.StatusCode.OK)
+    eventually(lambda: bench.scores(REQUEST).code() == grpc.StatusCode.OK)
     check = health_pb2_grpc.HealthStub(bench.channel).Check
     eventually(lambda: check.future(health_pb2.HealthCheckRequest()).code() == grpc.StatusCode.OK)
 
@@ -159,24 +164,24 @@ def test_watches_of_health_hold_no_place_and_see_changes(start, monkeypatch):
 def test_a_call_that_expired_in_the_queue_is_not_worked_on(start):
     bench = start(read_threads=1)
     bench.stage.go_on.clear()
-    first = bench.scores.future(REQUEST)
+    first = bench.scores(REQUEST)
     eventually(lambda: bench.stage.calls)
-    assert bench.scores.future(REQUEST, timeout=0.05).code() == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert bench.scores(REQUEST, timeout=0.05).code() == grpc.StatusCode.DEADLINE_EXCEEDED
     assert is_serving(bench.channel, "", PATIENCE_SECONDS)
     bench.stage.go_on.set()
     first.result()
-    bench.scores(REQUEST)
+    bench.scores(REQUEST).result()
     assert len(bench.stage.calls) == 2
 
 
 def test_draining_ends_calls_in_progress_and_takes_no_new_ones(start):
     bench = start()
     bench.stage.go_on.clear()
-    call = bench.scores.future(REQUEST)
+    call = bench.scores(REQUEST)
     eventually(lambda: bench.stage.calls)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(bench.server.drain, PATIENCE_SECONDS)
-        eventually(lambda: bench.scores.future(REQUEST, timeout=0.2).code() == grpc.StatusCode.UNAVAILABLE)
+        eventually(lambda: bench.scores(REQUEST, timeout=0.2).code() == grpc.StatusCode.UNAVAILABLE)
         bench.stage.go_on.set()
     assert call.code() == grpc.StatusCode.OK
 
@@ -184,7 +189,7 @@ def test_draining_ends_calls_in_progress_and_takes_no_new_ones(start):
 def test_an_unforeseen_error_stays_in_the_log_and_the_caller_gets_its_request_id(start, caplog):
     bench = start()
     bench.stage.failure = KeyError("private")
-    call = bench.scores.future(REQUEST, metadata=[("x-request-id", "abc")])
+    call = bench.scores(REQUEST, metadata=[("x-request-id", "abc")])
     assert call.code() == grpc.StatusCode.INTERNAL
     assert "private" not in call.details()
     assert ("x-request-id", "abc") in call.trailing_metadata()
@@ -194,10 +199,22 @@ def test_an_unforeseen_error_stays_in_the_log_and_the_caller_gets_its_request_id
 def test_a_hop_carries_arrays_the_request_id_and_the_deadline(start):
     bench = start()
     deadline = current_call.get().deadline = time.monotonic() + 60
-    scores = bench.remote().scores(1, MATRIX.T)
-    assert (scores.tolist(), scores.dtype, scores.flags.writeable) == ([3, 12], np.float32, True)
+    scores = bench.remote().scores(1, np.asfortranarray(MATRIX))
+    assert (scores.tolist(), scores.dtype, scores.flags.writeable) == ([3, 5, 7], np.float32, True)
     assert bench.stage.calls[0].request_id == "from-the-app"
     assert bench.stage.calls[0].deadline < deadline
+
+
+def test_a_matrix_or_scores_of_the_wrong_shape_go_no_further(start):
+    bench = start()
+    remote = bench.remote()
+    for matrix in (MATRIX[:1], MATRIX.astype(np.float64), MATRIX[:, :, None]):
+        with pytest.raises(UnavailableError, match="one release"):
+            remote.scores(1, matrix)
+    assert not bench.stage.calls
+    bench.stage.scores = lambda _, matrix: matrix[0, 1:]
+    with pytest.raises(UnavailableError, match="one release"):
+        remote.scores(1, MATRIX)
 
 
 def test_a_version_that_is_not_loaded_is_still_that_after_the_hop(start):
@@ -236,7 +253,7 @@ def test_one_callers_short_deadline_does_not_cut_the_service_off_for_others(star
 
 @pytest.mark.parametrize("wrong", [None, SecretStr("another-secret-altogether")])
 def test_a_wrong_secret_is_an_outage_and_not_the_callers_fault(start, wrong, caplog):
-    bench = start(secret=SECRET)
+    bench = start()
     assert bench.remote(secret=SECRET).scores(1, MATRIX).size == 3
     with pytest.raises(UnavailableError, match="SHORTLIST_SERVING__SECRET") as raised:
         bench.remote(secret=wrong).scores(1, MATRIX)

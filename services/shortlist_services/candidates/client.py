@@ -1,5 +1,7 @@
 """`Candidates`, by forwarding."""
 
+from functools import partial
+
 from shortlist.arrays import Keys
 from shortlist.internal.v1 import candidates_pb2 as wire
 from shortlist.internal.v1.candidates_pb2_grpc import CandidatesStub
@@ -16,7 +18,8 @@ class RemoteCandidates:
 
     def shortlist(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
         request = wire.ShortlistRequest(version=version, tastes=pack_batch(tastes), selection=pack_selection(selection))
-        return unpack_batch(Shortlist, self._peer.read(self._stub.Shortlist, request, SKIPPABLE_SHARE))
+        unpack = partial(unpack_batch, Shortlist, users=len(tastes.users))
+        return self._peer.read(self._stub.Shortlist, request, unpack, SKIPPABLE_SHARE)
 
     def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
         request = wire.RelatedRequest(
@@ -26,4 +29,4 @@ class RemoteCandidates:
             relation=relation.value,
             items=pack_array(items),
         )
-        return unpack_batch(Shortlist, self._peer.read(self._stub.Related, request, SKIPPABLE_SHARE))
+        return self._peer.read(self._stub.Related, request, partial(unpack_batch, Shortlist, users=1), SKIPPABLE_SHARE)

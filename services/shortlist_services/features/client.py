@@ -7,7 +7,8 @@ from shortlist.arrays import Floats
 from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.internal.v1.features_pb2_grpc import FeaturesStub
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor
-from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_array, unpack_batch
+from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_floats
+from shortlist_services.runtime.layout import LAYOUT
 from shortlist_services.runtime.peer import Peer
 from shortlist_services.runtime.service import WRITE_NEEDS, Handlers
 
@@ -18,18 +19,18 @@ class RemoteFeatures:
         self._stub = FeaturesStub(peer.channel)
 
     def tastes(self, version: int, visitors: Sequence[Visitor]) -> Tastes:
-        request = wire.TastesRequest(version=version)
+        request = wire.TastesRequest(version=version, layout=LAYOUT)
         for visitor in visitors:
             request.visitors.add(user_id=visitor.user_id, session=visitor.session, excluded=visitor.excluded)
-        return unpack_batch(Tastes, self._peer.read(self._stub.Tastes, request))
+        return self._peer.read(self._stub.Tastes, request, partial(unpack_batch, Tastes, users=len(visitors)))
 
     def matrix(self, version: int, tastes: Tastes, shortlist: Shortlist) -> Floats:
         request = wire.MatrixRequest(version=version, tastes=pack_batch(tastes), shortlist=pack_batch(shortlist))
-        return unpack_array(self._peer.read(self._stub.Matrix, request))
+        return self._peer.read(self._stub.Matrix, request, lambda got: unpack_floats(got, None, len(shortlist.items)))
 
     def trending(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
         request = wire.TrendingRequest(version=version, tastes=pack_batch(tastes), selection=pack_selection(selection))
-        return unpack_batch(Shortlist, self._peer.read(self._stub.Trending, request))
+        return self._peer.read(self._stub.Trending, request, partial(unpack_batch, Shortlist, users=len(tastes.users)))
 
 
 def writes_through(peer: Peer) -> Handlers:

@@ -3,7 +3,7 @@
 from shortlist.arrays import Floats
 from shortlist.internal.v1 import ranking_pb2 as wire
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
-from shortlist_services.runtime.batches import pack_array, unpack_array
+from shortlist_services.runtime.batches import pack_array, unpack_floats
 from shortlist_services.runtime.peer import SKIPPABLE_SHARE, Peer
 
 
@@ -14,8 +14,12 @@ class RemoteRanking:
 
     def scores(self, version: int, matrix: Floats) -> Floats:
         request = wire.ScoresRequest(version=version, matrix=pack_array(matrix))
-        return unpack_array(self._peer.read(self._stub.Scores, request, SKIPPABLE_SHARE))
+        return self._peer.read(
+            self._stub.Scores, request, lambda got: unpack_floats(got, matrix.shape[1]), SKIPPABLE_SHARE
+        )
 
     def contributions(self, version: int, matrix: Floats) -> Floats:
         request = wire.ContributionsRequest(version=version, matrix=pack_array(matrix))
-        return unpack_array(self._peer.read(self._stub.Contributions, request, SKIPPABLE_SHARE))
+        return self._peer.read(
+            self._stub.Contributions, request, lambda got: unpack_floats(got, *matrix.shape), SKIPPABLE_SHARE
+        )

@@ -1,19 +1,27 @@
 """The second stage over gRPC."""
 
+from collections.abc import Callable
+
+from shortlist.arrays import Floats
 from shortlist.internal.v1 import ranking_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Array
 from shortlist.stages import Ranking
-from shortlist_services.runtime.batches import pack_array, unpack_array
+from shortlist_services.runtime.batches import pack_array, unpack_floats
 from shortlist_services.runtime.service import Service
 
 DESCRIPTOR = wire.DESCRIPTOR.services_by_name["Ranking"]
 
 
-def ranking_service(ranking: Ranking) -> Service:
+def ranking_service(ranking: Ranking, feature_count: Callable[[int], int]) -> Service:
+    """A matrix has the rows that its version's bundle names, so every release lays it out alike."""
+
+    def matrix_in(request: wire.ScoresRequest | wire.ContributionsRequest) -> Floats:
+        return unpack_floats(request.matrix, feature_count(request.version), None)
+
     def scores(request: wire.ScoresRequest) -> Array:
-        return pack_array(ranking.scores(request.version, unpack_array(request.matrix)))
+        return pack_array(ranking.scores(request.version, matrix_in(request)))
 
     def contributions(request: wire.ContributionsRequest) -> Array:
-        return pack_array(ranking.contributions(request.version, unpack_array(request.matrix)))
+        return pack_array(ranking.contributions(request.version, matrix_in(request)))
 
     return Service.of(DESCRIPTOR, {"Scores": scores, "Contributions": contributions})

@@ -71,19 +71,16 @@ class KeyGuard:
 
 
 class SecretGuard:
-    """Without a secret it admits everyone, which is allowed on loopback only."""
+    """Admits only callers that show the services' shared secret."""
 
-    def __init__(self, secret: SecretStr | None, exposed: bool) -> None:
-        if exposed and secret is None:
-            raise InvalidInputError(
-                "An internal service listens off loopback only with a shared secret: set SHORTLIST_SERVING__SECRET "
-                "for all four services to one value, such as the output of `openssl rand -hex 32`."
-            )
-        self._secret = secret.get_secret_value().encode() if secret else None
+    def __init__(self, secret: SecretStr) -> None:
+        self._secret = secret.get_secret_value().encode()
 
     def check(self, headers: Headers, need: Scope) -> None:
-        if self._secret and not hmac.compare_digest(_bearer(headers).encode(errors="replace"), self._secret):
-            raise UnauthenticatedError("The secret is wrong: give all four services one SHORTLIST_SERVING__SECRET.")
+        if not hmac.compare_digest(_bearer(headers).encode(errors="replace"), self._secret):
+            raise UnauthenticatedError(
+                "The secret is wrong: give all four services one SHORTLIST_SERVING__SECRET, or one home folder."
+            )
 
 
 def _bearer(headers: Headers) -> str:

@@ -1,19 +1,17 @@
 """The stages' arguments and results as messages. Arrays travel as bytes."""
 
-from dataclasses import fields
 from typing import TypeVar
 
 import numpy as np
 
-from shortlist.arrays import Array
-from shortlist.errors import UnavailableError
+from shortlist.arrays import Array, Floats, Keys
 from shortlist.internal.v1 import batches_pb2 as wire
 from shortlist.queries import Filter, Repeats
 from shortlist.stages import Selection, Shortlist, Tastes
+from shortlist_services.runtime import layout
 
 _Batch = TypeVar("_Batch", Tastes, Shortlist)
 
-_FIELDS = {kind: [field.name for field in fields(kind)] for kind in (Tastes, Shortlist)}
 _BOUNDS = ("min", "max", "after", "before")
 
 
@@ -21,27 +19,46 @@ def pack_array(array: Array) -> wire.Array:
     return wire.Array(dtype=array.dtype.str, shape=array.shape, data=array.tobytes())
 
 
-def unpack_array(message: wire.Array) -> Array:
-    """A copy, because numba would compile every kernel a second time for an array that is read-only."""
+def unpack_array(message: wire.Array, dtype: str) -> Array:
+    """Return a copy, because numba would compile every kernel a second time for an array that is read-only."""
+    if message.dtype != dtype:
+        raise layout.mismatch("an array's type")
     try:
-        return np.frombuffer(message.data, message.dtype).reshape(message.shape[:]).copy()
-    except (TypeError, ValueError):
-        raise _mismatch("An array") from None
+        return np.frombuffer(message.data, dtype).reshape(message.shape[:]).copy()
+    except ValueError:
+        raise layout.mismatch("an array's shape") from None
+
+
+def unpack_floats(message: wire.Array, *shape: int | None) -> Floats:
+    """Return floats of this shape, in which None stands for any length."""
+    array = unpack_array(message, layout.FLOATS)
+    layout.check_shape("the ranker's features or scores", array, *shape)
+    return array
+
+
+def unpack_keys(message: wire.Array) -> Keys:
+    keys = unpack_array(message, layout.KEYS)
+    layout.check_keys("items", keys)
+    return keys
 
 
 def pack_batch(batch: Tastes | Shortlist) -> wire.Batch:
-    message = wire.Batch()
-    for name in _FIELDS[type(batch)]:
+    message = wire.Batch(layout=layout.LAYOUT)
+    for name in layout.FIELDS[type(batch)]:
         array = getattr(batch, name)
-        message.arrays.add(name=name, dtype=array.dtype.str, shape=array.shape, data=array.tobytes())
+        message.arrays.add(dtype=array.dtype.str, shape=array.shape, data=array.tobytes())
     return message
 
 
-def unpack_batch(kind: type[_Batch], message: wire.Batch) -> _Batch:
-    try:
-        return kind(**{array.name: unpack_array(array) for array in message.arrays})
-    except TypeError:
-        raise _mismatch(kind.__name__) from None
+def unpack_batch(kind: type[_Batch], message: wire.Batch, users: int | None = None) -> _Batch:
+    """Raise `LayoutMismatchError` unless it is laid out as this release expects, and is for this many users."""
+    layout.check_layout(message.layout)
+    dtypes = layout.FIELDS[kind].values()
+    if len(message.arrays) != len(dtypes):
+        raise layout.mismatch(kind.__name__)
+    batch = kind(*map(unpack_array, message.arrays, dtypes))
+    layout.check_batch(batch, users)
+    return batch
 
 
 def pack_selection(selection: Selection) -> wire.Selection:
@@ -74,7 +91,3 @@ def _pack_filter(rule: Filter) -> wire.Filter:
 def _unpack_filter(message: wire.Filter) -> Filter:
     bounds = {bound: getattr(message, bound) for bound in _BOUNDS if message.HasField(bound)}
     return Filter(message.attribute, tuple(message.any_of), tuple(message.none_of), **bounds)
-
-
-def _mismatch(what: str) -> UnavailableError:
-    return UnavailableError(f"{what} is not laid out as this service expects: run one release of all four services.")

@@ -1,15 +1,22 @@
 """Another service, as the gateway sees it."""
 
 import time
-from typing import TypeVar
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_health.v1 import health_pb2
 
-from shortlist.channels import open_channel
+from shortlist.channels import HEALTH_CHECK, RenewingChannel, open_channel
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
 from shortlist.settings.serving import ServingSettings, TlsSettings
-from shortlist.statuses import DeadlineExceededError, OverloadedError, UnauthenticatedError, error_of
+from shortlist.statuses import (
+    DeadlineExceededError,
+    LayoutMismatchError,
+    OverloadedError,
+    UnauthenticatedError,
+    error_of,
+)
 from shortlist_services.calls import REQUEST_ID, current_call
 from shortlist_services.runtime.ticker import Ticker
 from shortlist_services.watching.logs import log
@@ -20,18 +27,32 @@ WRITE_SECONDS = 120.0
 """For a write whose caller set no deadline. It may have to wait for an import to commit."""
 SKIPPABLE_SHARE = 0.5
 """A stage that can be skipped gets this much of the time left, so that a degraded answer still arrives."""
+MAX_LAYOUT_ATTEMPTS = 4
+"""Calls go to the replicas in turn, so during a rolling update a few attempts find one of the gateway's release."""
 
+_PASSED_ON = (
+    InvalidInputError,
+    NotReadyError,
+    VersionNotLoadedError,
+    LayoutMismatchError,
+    OverloadedError,
+    DeadlineExceededError,
+)
+
+_Result = TypeVar("_Result")
 _Request = TypeVar("_Request")
 _Response = TypeVar("_Response")
 
 
-def channel_to(address: str, tls: TlsSettings, keepalive: bool = False) -> grpc.Channel:
-    return open_channel(address, tls.ca or tls.certificate or False, tls.name, keepalive)
+def channel_to(address: str, tls: TlsSettings) -> grpc.Channel:
+    return open_channel(address, tls.ca or tls.certificate or False, tls.name)
 
 
 def is_serving(channel: grpc.Channel, name: str, timeout: float) -> bool:
     """Ask the standard health service. Raises `grpc.RpcError` if it does not answer."""
-    answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=name), timeout=timeout)
+    request, response = health_pb2.HealthCheckRequest, health_pb2.HealthCheckResponse
+    check = channel.unary_unary(HEALTH_CHECK, request.SerializeToString, response.FromString)
+    answer = check(request(service=name), timeout=timeout)
     return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
@@ -39,7 +60,7 @@ class Peer:
     """Calls carry the deadline, request id and secret. Once one has hung, the rest fail at once until it is well."""
 
     def __init__(self, role: str, address: str, settings: ServingSettings, watcher: Watcher) -> None:
-        self.channel = channel_to(address, settings.internal_tls, keepalive=True)
+        self.channel = cast(grpc.Channel, RenewingChannel(lambda: channel_to(address, settings.internal_tls)))
         self._name = f"The {role} service at {address}"
         self._timeout = settings.stage_timeout_seconds
         self._watcher = watcher
@@ -47,16 +68,43 @@ class Peer:
         self._down = False
         self._serving = True
         self._refuses_secret = False
+        self._has_other_layout = False
         self._prober = Ticker(f"The probe of {role}", PROBE_SECONDS, self._probe)
 
     @property
     def healthy(self) -> bool:
-        return self._serving and not self._down and not self._refuses_secret
+        return self._serving and not (self._down or self._refuses_secret or self._has_other_layout)
 
     def read(
-        self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request, share: float = 1.0
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]",
+        request: _Request,
+        unpack: Callable[[_Response], _Result],
+        share: float = 1.0,
+    ) -> _Result:
+        """Return the unpacked answer. `share` is how much of the caller's remaining time this hop may take."""
+        for _ in range(MAX_LAYOUT_ATTEMPTS):
+            try:
+                result = unpack(self._read_once(method, request, share))
+            except LayoutMismatchError as error:
+                cause = str(error)
+            else:
+                self._has_other_layout = False
+                return result
+        self._has_other_layout = True
+        log.warning("%s failed: %s", self._name, cause)
+        raise UnavailableError(f"{self._name} failed: {cause}")
+
+    def write(self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request) -> _Response:
+        return self._call(method, request, min(WRITE_SECONDS, _time_left()))
+
+    def close(self) -> None:
+        self._prober.close()
+        self.channel.close()
+
+    def _read_once(
+        self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request, share: float
     ) -> _Response:
-        """`share` is how much of the caller's remaining time this hop may take."""
         timeout = min(self._timeout, share * _time_left())
         try:
             return self._call(method, request, timeout)
@@ -66,13 +114,6 @@ class Peer:
             self._set_down(True)
             self._prober.hurry()
             raise self._no_answer() from None
-
-    def write(self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request) -> _Response:
-        return self._call(method, request, min(WRITE_SECONDS, _time_left()))
-
-    def close(self) -> None:
-        self._prober.close()
-        self.channel.close()
 
     def _call(
         self, method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]", request: _Request, timeout: float
@@ -89,9 +130,7 @@ class Peer:
 
     def _as_seen_by_the_caller(self, error: Exception) -> Exception:
         """A fault between the services is not the caller's: they must not be told that their key is wrong."""
-        if isinstance(
-            error, InvalidInputError | NotReadyError | VersionNotLoadedError | OverloadedError | DeadlineExceededError
-        ):
+        if isinstance(error, _PASSED_ON):
             return error
         self._refuses_secret = isinstance(error, UnauthenticatedError)
         log.warning("%s failed: %s", self._name, error)

@@ -56,7 +56,7 @@ class ServingSettings(Section):
     insecure: bool = False
     """Let the gateway listen off loopback although no API key has been made."""
     secret: SecretStr | None = None
-    """Shared by the four services. The internal ones refuse calls without it."""
+    """Shared by the four services. The internal ones refuse calls without it. Default: one kept in the home folder."""
     tls: TlsSettings = TlsSettings()
     """Between apps and the gateway."""
     internal_tls: TlsSettings = TlsSettings()

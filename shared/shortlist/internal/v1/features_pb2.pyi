@@ -19,12 +19,14 @@ class Visitor(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., session: _Optional[_Iterable[int]] = ..., excluded: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class TastesRequest(_message.Message):
-    __slots__ = ("version", "visitors")
+    __slots__ = ("version", "visitors", "layout")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     VISITORS_FIELD_NUMBER: _ClassVar[int]
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
     version: int
     visitors: _containers.RepeatedCompositeFieldContainer[Visitor]
-    def __init__(self, version: _Optional[int] = ..., visitors: _Optional[_Iterable[_Union[Visitor, _Mapping]]] = ...) -> None: ...
+    layout: int
+    def __init__(self, version: _Optional[int] = ..., visitors: _Optional[_Iterable[_Union[Visitor, _Mapping]]] = ..., layout: _Optional[int] = ...) -> None: ...
 
 class MatrixRequest(_message.Message):
     __slots__ = ("version", "tastes", "shortlist")
