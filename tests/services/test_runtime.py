@@ -161,6 +161,20 @@ def test_watches_of_health_hold_no_place_and_see_changes(start, monkeypatch):
     assert {next(watch).status for watch in watches} == {health_pb2.HealthCheckResponse.NOT_SERVING}
 
 
+def test_watches_that_end_while_health_changes_do_not_hang_the_server(start):
+    bench = start()
+    for turn in range(10):
+        watches = [health_pb2_grpc.HealthStub(bench.channel).Watch(health_pb2.HealthCheckRequest()) for _ in range(20)]
+        for watch in watches:
+            next(watch)
+        reporting = threading.Thread(target=bench.server.report, args=["", turn % 2 == 1], daemon=True)
+        reporting.start()
+        for watch in watches:
+            watch.cancel()
+        assert bench.scores(REQUEST, PATIENCE_SECONDS).code() == grpc.StatusCode.OK
+        reporting.join()
+
+
 def test_a_call_that_expired_in_the_queue_is_not_worked_on(start):
     bench = start(read_threads=1)
     bench.stage.go_on.clear()

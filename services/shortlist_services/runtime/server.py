@@ -1,9 +1,11 @@
 """An endpoint over gRPC, with health and reflection."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import grpc
@@ -65,7 +67,7 @@ class Server:
             interceptors=[_Door(endpoint, *self._side_lanes)],
             options=list({**_COMMON_OPTIONS, **options, **listening}.items()),
         )
-        self._health = health.HealthServicer()
+        self._health = _HealthServicer()
         self._reported: dict[str, bool] = {}
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [endpoint.service.name, health.SERVICE_NAME, reflection.SERVICE_NAME]
@@ -96,6 +98,20 @@ class Server:
         except RuntimeError:
             cure = f"check that {tls.key} is the key of {tls.certificate}" if tls.key else "choose another --port"
             raise InvalidInputError(f"Cannot listen on {listener.address}: {cure}.") from None
+
+
+class _HealthServicer(health.HealthServicer):  # type: ignore[misc]
+    """Forgets an ended watch on a thread of its own.
+
+    gRPC would do that on its polling thread, and wait there for a lock that a change of health holds until the polling
+    thread has sent it. The whole server would hang.
+    """
+
+    def Watch(self, request: Message, context: grpc.ServicerContext, *rest: Any) -> Any:
+        def add_callback(on_end: Callable[[], None]) -> bool:
+            return context.add_callback(threading.Thread(target=on_end, daemon=True).start)
+
+        return super().Watch(request, SimpleNamespace(add_callback=add_callback), *rest)
 
 
 class _Door(grpc.ServerInterceptor):
