@@ -147,8 +147,9 @@ class RenewingChannel:
     def _try_candidate(self, timeout: float) -> grpc.Channel | None:
         """Return a new channel on which a server answers. One that is still connecting is kept for the next try."""
         candidate, self._candidate = self._candidate or self._open_one(), None
+        check: grpc.UnaryUnaryMultiCallable[bytes, bytes] = candidate.unary_unary(HEALTH_CHECK)
         try:
-            candidate.unary_unary(HEALTH_CHECK)(b"", timeout=timeout)
+            check(b"", timeout=timeout)
         except grpc.RpcError as failure:
             if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
                 self._candidate = candidate
