@@ -72,7 +72,7 @@ class Worker:
         plan, serving, closing = self._plan, self._plan.settings.serving, self._parts.callback
         self.watcher = Watcher(plan.service, serving)
         closing(self.watcher.close)
-        self._store = Store.open(plan.settings)
+        self._store = Store.open(plan.settings, create="if_prepared")
         closing(self._store.close)
         guard = self._guard()
         self._replica = Replica(self._store, plan.settings)
@@ -105,7 +105,7 @@ class Worker:
         traffic = Traffic(self.watcher.metrics.of_all_workers())
         closing(Ticker("Noting the traffic", READING_SECONDS, traffic.note).close)
         site = Site(self._store, self._replica, self._stages, traffic, Reports(partial(report, self._store)))
-        console = Console(site, guard, serving.secret)
+        console = Console(site, guard)
         closing(console.close)
         app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.is_ready, console.routes())
         server = HttpServer(app, listener, serving)

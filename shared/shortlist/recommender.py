@@ -170,7 +170,7 @@ class Recommender:
                 else:
                     self._last_served = self._last_served if version == tested else version
                     return result
-        raise UnavailableError(str(failure))
+        raise UnavailableError(str(failure or view.unreadable.get(view.registry.active or 0)))
 
 
 def _check_ids(field: str, ids: Sequence[str], limit: int) -> None:

@@ -9,15 +9,21 @@ import tempfile
 import pytest
 from typer.testing import CliRunner
 
+from shortlist.catalogue.columns import Column
 from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.queries import Filter
+from shortlist.records import Kind
 from shortlist.scratch import scratch_folder
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist_cli.main import app
+from shortlist_services.checks import check_store
 from tests.cli.files.importer import SAMPLES
 from tests.support.commands import run
+from tests.support.servers import run_command
 
 NEED_A_STORE = ["dump --out out", "import --undo", "models list", "models unpin", "models rollback", "keys revoke 1"]
+NEED_A_STORE += ["train"]
 MAY_START_ONE = ["keys create --scope read", "keys list"]
 
 
@@ -30,6 +36,26 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 def files_in(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("command", ["serve --port 0", "train --every 1h"])
+def test_a_service_does_not_start_in_a_mistyped_home(settings, command):
+    result = run_command(settings, *command.split())
+
+    assert (result.returncode, "create that folder" in result.stderr, settings.home.exists()) == (1, True, False)
+
+
+def test_status_makes_no_store(settings):
+    settings.home.mkdir()
+
+    (check,) = check_store(settings)
+
+    assert (check.ok, list(settings.home.iterdir())) == (False, [])
+
+
+def test_a_range_filter_on_a_category_names_the_cure():
+    with pytest.raises(InvalidInputError, match=r"import --items.*price:number"):
+        Column("price", Kind.CATEGORY).check(Filter("price", max=20), "filters[0]")
 
 
 def test_a_mistyped_home_gets_no_store(tmp_path):

@@ -11,6 +11,7 @@ from pydantic import SecretStr
 
 from shortlist import following, pacing
 from shortlist.bundle.files import Bundle
+from shortlist.errors import UnavailableError
 from shortlist.live import Replica, model
 from shortlist.queries import Filter, ListQuery
 from shortlist.records import ItemChange
@@ -77,6 +78,14 @@ def test_a_version_of_a_later_release_leaves_the_previous_one_serving(planted, c
             recommender = replica.recommender()
             replica.sync()
             assert (recommender.recommend(ListQuery(USER)).model_version, replica.is_ready) == (1, True)
+
+
+def test_with_only_newer_formats_in_use_a_read_says_to_upgrade(planted):
+    with Store.open(planted) as store:
+        for _ in range(2):
+            republish(store, format_version=99)
+    with pytest.raises(UnavailableError, match="upgrade Shortlist"):
+        lists_for(planted, [USER])
 
 
 def test_any_failure_to_load_is_logged_and_leaves_the_previous_version_serving(planted, monkeypatch, caplog):

@@ -9,6 +9,8 @@ import pytest
 from pydantic import SecretStr
 
 from shortlist.queries import ListQuery
+from shortlist.store import Store
+from shortlist.store.backup import back_up, restore
 from shortlist_cli.reading import open_recommender
 from tests.support.bundles import contents_of, copy_of_database, publish
 from tests.support.models import lists_for
@@ -32,6 +34,16 @@ def test_two_stores_in_one_home_each_prune_their_own_models_alone(settings, on_p
     assert contents_of(settings) == {2: "sqlite", 3: "sqlite"}
     assert contents_of(on_postgres) == {2: "postgres", 3: "postgres"}
     assert len(list(settings.bundles.iterdir())) == 4
+
+
+def test_a_backup_and_a_restore_touch_no_model_of_another_store_in_the_home(settings, on_postgres, tmp_path):
+    publish(settings, "sqlite")
+    publish(on_postgres, "postgres")
+    with Store.open(on_postgres) as store:
+        back_up(store, tmp_path / "backup")
+        restore(store, tmp_path / "backup", force=True)
+    assert (contents_of(settings), contents_of(on_postgres)) == ({1: "sqlite"}, {1: "postgres"})
+    assert len(list(settings.bundles.iterdir())) == 2
 
 
 def test_a_copy_of_the_database_leaves_the_originals_models_in_their_home(on_postgres, postgres_cluster):

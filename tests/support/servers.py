@@ -44,6 +44,7 @@ class Deployment:
     """The API on a free port, from one worker or from four. With `http`, `client` calls over that."""
 
     def __init__(self, settings: Settings, split: bool = False, http: bool = False, **serving: Any) -> None:
+        settings.make_home()
         serving |= {"http_port": 0} if http else {}
         # On a busy machine a stage may be slow without being hung.
         self.settings = settings.changed("serving", **{"stage_timeout_seconds": 30.0, **serving})
@@ -97,6 +98,7 @@ class ServeCommand:
     """`shortlist serve` in a process group of its own, which ends with the block."""
 
     def __init__(self, settings: Settings, *arguments: object, **variables: str) -> None:
+        settings.make_home()
         descriptor, name = tempfile.mkstemp(prefix="shortlist-serve-")
         self._output = Path(name)
         with os.fdopen(descriptor, "w") as output:

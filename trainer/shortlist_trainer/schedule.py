@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from shortlist.errors import ShortlistError
+from shortlist.errors import NotReadyError, ShortlistError
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.times import SECOND
@@ -53,8 +53,10 @@ def train_every(
 def _round(settings: Settings, train: Callable[[Settings], object], seconds: float) -> tuple[str, float]:
     """What there is to say, and the seconds from the start of this round to the next."""
     try:
-        with Store.open(settings) as store:
+        with Store.open(settings, create="if_prepared") as store:
             is_due, has_model = has_news(store), bool(store.models.registry().models)
+    except NotReadyError:
+        raise  # The home is mistyped or gone, which no waiting cures.
     except ShortlistError as error:
         return f"Waiting for the store. {error}", min(seconds, _LOOK_EVERY)
     if not is_due and has_model:

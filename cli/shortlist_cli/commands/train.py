@@ -51,7 +51,7 @@ def train_once(
     from shortlist.store import Store
     from shortlist_cli.output import print_json, steps
 
-    with Store.open(settings) as store, open_cluster(scheduler) as cluster, steps() as step:
+    with Store.open(settings, create=False) as store, open_cluster(scheduler) as cluster, steps() as step:
         from shortlist_trainer import training
 
         trained = training.train(store, settings, force, step, cluster)

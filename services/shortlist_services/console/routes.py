@@ -51,7 +51,7 @@ _Handler = Callable[[Request], Awaitable[Response]]
 
 
 class Console:
-    def __init__(self, site: Site, guard: KeyGuard, _secret: object = None) -> None:
+    def __init__(self, site: Site, guard: KeyGuard) -> None:
         self._site = site
         self._guard = guard
         self._sessions = Sessions(guard, site.store.database)

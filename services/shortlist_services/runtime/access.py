@@ -45,10 +45,6 @@ class KeyGuard:
     def is_open(self) -> bool:
         return not self._closed
 
-    def hashes(self, need: Scope) -> list[str]:
-        """Of the valid keys that allow this much."""
-        return [key_hash for key_hash, scope in self._scopes.items() if _allows(scope, need)]
-
     def refresh(self) -> None:
         scopes = self._store.keys.scopes()
         self._scopes = scopes or {}

@@ -8,6 +8,7 @@ import numpy as np
 
 from shortlist import limits
 from shortlist.arrays import Doubles, Flags, Keys
+from shortlist.attributes import kind_change_hint
 from shortlist.content.vocabulary import numbers_of, terms_of
 from shortlist.errors import InvalidInputError
 from shortlist.flags import truth_of
@@ -78,7 +79,9 @@ class Column:
         given = {name for name in _ALL_CONDITIONS if getattr(rule, name) not in (None, ())}
         if not given or given - set(suitable):
             kind = f"{self.name!r} is a {self.kind} attribute"
-            raise InvalidInputError(f"{where} needs one or more of {', '.join(suitable)}, and no other, as {kind}.")
+            needs = f"{where} needs one or more of {', '.join(suitable)}, and no other, as {kind}."
+            fitting = [other for other in (Kind.NUMBER, Kind.DATE) if given and given <= set(_CONDITIONS[other])]
+            raise InvalidInputError(f"{needs} {kind_change_hint('item', self.name, fitting[0])}" if fitting else needs)
         try:
             numbers = [*self._values(rule.any_of + rule.none_of), rule.min or 0, rule.max or 0]
         except ValueError:

@@ -13,6 +13,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, func, update
 
 from shortlist.buckets import BucketError, bucket_of
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.scratch import scratch_folder
 from shortlist.store import Store, tables
@@ -41,18 +42,20 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
     with store.models.training_lock(), _working_copy(folder, store.settings.home) as (source, scratch):
         saved, new_uuid = Counters.read(source), str(uuid4())
         _copy_bundles(folder / BUNDLES, scratch / "new", saved.store_uuid, new_uuid)
-        old_uuid = store.head().store_uuid
+        old_uuid, shelf = store.head().store_uuid, Shelf(store.settings)
+        replaced = shelf.own_folders(old_uuid)
         with _undone_unless_committed(store, new_uuid) as undo:
             if bucket := bucket_of(store.settings, new_uuid):
                 bucket.check_bucket()
                 undo.callback(_clear_bucket, store, new_uuid)
+                shelf.claim_in_bucket(new_uuid, [int(bundle.name) for bundle in _bundles_in(scratch / "new")])
                 bucket.upload_folder(scratch / "new")
             with writing(store.database) as write:
                 _check_replaceable(write.counters, force)
                 restored = _replace_contents(write, source, saved, new_uuid)
                 # Before the commit, so that a service that sees the new registry finds its bundles.
-                _swap_bundles(store.settings.bundles, scratch / "new", scratch / "old", undo)
-        _clear_bucket(store, old_uuid)
+                _swap_bundles(shelf, replaced, scratch / "new", scratch / "old", undo)
+        shelf.give_up(old_uuid)
     store.database.after_loading()
     return restored
 
@@ -127,13 +130,16 @@ def _copy_bundles(saved: Path, copies: Path, old_uuid: str, new_uuid: str) -> No
     sync(copies)
 
 
-def _swap_bundles(bundles: Path, new: Path, old: Path, undo: ExitStack) -> None:
-    old.mkdir()
-    bundles.mkdir(exist_ok=True)
-    moves = [(bundle, old) for bundle in _bundles_in(bundles)] + [(bundle, bundles) for bundle in _bundles_in(new)]
-    for bundle, destination in moves:
-        shutil.move(bundle, destination / bundle.name)
-        undo.callback(shutil.move, destination / bundle.name, bundle)
+def _swap_bundles(shelf: Shelf, replaced: list[Path], new: Path, old: Path, undo: ExitStack) -> None:
+    def move(bundle: Path, destination: Path) -> None:
+        destination.parent.mkdir(exist_ok=True)
+        shutil.move(bundle, destination)
+        undo.callback(shutil.move, destination, bundle)
+
+    for bundle in replaced:
+        move(bundle, old / bundle.name)
+    for bundle in _bundles_in(new):
+        move(bundle, shelf.free_folder(int(bundle.name)))
 
 
 def _clear_bucket(store: Store, store_uuid: str) -> None:

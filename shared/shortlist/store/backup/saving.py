@@ -6,7 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.buckets import Place, bucket_of
+from shortlist.buckets import Place
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import InvalidInputError
 from shortlist.scratch import scratch_folder
 from shortlist.store import Store, tables
@@ -14,7 +15,6 @@ from shortlist.store.backup.folder import BUNDLES, replace_tables, seal
 from shortlist.store.migrations import migrate
 from shortlist.store.models import read_registry
 from shortlist.store.sqlite import WRITE_LOCK, SqliteDatabase
-from shortlist.store.writing import Counters
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +41,9 @@ def back_up(store: Store, folder: Path) -> Saved:
 def _copy(store: Store, folder: Path) -> Saved:
     with store.database.reading() as source, closing(SqliteDatabase(folder)) as copy:
         # Bundles first, because a trainer may prune one while the tables are being copied.
-        versions = [model.version for model in read_registry(source).models]
-        bundles, bucket = store.settings.bundles, bucket_of(store.settings, Counters.read(source).store_uuid)
-        copied = [version for version in versions if _copy_bundle(bundles, bucket, folder / BUNDLES, version)]
+        shelf = Shelf(store.settings)
+        versions = {model.version: shelf.places(model) for model in read_registry(source).models}
+        copied = [one for one, places in versions.items() if _copy_bundle(*places, folder / BUNDLES / str(one))]
         migrate(copy)
         with copy.writing() as target:
             saved = [table for table in tables.metadata.sorted_tables if table is not tables.console_sessions]
@@ -52,12 +52,11 @@ def _copy(store: Store, folder: Path) -> Saved:
     return Saved(copied, [version for version in versions if version not in copied])
 
 
-def _copy_bundle(bundles: Path, bucket: Place | None, copies: Path, version: int) -> bool:
-    bundle, copy = bundles / str(version), copies / str(version)
+def _copy_bundle(bundle: Path, origin: Place | None, copy: Path) -> bool:
     try:
-        if bucket and (bucket / version).download_folder(copy):
+        if origin and origin.download_folder(copy):
             return True
-        if bucket and not (bundle / "manifest.json").exists():
+        if origin and not (bundle / "manifest.json").exists():
             return False  # A service's copy has only the files that it needs.
         shutil.copytree(bundle, copy)
     except OSError:
