@@ -11,7 +11,7 @@ import grpc
 
 from shortlist.errors import ShortlistError
 from shortlist.settings import Settings, load_settings
-from shortlist_services.plan import STAGE_ROLES, Role, address_of
+from shortlist_services.plan import READINESS, STAGE_ROLES, Role, address_of
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import channel_to, is_serving
 
@@ -32,7 +32,7 @@ def is_healthy(role: Role, settings: Settings) -> bool:
     if ipaddress.ip_address(listener.host).is_unspecified:
         listener = Listener("127.0.0.1", listener.port)
     with channel_to(listener.address, tls) as channel:
-        return is_serving(channel, "", TIMEOUT_SECONDS)
+        return is_serving(channel, READINESS, TIMEOUT_SECONDS)
 
 
 def main() -> None:

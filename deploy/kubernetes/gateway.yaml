@@ -17,9 +17,9 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: http, containerPort: 8080}
           startupProbe:
-            grpc: {port: 50051}
+            grpc: {port: 50051, service: shortlist.Readiness}
           readinessProbe:
-            grpc: {port: 50051}
+            grpc: {port: 50051, service: shortlist.Readiness}
           resources:
             requests: {memory: 512Mi}
             limits: {memory: 2Gi}

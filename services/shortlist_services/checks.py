@@ -15,7 +15,7 @@ from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.writability import is_disk_full, is_read_only
 from shortlist.times import to_datetime, wall_clock
-from shortlist_services.plan import STAGE_ROLES, health_name
+from shortlist_services.plan import READINESS, STAGE_ROLES, health_name
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import channel_to, is_serving
 
@@ -59,7 +59,7 @@ def check_services(settings: Settings, address: str | None = None) -> Iterator[C
     address = address or _own_gateway(settings)
     with channel_to(address, settings.serving.tls) as channel:
         try:
-            serving = is_serving(channel, "", ANSWER_SECONDS)
+            serving = is_serving(channel, READINESS, ANSWER_SECONDS)
         except grpc.RpcError:
             cure = "Start it with `shortlist serve`, or give its --address and check the [serving.tls] settings."
             yield Check("gateway", f"Nothing answers at {address}.", cure)

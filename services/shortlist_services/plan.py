@@ -45,6 +45,10 @@ def address_of(role: Role, settings: Settings) -> str:
     return str(getattr(settings.serving, f"{role}_address"))
 
 
+READINESS = "shortlist.Readiness"
+"""The name under which health says whether to send calls here. It stays up with every item hidden, for the cure's sake."""
+
+
 def health_name(role: Role) -> str:
     """The name under which a gateway's health service reports one of the `STAGE_ROLES`."""
     return f"shortlist.internal.v1.{role.title()}"

@@ -19,7 +19,7 @@ from shortlist_services.features.service import feature_service
 from shortlist_services.features.writes import writes_to
 from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.gateway.service import gateway_service
-from shortlist_services.plan import STAGE_ROLES, Plan, Role, address_of, health_name
+from shortlist_services.plan import READINESS, STAGE_ROLES, Plan, Role, address_of, health_name
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
 from shortlist_services.runtime.access import KEY_REFRESH_SECONDS, Guard, KeyGuard, SecretGuard
@@ -107,7 +107,7 @@ class Worker:
         site = Site(self._store, self._replica, self._stages, traffic, Reports(partial(report, self._store)))
         console = Console(site, guard)
         closing(console.close)
-        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.is_ready, console.routes())
+        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.is_healthy, console.routes())
         server = HttpServer(app, listener, serving)
         closing(server.close)
         self.http_url = replace(self._plan, http=replace(listener, port=server.port)).http_url
@@ -158,7 +158,8 @@ class Worker:
     def _report(self) -> None:
         """A gateway also tells how it finds each of its peers, but stays healthy without them."""
         for name in ("", self.endpoint.service.name):
-            self._server.report(name, self._replica.is_ready)
+            self._server.report(name, self._replica.is_healthy if self._plan.public else self._replica.is_ready)
+        self._server.report(READINESS, self._replica.is_ready)
         for role, peer in self._peers.items():
             self._server.report(health_name(role), peer.healthy)
         if self.watcher.metrics:

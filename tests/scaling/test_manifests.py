@@ -8,7 +8,7 @@ import typer.main
 
 from shortlist.settings import load_settings
 from shortlist_cli.main import app
-from shortlist_services.plan import address_of
+from shortlist_services.plan import READINESS, address_of
 from tests.scaling.manifests import SERVICES, STAGES, container, of_kind, pods, resources, variables
 
 pytestmark = pytest.mark.slow
@@ -56,12 +56,12 @@ def test_a_service_is_probed_and_found_where_it_listens_and_scales(name, tmp_pat
     for variable, value in variables(name).items():
         monkeypatch.setenv(variable, value)
     settings, own, service = load_settings(tmp_path), container(name), of_kind("Service")[name]["spec"]
-    port = grpc_port(name)
+    port, readiness = grpc_port(name), {"service": READINESS} if name == "gateway" else {}
     if name in STAGES:
         assert address_of(name, settings) == f"dns:///{name}:{port}"
     else:
         assert settings.serving.port == port
-    assert own["startupProbe"]["grpc"] == own["readinessProbe"]["grpc"] == {"port": port}
+    assert own["startupProbe"]["grpc"] == own["readinessProbe"]["grpc"] == {"port": port} | readiness
     assert (service["clusterIP"], service["ports"][0]["port"]) == ("None", port)
     assert [pod for pod in pods() if selects({"matchLabels": service["selector"]}, pod)] == [name]
     scaler = of_kind("HorizontalPodAutoscaler")[name]["spec"]

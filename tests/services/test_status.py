@@ -2,14 +2,18 @@
 
 import shutil
 
+import grpc
 from pydantic import SecretStr
 from typer.testing import CliRunner
 
+from shortlist.client import Item
 from shortlist.records import ItemChange
 from shortlist.store import Store
 from shortlist_cli.main import app
 from shortlist_services.checks import check_store
+from shortlist_services.plan import READINESS
 from shortlist_services.runtime.listening import Listener
+from shortlist_services.runtime.peer import is_serving
 from tests.support.bundles import republish
 from tests.support.http import session
 from tests.support.servers import Deployment, eventually
@@ -84,7 +88,7 @@ def test_a_version_that_was_held_back_is_wrong_and_is_a_metric_until_it_is_overr
         eventually(lambda: gauge() == 0)
 
 
-def test_a_full_disk_fails_health_and_hidden_items_leave_the_way_open_for_their_cure(trained, monkeypatch):
+def test_a_full_disk_and_hidden_items_fail_health_but_the_way_stays_open_for_an_upsert(trained, monkeypatch):
     with Store.open(trained) as store, Deployment(trained, http=True) as deployment, session(deployment.url) as web:
         with monkeypatch.context() as patch:
             full = shutil.disk_usage(trained.home)._replace(free=0)
@@ -98,7 +102,11 @@ def test_a_full_disk_fails_health_and_hidden_items_leave_the_way_open_for_their_
         assert not deployment.client.recommend("toys-fan-1").items
         metrics = deployment.gateway.watcher.metrics.registry
         assert metrics.get_sample_value("shortlist_empty_lists_total", {"service": "gateway"}) == 1
-        assert web.get("/healthz").status_code == 200
+        assert web.get("/healthz").status_code == 503
+        with grpc.insecure_channel(deployment.address) as channel:
+            eventually(lambda: [is_serving(channel, name, 5) for name in ("", READINESS)] == [False, True])
+        deployment.client.upsert_items([Item(item_id="toys-0", hidden=False)])
+        eventually(lambda: web.get("/healthz").status_code == 200)
 
 
 def test_a_postgres_that_takes_no_writes_is_named(settings, postgres_url):

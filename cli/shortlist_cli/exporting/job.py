@@ -19,7 +19,7 @@ from shortlist_cli.exporting.audience import Audience
 from shortlist_cli.exporting.lists import Lists, list_job
 from shortlist_cli.exporting.table import ListTable
 from shortlist_cli.files.writers import write_rekko_answer, write_table
-from shortlist_cli.output import counting
+from shortlist_cli.output import counting, note
 
 
 def read_request(path: Path | None, count: int | None) -> ListQuery:
@@ -49,7 +49,10 @@ def export_lists(
 
     `on_empty` is called if there are no rows, before the file is put in place.
     """
-    version = recommender.recommend(query).model_version  # A wrong request fails here, even with no users.
+    trial = recommender.recommend(query)  # A wrong request fails here, even with no users.
+    version = trial.model_version
+    for warning in trial.warnings:
+        note(f"Warning: {warning}")
     table = ListTable(store, attributes, query.explain)
     totals = Counter(users=0, rows=0, not_personal=0, model_version=version)
 

@@ -22,6 +22,7 @@ from shortlist.settings import Settings
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist.store.writability import is_disk_full
+from shortlist.times import wall_clock
 
 logger = logging.getLogger(__name__)
 
@@ -65,13 +66,17 @@ class Replica:
 
     @property
     def is_ready(self) -> bool:
-        """In step with a store that has room for writes, and with a model loaded unless there is none yet.
-
-        A catalogue with every item hidden is ready: a load balancer would cut off the upsert that shows them again.
-        """
+        """In step with a store that has room for writes, and with a model loaded unless there is none yet."""
         if self._store.settings.database_url is None and is_disk_full(self._store.settings.home):
             return False
         return self._following.is_current and not any(versions.is_stranded for versions in self._needed)
+
+    @property
+    def is_healthy(self) -> bool:
+        """Ready, and with some item to recommend, unless there is no model or no catalogue here."""
+        view = self._following.view
+        has_items = view is not None and view.registry.active is not None and view.catalogue.size > 0
+        return self.is_ready and not (view and has_items and not view.catalogue.allowed(wall_clock()).any())
 
     @property
     def registry(self) -> Registry:
