@@ -46,7 +46,7 @@ def address_of(role: Role, settings: Settings) -> str:
 
 
 READINESS = "shortlist.Readiness"
-"""The name under which health says whether to send calls here. It stays up with every item hidden, for the cure's sake."""
+"""The name under which health says whether to send calls here. With every item hidden, upserts must still come."""
 
 
 def health_name(role: Role) -> str:
