@@ -1,36 +1,45 @@
-"""Log time: the time of the events, with long stretches that are empty or nearly empty taken out.
+"""Log time: the time of the events, which stands still while next to nothing happens.
 
 Every age, decay and window is in log time, and "now" is the newest log time. So an export that ended years ago
-serves well today, and still does after a tester's clicks or live traffic have joined it. A clock depends only on which
-events it was given, never on their order.
+serves well today, and still does after a tester's clicks or live traffic have joined it.
+
+Time is paid for by *strong* events: those of a goal type, and any consumption. Each earns credit for a few times as
+long as such an event has taken so far, and passing time spends it. Little credit can be saved up, so a weekend is
+covered and an idle month is not. A clock depends only on which events it was given, never on their order.
 """
 
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
-from shortlist.arrays import Array, Floats, Times
-from shortlist.times import SECOND, wall_clock
+from shortlist.arrays import Floats, Times
+from shortlist.kernels import kernel
+from shortlist.times import wall_clock
 
-_PERIODS_PER_HORIZON = 8
-"""Events are counted by period. A period with few of them is quiet, and any other is busy."""
+_PERIODS_PER_HORIZON = 16
+"""Events are counted by period, and pay only for later periods. So one that arrives in order retimes no other."""
 
-_USUAL_SHARE = 0.75
-"""The usual count and gap hold for this share of the events, so that neither a trickle nor a rush sets them."""
+_CREDIT_PER_EVENT = 4
+"""In average times between events. Log time keeps up until trade falls below a quarter of its average."""
 
-_QUIET_DIVISOR = 30
-"""A quiet period has this many times fewer events than usual. A shop's low season has more, and must age its lists."""
+_MAX_CREDIT_HORIZONS = 1 / 4
+_MAX_CREDIT_GAPS = 2
+"""The larger of these can be saved up. So no window is left nearly empty, and the gaps of a monthly log stay."""
 
-_MIN_USUAL_EVENTS = 5
-"""Where a period usually has fewer events, a single one is no trickle."""
+_LONG_GAP = 0.75
+"""The quantile of gaps, by events, that counts as a long but usual one. A trickle has too few events to set it."""
 
-_MAX_QUIET_HORIZONS = 0.75
-_MAX_QUIET_GAPS = 10
-"""A quiet stretch is taken out when it is longer than both. So nights stay, and no window is left nearly empty."""
+_FULL_PERIOD = 0.9
+"""A period counts for no more events than this quantile of periods has, so that a rush does not set the average."""
 
 _MAX_HORIZONS_AHEAD = 1 / 16
 """An event that is dated this far past the wall clock counts at once. It gains at most twofold in the fastest decay."""
+
+_Integers = Annotated[
+    np.ndarray, BeforeValidator(lambda given: np.asarray(given, np.int64)), PlainSerializer(lambda held: held.tolist())
+]
 
 
 def counted_until(horizon: int) -> int:
@@ -41,68 +50,60 @@ def counted_until(horizon: int) -> int:
 class Clock(BaseModel):
     """Maps timestamps to log time."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
 
     horizon: int
     oldest: int
     newest: int
-    usual_gap: int
-    """What a stretch that is taken out shrinks to."""
-    longest_gap: int
-    """The longest quiet stretch that stays."""
-    busy_events: int = 0
-    """How many events make a period busy. 0 in a bundle of format 1, whose clock must be built again."""
-    spans: tuple[tuple[int, int, int], ...] = ()
-    """The first time, last time and events (up to `busy_events`) of each busy run, and of each quiet period outside."""
+    max_credit: int = 0
+    """0 in a bundle of format 1, whose clock must be built again."""
+    max_count: int = 0
+    periods: _Integers = np.empty(0, np.int64)
+    """The numbers of the periods that have strong events, in order."""
+    counts: _Integers = np.empty(0, np.int64)
+    """How many strong events each has, up to `max_count`."""
     is_complete: bool = False
     """Whether it holds every event of the log that it was built from, none of them having been dated too far ahead."""
 
     @classmethod
-    def of(cls, times: Times, horizon: int) -> "Clock":
-        """Build the clock of a log from the sorted times of all its events."""
-        counted = times[: times.searchsorted(max(counted_until(horizon), times[0]), side="right")]
-        usual_gap, long_gap = _usual_gaps(counted)
-        empty = cls(
+    def of(cls, times: Times, strong_times: Times, horizon: int) -> "Clock":
+        """Build the clock of a log from the sorted times of all its events, and of the strong ones."""
+        until = max(counted_until(horizon), times[0])
+        counted, strong = (some[: some.searchsorted(until, side="right")] for some in (times, strong_times))
+        periods, counts = _runs(strong // _period_of(horizon))
+        max_count = int(np.quantile(counts, _FULL_PERIOD, method="lower")) if len(counts) else 1
+        return cls(
             horizon=horizon,
             oldest=int(counted[0]),
-            newest=int(counted[0]),
-            usual_gap=usual_gap,
-            longest_gap=max(int(horizon * _MAX_QUIET_HORIZONS), _MAX_QUIET_GAPS * long_gap),
-            busy_events=_busy_events(counted // _period_of(horizon)),
+            newest=int(counted[-1]),
+            max_credit=max(int(horizon * _MAX_CREDIT_HORIZONS), _MAX_CREDIT_GAPS * _long_gap(strong)),
+            max_count=max_count,
+            periods=periods,
+            counts=np.minimum(counts, max_count),
             is_complete=len(counted) == len(times),
         )
-        return empty.with_events(counted)
 
-    def without_events(self) -> "Clock":
-        """Return a clock with the same idea of what is usual, to which a log can be added afresh."""
-        return self._with(spans=())
+    def restarted(self, times: Times, strong_times: Times) -> "Clock":
+        """Return a clock with the same limits, and with only these events, of which there must be some."""
+        first = int(times[0])
+        return self._with(oldest=first, newest=first, periods=[], counts=[]).with_events(times, strong_times)
 
-    def with_events(self, times: Times) -> "Clock":
-        """Return the clock once events at these times have been added."""
-        if not len(times):
-            return self
-        times, period = np.sort(times), _period_of(self.horizon)
-        starts = _starts_of_runs(times // period)
-        ends = np.append(starts[1:], len(times))
-        added = np.column_stack([times[starts], times[ends - 1], ends - starts])
-        spans = self._with_busy_runs_joined(_united(np.concatenate([self._spans, added]), period))
-        return self._with(oldest=int(spans[0, 0]), newest=int(spans[-1, 1]), spans=spans.tolist())
+    def with_events(self, times: Times, strong_times: Times) -> "Clock":
+        """Return the clock once events at these times have been added, of which some are strong."""
+        added, added_counts = _runs(np.sort(strong_times // _period_of(self.horizon)))
+        periods, rows = np.unique(np.concatenate([self.periods, added]), return_inverse=True)
+        counts = np.bincount(rows, np.concatenate([self.counts, added_counts]))
+        oldest, newest = int(times.min(initial=self.oldest)), int(times.max(initial=self.newest))
+        return self._with(oldest=oldest, newest=newest, periods=periods, counts=np.minimum(counts, self.max_count))
 
     def keeps_times_of(self, earlier: "Clock") -> bool:
         """Whether every event of an earlier clock still has the log time that it had."""
-        edges = np.concatenate([earlier._spans[:, :2].ravel(), *(clock._corners[0] for clock in (self, earlier))])
-        edges = edges[(earlier.oldest <= edges) & (edges <= earlier.newest)]
-        return np.array_equal(self.log_time(edges), earlier.log_time(edges))
+        corners = np.concatenate([[earlier.oldest, earlier.newest], self._stops[0], earlier._stops[0]])
+        corners = corners[(earlier.oldest <= corners) & (corners <= earlier.newest)]
+        return np.array_equal(self.log_time(corners), earlier.log_time(corners))
 
     def log_time(self, moments: Times) -> Times:
-        corners, removed = self._corners
-        if not len(corners):
-            return moments
-        # Exact in integers: a float could not hold the microseconds of every century.
-        passed = corners.searchsorted(moments, side="right")
-        within = np.where(passed % 2 == 1, moments - corners[passed - 1], 0)
-        log_times: Times = moments - removed[passed // 2] - within
-        return log_times
+        return _log_times(np.ascontiguousarray(moments), *self._stops)
 
     def ages(self, moments: Times) -> Floats:
         """Return how many horizons ago each moment was. One that is ahead of the log has age 0."""
@@ -111,8 +112,10 @@ class Clock(BaseModel):
         return np.maximum(ages, 0, out=ages)
 
     def moment_before(self, duration: int) -> int:
-        """Return the latest timestamp that lies this much log time before now."""
-        corners, removed = self._corners
+        """Return the latest timestamp, up to the newest event's, that lies this much log time before now."""
+        if not duration:
+            return self.newest
+        corners, removed = self._stops
         target = self.now - duration
         return target + int(removed[self.log_time(corners[::2]).searchsorted(target, side="right")])
 
@@ -126,27 +129,10 @@ class Clock(BaseModel):
         return self.now - self.oldest
 
     @cached_property
-    def _spans(self) -> Times:
-        return np.array(self.spans, np.int64).reshape(-1, 3)
-
-    @cached_property
-    def _corners(self) -> tuple[Times, Times]:
-        """The moments at which log time stops and starts again, in turn, and how much is taken out before each stop."""
-        busy = self._spans[self._spans[:, 2] >= self.busy_events]
-        quiet = np.array([self.oldest, *busy[:, :2].ravel(), self.newest] if len(busy) else [], np.int64).reshape(-1, 2)
-        stops = quiet[quiet[:, 1] - quiet[:, 0] > self.longest_gap] + [self.usual_gap, 0]
-        return stops.ravel().astype(np.int64), np.cumsum(np.append(0, stops[:, 1] - stops[:, 0]))
-
-    def _with_busy_runs_joined(self, spans: Times) -> Times:
-        """Join busy spans over the quiet stretches that stay. No later event could get such a stretch taken out."""
-        busy = np.flatnonzero(spans[:, 2] >= self.busy_events)
-        is_near = spans[busy[1:], 0] - spans[busy[:-1], 1] <= self.longest_gap
-        joins = np.zeros(len(spans) + 1, np.int64)
-        joins[busy[:-1][is_near] + 1] += 1
-        joins[busy[1:][is_near] + 1] -= 1
-        joined = _reduced(spans, np.flatnonzero(np.cumsum(joins[:-1]) == 0))
-        joined[:, 2] = np.minimum(joined[:, 2], self.busy_events)
-        return joined
+    def _stops(self) -> tuple[Times, Times]:
+        """The moments at which log time stops and starts again, in turn, and how much is lost before each stop."""
+        corners = _corners(self.periods, self.counts, _period_of(self.horizon), self.max_credit)
+        return corners, np.cumsum(np.append(0, corners[1::2] - corners[:-1:2]))
 
     def _with(self, **changes: object) -> "Clock":
         # `model_copy` would carry the cached properties along.
@@ -157,33 +143,44 @@ def _period_of(horizon: int) -> int:
     return max(horizon // _PERIODS_PER_HORIZON, 1)
 
 
-def _starts_of_runs(values: Array) -> Array:
-    return np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+def _runs(values: Times) -> tuple[Times, Times]:
+    """Return the distinct ones of sorted values, and how often each comes."""
+    starts = np.flatnonzero(np.diff(values, prepend=values[:1] - 1))
+    return values[starts], np.diff(starts, append=len(values))
 
 
-def _usual_gaps(times: Times) -> tuple[int, int]:
-    """Return the median and a long gap between distinct times. Each gap counts once for every event at its end."""
-    starts = _starts_of_runs(times)
-    if len(starts) == 1:
-        return SECOND, SECOND
-    gaps = np.diff(times[starts]).repeat(np.diff(starts[1:], append=len(times)))
-    usual, long = np.quantile(gaps, [0.5, _USUAL_SHARE], method="lower", overwrite_input=True).tolist()
-    return usual, long
+def _long_gap(times: Times) -> int:
+    """Return a long but usual gap between distinct times. Each gap counts once for every event at its end."""
+    distinct, counts = _runs(times)
+    if len(distinct) < 2:
+        return 0
+    return int(np.quantile(np.diff(distinct).repeat(counts[1:]), _LONG_GAP, method="lower", overwrite_input=True))
 
 
-def _busy_events(periods: Times) -> int:
-    counts = np.diff(_starts_of_runs(periods), append=len(periods))
-    usual = int(np.quantile(counts, 1 - _USUAL_SHARE, weights=counts, method="inverted_cdf"))
-    return max(usual // _QUIET_DIVISOR, 2) if usual >= _MIN_USUAL_EVENTS else 1
+@kernel
+def _corners(periods: Times, counts: Times, period: int, max_credit: int) -> Times:
+    """Return the moments at which log time stops and starts again, in turn. The last stop has no end."""
+    corners, filled = np.empty(2 * len(periods), np.int64), 0
+    credit, elapsed, events = max_credit, max_credit, 0
+    for row, count in enumerate(counts):
+        end, events = (periods[row] + 1) * period, events + count
+        credit = int(min(credit + _CREDIT_PER_EVENT * count * (elapsed / events), max_credit + period))
+        if row + 1 == len(periods):
+            corners[filled] = end + credit
+            return corners[: filled + 1]
+        next_end = (periods[row + 1] + 1) * period
+        spent = min(credit, next_end - end)
+        if end + spent < next_end:
+            corners[filled], corners[filled + 1] = end + spent, next_end
+            filled += 2
+        credit, elapsed = credit - spent, elapsed + spent
+    return corners
 
 
-def _united(spans: Times, period: int) -> Times:
-    """Sort spans, and make one of those that share a period."""
-    spans = spans[np.argsort(spans[:, 0], kind="stable")]
-    reached = np.maximum.accumulate(spans[:, 1]) // period
-    return _reduced(spans, np.flatnonzero(np.append(True, spans[1:, 0] // period > reached[:-1])))
-
-
-def _reduced(spans: Times, starts: Array) -> Times:
-    lasts, counts = np.maximum.reduceat(spans[:, 1], starts), np.add.reduceat(spans[:, 2], starts)
-    return np.column_stack([spans[starts, 0], lasts, counts])
+@kernel
+def _log_times(moments: Times, corners: Times, removed: Times) -> Times:
+    log_times = np.empty(len(moments), np.int64)
+    for row, moment in enumerate(moments):
+        passed = np.searchsorted(corners, moment, side="right")
+        log_times[row] = (corners[passed - 1] if passed % 2 else moment) - removed[passed // 2]
+    return log_times

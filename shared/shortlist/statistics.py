@@ -76,7 +76,7 @@ class ItemStatistics:
         after = before.copy()
         # Adding goes first, because an item's count of events says whether it has ages yet.
         for part, sign in [(added, 1.0), *([(removed, -1.0)] if removed else [])]:
-            log_times = clock.log_time(np.ascontiguousarray(part.log.events["time"]))
+            log_times = clock.log_time(part.log.events["time"])
             _add(
                 part.log.offsets,
                 part.log.events,

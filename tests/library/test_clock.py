@@ -10,60 +10,72 @@ from shortlist.times import DAY, HOUR, MINUTE, wall_clock
 
 HOURLY = np.arange(2_000) * HOUR
 DATES_ONLY = np.arange(100).repeat(40) * DAY
+HORIZON = 14 * DAY
 
 
-def test_a_gap_far_longer_than_the_usual_and_than_the_horizon_shrinks_to_a_usual_one():
-    clock = Clock.of(np.append(HOURLY, HOURLY + HOURLY[-1] + 400 * DAY), 14 * DAY)
-    assert clock.span == 3_999 * HOUR
-    assert clock.moment_before(2_001 * HOUR) == HOURLY[-2]
-    assert clock.moment_before(HOUR) == clock.newest - HOUR
+def clock_of(*parts, horizon=HORIZON):
+    times = np.sort(np.concatenate(parts))
+    return Clock.of(times, times, horizon)
 
 
-def test_a_gap_well_within_the_horizon_stays():
-    assert Clock.of(np.append(HOURLY, HOURLY[-1] + 7 * DAY), 14 * DAY).span == HOURLY[-1] + 7 * DAY
+def test_a_long_gap_shrinks_to_about_a_quarter_of_a_horizon():
+    clock = clock_of(HOURLY, HOURLY + 500 * DAY)
+    assert 0.2 < (clock.span - 2 * HOURLY[-1]) / HORIZON < 0.4
+    assert clock.moment_before(clock.span - HOURLY[-2]) == HOURLY[-2]
+    assert [clock.moment_before(duration) for duration in (0, HOUR)] == [clock.newest, clock.newest - HOUR]
+
+
+def test_weekends_stay():
+    weekdays = HOURLY[HOURLY // DAY % 7 < 5]
+    assert clock_of(weekdays).span == weekdays[-1]
 
 
 def test_the_gaps_of_a_monthly_log_are_usual_though_longer_than_the_horizon():
-    assert Clock.of(np.arange(12) * 30 * DAY, 14 * DAY).span == 330 * DAY
+    assert clock_of(np.arange(12) * 30 * DAY).span == 330 * DAY
 
 
-@pytest.mark.parametrize("log", [HOURLY, DATES_ONLY])
-@pytest.mark.parametrize("days_apart", [3, 13])
-def test_a_trickle_counts_as_little_as_an_empty_stretch(log, days_apart):
-    trickle = log[-1] + np.arange(1, 31) * days_apart * DAY
-    trained = Clock.of(log, 14 * DAY)
-    for clock in trained.with_events(trickle), Clock.of(np.append(log, trickle), 14 * DAY):
-        assert clock.now == trained.now + trained.usual_gap
+@pytest.mark.parametrize("log", [HOURLY.repeat(20), DATES_ONLY.repeat(10)])
+@pytest.mark.parametrize(("days_apart", "each"), [(3, 1), (13, 1), (10, 5)])
+def test_a_trickle_counts_about_as_little_as_an_empty_stretch(log, days_apart, each):
+    trickle = log[-1] + np.arange(1, 31).repeat(each) * days_apart * DAY
+    trained, empty = clock_of(log), clock_of(log, trickle[-1:])
+    for clock in trained.with_events(trickle, trickle), clock_of(log, trickle):
+        assert clock.now - empty.now < 0.15 * HORIZON
+    assert trained.with_events(trickle, trickle).keeps_times_of(trained)
 
 
-def test_a_low_season_at_a_tenth_of_the_usual_trade_ages_the_log():
+def test_a_low_season_ages_the_log_and_so_does_a_lasting_fall():
     high = np.arange(0, 90 * DAY, 10 * MINUTE)
-    times = np.append(high, high[-1] + np.arange(1, 2_000) * 100 * MINUTE)
-    assert Clock.of(times, 14 * DAY).span == times[-1]
+    assert clock_of(high, high[-1] + np.arange(1, 4_000) * 30 * MINUTE).span > 172 * DAY
+    assert clock_of(high, high[-1] + np.arange(1, 2_000) * 500 * MINUTE).span > 90 * DAY + 4 * HORIZON
+
+
+def test_neither_later_growth_nor_one_rush_shrinks_the_rest():
+    year = np.arange(0, 365 * DAY, HOUR)
+    for more in np.arange(344 * DAY, year[-1], MINUTE // 4), np.zeros(100_000, np.int64):
+        assert clock_of(year, more).span == year[-1]
+
+
+def test_weak_events_do_not_keep_time_going():
+    views = HOURLY[-1] + HOURLY
+    assert clock_of(HOURLY).with_events(views, views[:0]).span < HOURLY[-1] + 0.4 * HORIZON
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
-@given(
-    st.lists(st.sampled_from([0, 1, HOUR, DAY, 6 * DAY, 30 * DAY, 300 * DAY]), min_size=1, max_size=30), st.randoms()
-)
+@given(st.lists(st.sampled_from([0, 1, HOUR, DAY, 6 * DAY, 300 * DAY]), min_size=1, max_size=30), st.randoms())
 def test_a_clock_does_not_depend_on_the_order_or_batching_of_events(gaps, random):
-    trained, later = Clock.of(HOURLY, 14 * DAY), (np.cumsum(gaps) - 20 * DAY + random.choice([0, HOURLY[-1]])).tolist()
-    at_once, followed, known = trained.with_events(np.array(later)), trained, HOURLY
-    for moment in random.sample(later, len(later)):
-        before, followed = followed, followed.with_events(np.array([moment]))
+    trained, later = clock_of(HOURLY), np.cumsum(gaps) - 20 * DAY + random.choice([0, HOURLY[-1]])
+    at_once, followed, known = trained.with_events(later, later), trained, HOURLY
+    for moment in np.array(random.sample(later.tolist(), len(later)))[:, None]:
+        before, followed = followed, followed.with_events(moment, moment)
         if followed.keeps_times_of(before):
             assert (followed.log_time(known) == before.log_time(known)).all()
         known = np.append(known, moment)
-    assert followed.model_dump() == at_once.model_dump() == trained.without_events().with_events(known).model_dump()
+    assert followed.model_dump() == at_once.model_dump() == trained.restarted(known, known).model_dump()
     assert (np.diff(followed.ages(np.sort(known))) <= 0).all()
-
-
-def test_events_that_come_in_order_at_the_usual_pace_retime_nothing():
-    trained = Clock.of(HOURLY[:1_000], 14 * DAY)
-    assert trained.with_events(HOURLY[1_000:]).keeps_times_of(trained)
 
 
 def test_an_event_dated_far_ahead_does_not_move_the_clock():
     times = wall_clock() - np.arange(100, 0, -1) * HOUR
-    clock = Clock.of(np.append(times, wall_clock() + DAY), horizon=HOUR)
+    clock = clock_of(times, [wall_clock() + DAY], horizon=HOUR)
     assert (clock.newest, clock.is_complete) == (times[-1], False)

@@ -42,7 +42,7 @@ def interpreter_for(goal=("purchase", "rating", "watch"), **fields):
     recipe = Recipe(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
     content = ItemContent.empty(recipe.items).with_room(len(ITEMS))
     content.write(ItemRows(np.arange(len(ITEMS)), *[None] * 6, ITEMS), recipe.items, recipe.signals.watch)
-    clock = Clock.of(np.arange(NOW + 1) * DAY, recipe.task.horizon)
+    clock = Clock.of(*[np.arange(NOW + 1) * DAY] * 2, recipe.task.horizon)
     return Interpreter(recipe, Meanings(recipe, TYPES), clock, content, len(ITEMS))
 
 

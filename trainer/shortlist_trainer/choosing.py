@@ -16,7 +16,7 @@ from shortlist.recipe import Goal, Task
 from shortlist.records import Snapshot
 from shortlist.settings import Settings
 from shortlist.signals.calibration import Calibration
-from shortlist.signals.meanings import check_goal, is_goal_type
+from shortlist.signals.meanings import check_goal, is_goal_type, strong_times
 from shortlist.signals.visits import VISIT_PAUSE
 from shortlist.times import DAY, HOUR, parse_duration
 
@@ -57,7 +57,10 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
     counts = {name: count for name, count in counts.items() if count}
     kept, sample = _remembered(latest, counts), _sample(snapshot.log)
     goal = _checked(given.goal, counts, settings) if given.goal else kept.get("goal") or _goal(counts, settings)
-    horizon = parse_duration(given.horizon) if given.horizon else kept.get("horizon") or _horizon(sample, moments)
+    strong = np.sort(strong_times(snapshot.log, names, goal, settings.signals))
+    horizon = parse_duration(given.horizon) if given.horizon else kept.get("horizon")
+    if horizon is None:
+        horizon = _horizon(sample, Clock.of(moments, strong, _HORIZONS[-1] // _HORIZONS_A_LOG), strong, events)
     if latest and latest.task.goal != goal:
         kept.pop("repeats", None)
     repeats = given.repeats if given.repeats is not None else kept.get("repeats")
@@ -73,7 +76,7 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
         name for name in counts if not (name in settings.signals.types or is_goal_type(name, goal, settings.signals))
     ]
     notes += [f"The event type {name!r} is {settings.signals.describe(name)}." for name in unknown]
-    fills_windows = Clock.of(moments, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
+    fills_windows = Clock.of(moments, strong, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
     settled_at = latest.task_settled_at if latest and kept else events if fills_windows else None
     return Choice(task, settled_at, list(counts), notes)
 
@@ -117,13 +120,12 @@ def _goal(counts: dict[str, int], settings: Settings) -> Goal:
     )
 
 
-def _horizon(log: Log, moments: Times) -> int:
-    clock = Clock.of(moments, _HORIZONS[-1] // _HORIZONS_A_LOG)
+def _horizon(log: Log, clock: Clock, strong: Times, events: int) -> int:
     times = clock.log_time(log.events["time"])
-    span = max(clock.now - np.quantile(times, 0.01), 1)
+    span = max(clock.now - np.quantile(clock.log_time(strong), 0.01), 1)
     pauses = np.diff(times)[np.diff(owners_of(log.offsets)) == 0]
     returns = pauses[pauses > VISIT_PAUSE]
-    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_A_HORIZON / len(moments))
+    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_A_HORIZON / events)
     possible = [horizon for horizon in _HORIZONS if horizon <= span / _HORIZONS_A_LOG] or [_HORIZONS[0]]
     return next((horizon for horizon in possible if horizon >= wanted), possible[-1])
 

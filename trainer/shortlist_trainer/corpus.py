@@ -18,7 +18,7 @@ from shortlist.records import Snapshot
 from shortlist.settings import Settings
 from shortlist.signals.calibration import Calibration
 from shortlist.signals.interpreter import Interpreter
-from shortlist.signals.meanings import Meanings
+from shortlist.signals.meanings import Meanings, strong_times
 from shortlist.statistics import ItemStatistics, Part
 from shortlist.times import HOUR, NO_TIME
 from shortlist_trainer.vocabulary import learn_user_vocabulary, learn_vocabulary
@@ -106,6 +106,11 @@ class Corpus:
         traits[list(attributes)] = tokens
         return traits
 
+    @cached_property
+    def _strong_moments(self) -> Times:
+        types = self.snapshot.schema.event_types
+        return np.sort(strong_times(self.snapshot.log, types, self.recipe.task.goal, self.recipe.signals))
+
     def until(self, cutoff: int) -> Past:
         log = self.snapshot.log
         return self._past(
@@ -124,7 +129,8 @@ class Corpus:
         return on_offer
 
     def _past(self, log: Log, moments: Times) -> Past:
-        clock = Clock.of(moments, self.recipe.task.horizon)
+        strong = self._strong_moments[: self._strong_moments.searchsorted(moments[-1], "right")]
+        clock = Clock.of(moments, strong, self.recipe.task.horizon)
         meanings = Meanings(self.recipe, self.snapshot.schema.event_types)
         interpreter = Interpreter(self.recipe, meanings, clock, self.content, self.catalogue.size)
         return Past(self, log, interpreter, interpreter.signals(log))

@@ -5,7 +5,7 @@ that has just started.
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from shortlist.columns import Item
 from shortlist.log import Log
 from shortlist.records import Head
 from shortlist.signals.calibration import with_running_times
-from shortlist.signals.meanings import Meanings
+from shortlist.signals.meanings import Meanings, strong_times
 from shortlist.statistics import ItemStatistics, Part
 from shortlist.store import Store
 from shortlist.store.histories import Histories, HistoryCache
@@ -43,6 +43,7 @@ class EventFollower:
         self._has_watches = Meanings(self._recipe, bundle.manifest.event_types).has_watches
         if self._has_watches:
             self._running_times, self._durations_revision = bundle.content().running_times.copy(), self._revision
+        self._event_types: Sequence[str] = ()
         self._heavy_users = HistoryCache()
         clock = bundle.clock()
         self._first_origin = clock.now
@@ -68,7 +69,8 @@ class EventFollower:
             head = histories.head()
             if head.store_uuid != self._store_uuid or head.revision < self._revision:
                 return  # The store has been replaced, and this version is about to be loaded anew.
-            meanings = Meanings(self._recipe, histories.event_types())
+            self._event_types = histories.event_types()
+            meanings = Meanings(self._recipe, self._event_types)
             until = max(counted_until(self._recipe.task.horizon), self._counted_until)
             self._has_watches = meanings.has_watches
             if self._has_watches:
@@ -106,7 +108,7 @@ class EventFollower:
         for users, log, is_new in histories.changed(self._revision, due, self._heavy_users):
             times = log.events["time"]
             was_counted, counts = ~is_new & (times <= self._counted_until), times <= until
-            later = clock.with_events(times[counts & ~was_counted])
+            later = clock.with_events(*self._times(log.where(counts & ~was_counted)))
             if not later.keeps_times_of(clock):
                 return False
             added, removed = (self._part(log.where(flags), meanings) for flags in (counts, was_counted))
@@ -119,7 +121,7 @@ class EventFollower:
         """Count every event afresh, a block of users at a time."""
         started, self._is_sound = time.monotonic(), False
         self._waiting, self._heavy_users = {}, HistoryCache()
-        clock = self._new_clock((log.events["time"] for _, log in histories.all()), until)
+        clock = self._new_clock(histories, until)
         statistics = ItemStatistics.empty(self._first_origin)
         for users, log in histories.all():
             statistics = statistics.updated(clock, self._part(log.where(log.events["time"] <= until), meanings))
@@ -128,17 +130,27 @@ class EventFollower:
         took = time.monotonic() - started
         self._rests_until = time.monotonic() + _REST_PER_RECOUNT * took if took > _MIN_RECOUNT_TO_REST_AFTER else 0.0
 
-    def _new_clock(self, blocks: Iterable[Times], until: int) -> Clock:
-        clock = self.current[0]
-        if not clock.busy_events:
-            # A bundle of format 1 does not say how many events are usual, so the events of its time must.
-            blocks = [times.copy() for times in blocks]
-            trained = np.concatenate([[clock.newest], *(times[times < clock.newest] for times in blocks)])
-            clock = Clock.of(np.sort(trained), clock.horizon)
-        clock = clock.without_events()
-        for times in blocks:
-            clock = clock.with_events(times[times <= until])
+    def _new_clock(self, histories: Histories, until: int) -> Clock:
+        clock, is_empty = self.current[0], True
+        if not clock.max_credit:
+            clock = self._clock_as_trained(histories, clock)
+        for _, log in histories.all():
+            times, strong = self._times(log.where(log.events["time"] <= until))
+            if len(times):
+                clock, is_empty = (clock.restarted if is_empty else clock.with_events)(times, strong), False
         return clock
+
+    def _clock_as_trained(self, histories: Histories, old: Clock) -> Clock:
+        """Build the clock of a bundle of format 1 again, from the events of its time."""
+        blocks = [self._times(log.where(log.events["time"] <= old.newest)) for _, log in histories.all()]
+        nothing = np.empty(0, np.int64)
+        times = np.concatenate([[old.newest], *(times for times, _ in blocks)])
+        return Clock.of(np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.horizon)
+
+    def _times(self, log: Log) -> tuple[Times, Times]:
+        """Return the times of all the events, and of the strong ones."""
+        strong = strong_times(log, self._event_types, self._recipe.task.goal, self._recipe.signals)
+        return log.events["time"].copy(), strong
 
     def _part(self, log: Log, meanings: Meanings) -> Part:
         return Part(log, meanings.signals(log, self._running_times))

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Floats, Records
+from shortlist.arrays import Floats, Records, Times
 from shortlist.errors import InvalidInputError
 from shortlist.log import Log
 from shortlist.profile import Profile, mark_of, marks_of
@@ -39,6 +39,17 @@ def check_goal(goal: Goal, signals: SignalSettings) -> None:
                 f"The event type {name!r} speaks against an item, so it cannot be a goal: name another, "
                 f"or give it another meaning under [signals.types.{name}] in shortlist.toml."
             )
+
+
+def strong_times(log: Log, event_types: Sequence[str], goal: Goal, signals: SignalSettings) -> Times:
+    """Return the times of the events that keep log time going: those of a goal type, and any consumption."""
+    roles = [signals.types.get(name, _UNKNOWN).role for name in event_types]
+    is_strong = [
+        role == "consumption" or is_goal_type(name, goal, signals)
+        for name, role in zip(event_types, roles, strict=True)
+    ]
+    times: Times = log.events["time"][np.array(is_strong)[log.events["type"]]]
+    return times
 
 
 class Meanings:
