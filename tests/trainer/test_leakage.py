@@ -64,6 +64,28 @@ def test_numbers_dates_categories_and_tags_from_later_events_are_found_and_hones
     assert {field.name for field in [*vocabulary.term_fields, *vocabulary.number_fields]} == {*honest}
 
 
+@pytest.mark.parametrize(("lift", "weeks"), [(5, [8, 9]), (20, [8, 9]), (8, [5, 6, 7])])
+def test_a_category_in_season_stays_and_a_tag_for_the_best_sellers_of_the_same_log_does_not(settings, lift, weeks):
+    random, size = np.random.default_rng(3), 300
+    appeal, is_xmas = random.lognormal(0, 0.5, size), random.random(size) < 0.25
+    events = []
+    for week in range(10):
+        demand = appeal * np.where(is_xmas & (week in weeks), lift, 1)
+        for item in random.choice(size, 1_000, p=demand / demand.sum()):
+            time = START + int((week + random.random()) * 7 * DAY)
+            events.append(Event(f"user-{random.integers(300)}", str(item), "purchase", time))
+    best = dict(Counter(event.item_id for event in events).most_common(60))
+    items = []
+    for item in range(size):
+        honest = {"category": "xmas" if is_xmas[item] else f"other-{item % 6}", "is_gift": float(is_xmas[item])}
+        items.append(ItemChange(str(item), honest | {"badge": "bestseller" if str(item) in best else "none"}))
+    snapshot = snapshot_of(settings, events, items)
+
+    corpus, _ = prepare(snapshot, settings.changed("training", horizon="7d"))
+
+    assert left_out_of(corpus, snapshot) == ["badge"]
+
+
 def test_training_says_so_and_makes_the_model_that_it_would_without_the_attribute_which_filters_still_see(planted):
     plain = train_on(planted).manifest
     trained = train_on(planted, items=total_sales())

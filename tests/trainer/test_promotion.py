@@ -133,6 +133,12 @@ def test_a_stale_version_gives_way_to_one_that_cannot_be_compared_with_it(plante
     assert active_version(planted) == 3
 
 
+def test_views_do_not_make_a_version_stale_while_the_feed_of_purchases_is_broken(planted):
+    snapshot_of(planted, [replace(one, event_type="view") for one in later_events(days=30, each=6)])
+    assert "too little data for a ranker" in train_with(planted, "ranker", users_per_window=10).held_back
+    assert active_version(planted) == 1
+
+
 def test_a_young_store_with_no_ranker_keeps_advancing(settings):
     events = planted_events(users=20, each=5)
     for version, part in enumerate([events[:2], events[2:90], events[90:]], 1):

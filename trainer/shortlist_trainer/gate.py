@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.manifest import RANKER, Manifest
-from shortlist.records import Snapshot
 from shortlist.settings import Settings
 from shortlist_trainer.comparison import Comparison, compare
+from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.fitting import Fitted, has_method
 from shortlist_trainer.metrics import Estimate
 from shortlist_trainer.promotion import MIN_MEASURED_USERS
@@ -29,7 +29,7 @@ MIN_RECORDED_SHARE = 0.8
 """Of a figure that the active version recorded on its own window. Figures also move from window to window."""
 
 MIN_STALE_SHARE = 0.5
-"""A version is stale after a horizon, once the events since are this share of those in its own last horizon."""
+"""A version is stale after a horizon, once the goal events since are this share of those in its own last horizon."""
 
 
 def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
@@ -38,7 +38,7 @@ def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
     shrinkage, was_undone = _shrinkage(new.manifest, old), snapshot.head.undo_revision > old.revision
     if was_undone and np.count_nonzero(snapshot.log.events["time"] <= active.clock().newest) < old.events:
         # The active version learned from an import since undone, so nothing speaks for keeping it.
-        return None if _is_stale(active, snapshot) else shrinkage
+        return None if _is_stale(active, new.corpus) else shrinkage
     defect = shrinkage or _lost_ranker(new.manifest, old, settings) or _unmeasured(new.manifest, old)
 
     comparison: Comparison | None = None
@@ -51,7 +51,7 @@ def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
             f"its MNAP@20 is {comparison.new.mean():.4f}, clearly below the active version's "
             f"{comparison.active.mean():.4f} on the same recent events ({len(comparison.new):,} users)"
         )
-    if _is_stale(active, snapshot) or (comparison and comparison.is_above(1)):
+    if _is_stale(active, new.corpus) or (comparison and comparison.is_above(1)):
         return None
     if defect or not is_yardstick or was_undone or (comparison and comparison.is_above(MIN_RECORDED_SHARE)):
         return defect
@@ -65,12 +65,15 @@ def _is_yardstick(active: Bundle, new: Fitted) -> bool:
     return (old_task.goal, old_task.repeats) == (task.goal, task.repeats) and attributes.isdisjoint(new.left_out)
 
 
-def _is_stale(active: Bundle, snapshot: Snapshot) -> bool:
-    """Return whether the log has moved on by a horizon since the version was trained, and by more than a trickle."""
-    clock, times = active.clock(), snapshot.log.events["time"]
+def _is_stale(active: Bundle, corpus: Corpus) -> bool:
+    """Return whether goal events have gone on for a horizon since the version was trained, as more than a trickle.
+
+    Other events do not count: views that go on while the feed of purchases is broken give no better version.
+    """
+    clock, times = active.clock(), corpus.snapshot.log.events["time"][corpus.whole.signals["goal"]]
     since = np.count_nonzero(times > clock.newest)
     before = np.count_nonzero(times > clock.moment_before(clock.horizon)) - since
-    return bool(times.max() >= clock.newest + clock.horizon and since >= MIN_STALE_SHARE * before)
+    return bool((times >= clock.newest + clock.horizon).any() and since >= MIN_STALE_SHARE * before)
 
 
 def _shrinkage(new: Manifest, active: Manifest) -> str | None:

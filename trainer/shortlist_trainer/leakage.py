@@ -6,10 +6,14 @@ ranker would lean on it, measure well, and find that it foretells nothing in ser
 To foretell is not enough to be left out: a genre can come into season. An attribute must *follow* a summary of the log
 at some moment, and the events between an earlier cutoff and that moment must explain much of what those before the
 cutoff leave open. What is left out is thus nearly a copy of the item statistics, which the model has anyway.
+
+A category in season follows the sales of that season, so a category, tag or flag must follow a running total, and more
+closely than it follows the sales of any later stretch alone.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -45,6 +49,9 @@ MIN_DEVIATIONS = 3.0
 MAX_EXPLAINED = 0.98
 """A perfect fit counts as this much, since on one or two items it can come by chance."""
 
+_TOTALS = 3
+"""The first summaries are running totals: of events, of goal events and of their quantities."""
+
 _MISSING = 0.5
 """A missing number's place in the catalogue."""
 
@@ -60,6 +67,8 @@ class _History:
     """By moment, summary and item: the item's rank in the summary, with ties sharing a rank."""
     events: Array
     """By moment and item: how many events the item had by then."""
+    goals: Array
+    """By moment and item: how many of those were goal events."""
 
 
 def leaking_attributes(corpus: Corpus, windows: int) -> list[str]:
@@ -112,9 +121,10 @@ def _histories(corpus: Corpus, items: Keys, cutoffs: list[int]) -> tuple[_Histor
 
         events, recent_goals, valued = sums(cells).cumsum(axis=0), sums(cells[goals]), goals & has_value
         quantities = sums(cells[valued], values[valued]).cumsum(axis=0)
-        summaries = [events, recent_goals.cumsum(axis=0), recent_goals, quantities]
+        all_goals = recent_goals.cumsum(axis=0)
+        summaries = [events, all_goals, quantities, recent_goals]
         summaries += [latest(cells, times), latest(cells[goals], times[goals])]
-        return _History(rankdata(np.stack(summaries, axis=1), "dense", axis=2) - 1, events)
+        return _History(rankdata(np.stack(summaries, axis=1), "dense", axis=2) - 1, events, all_goals)
 
     return history(times), history(np.random.default_rng(0).permutation(times))
 
@@ -124,7 +134,7 @@ def _variables(corpus: Corpus, items: Keys, history: _History) -> Iterator[tuple
     vocabulary, content = corpus.recipe.items, corpus.content
     for number, places in zip(vocabulary.number_fields, content.numbers[items].T, strict=True):
         yield number.name, np.where(places == _MISSING, np.nan, places).astype(np.float64)
-    ranks = rankdata(history.ranks[1:].reshape(-1, len(items)), axis=1)
+    ranks = rankdata(history.ranks[1:, :_TOTALS].reshape(-1, len(items)), axis=1)
     for field, first in zip(vocabulary.term_fields, vocabulary.first_columns, strict=False):
         if field.kind is not Kind.TEXT:
             tokens = content.tokens[items, first : first + field.width]
@@ -151,6 +161,10 @@ def _leaks(values: Doubles, real: _History, shuffled: _History) -> bool:
     the shuffled log, and no more than their share of all the events.
     """
     followed = list(_followed(values, real))
+    if len(np.unique(values[~np.isnan(values)])) == 2:
+        followed = [(moment, summary) for moment, summary in followed if summary < _TOTALS]
+        if followed and _is_seasonal(values, real, followed):
+            return False
     for cutoff in range(max((moment for moment, _ in followed), default=0)):
         examined = ~np.isnan(values) & (real.events[cutoff] > 0)
         if examined.sum() < MIN_ITEMS:
@@ -175,6 +189,21 @@ def _followed(values: Doubles, history: _History) -> Iterator[tuple[int, int]]:
             for summary, ranks in enumerate(history.ranks[moment]):
                 if np.var(_monotone_fit(own, ranks[examined])) > MIN_FOLLOWED * np.var(own):
                     yield moment, summary
+
+
+def _is_seasonal(values: Doubles, history: _History, totals: list[tuple[int, int]]) -> bool:
+    """Return whether the events between some two moments tell who has a tag as well as any of the running totals does.
+
+    A season lifts all of its items, weak or strong, so sales from outside it only blur the tag. A tag that was made
+    from a total picks each item by its own sales, so every part of that total helps to tell it.
+    """
+    known = ~np.isnan(values)
+
+    def fit(summary: Array) -> float:
+        return float(np.var(_monotone_fit(values[known], rankdata(summary[known], "dense") - 1)))
+
+    stretches = (end - start for counts in (history.events, history.goals) for start, end in combinations(counts, 2))
+    return max(map(fit, stretches)) + _SMALL >= max(fit(history.ranks[place]) for place in totals)
 
 
 def _explained(values: Doubles, ranks: Array, cutoff: int, later: list[tuple[int, int]]) -> tuple[Doubles, float]:
