@@ -1,12 +1,14 @@
 """A SQLite file that is removed or replaced while it is open."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from shortlist.errors import UnavailableError
 from shortlist.records import Event
-from shortlist.store import Store
+from shortlist.store import Store, sqlite
 from shortlist.store.backup import back_up, restore
 from shortlist.store.sqlite import FILE_NAME
 from tests.store.contents import history
@@ -66,3 +68,39 @@ def test_checkpoints_a_restore_and_a_touch_raise_no_alarm(settings, tmp_path):
         (settings.home / FILE_NAME).touch()
 
         assert store.head() == restored
+
+
+def test_a_file_behind_a_symbolic_link_opens_and_is_watched(settings, tmp_path):
+    Store.open(settings).close()
+    link = settings.home / FILE_NAME
+    link.symlink_to(link.rename(tmp_path / "elsewhere.db"))
+    with Store.open(settings) as store:
+        record(store, "tea")
+        assert history(store, "ann") == ["tea"]
+
+        link.unlink()
+
+        with pytest.raises(UnavailableError, match="removed or replaced"):
+            record(store, "jam")
+
+
+def test_a_copy_made_by_vacuum_into_opens_in_wal_mode(settings, tmp_path):
+    with Store.open(settings) as store, closing(sqlite3.connect(settings.home / FILE_NAME)) as direct:
+        record(store, "tea")
+        direct.execute("VACUUM INTO ?", [str(tmp_path / FILE_NAME)])
+
+    with Store.open(settings.model_copy(update={"home": tmp_path})) as copy:
+        record(copy, "jam")
+
+        assert sorted(history(copy, "ann")) == ["jam", "tea"]
+        assert (tmp_path / f"{FILE_NAME}-wal").exists()
+
+
+def test_a_file_that_goes_while_it_is_opened_is_unavailable(settings, monkeypatch):
+    def watch_too_late(path, connection, watch=sqlite.FileWatch):
+        path.unlink()
+        return watch(path, connection)
+
+    monkeypatch.setattr(sqlite, "FileWatch", watch_too_late)
+    with pytest.raises(UnavailableError, match=FILE_NAME):
+        Store.open(settings)

@@ -31,7 +31,8 @@ class FileWatch:
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         """Takes over the connection. While it is open, SQLite keeps the log's file, and no inode is used again."""
-        self._path, self._log = path, Path(f"{path}-wal")
+        self._path = path
+        self._log = Path(f"{path.resolve()}-wal")  # SQLite keeps it beside the target of a symbolic link.
         self._uri = f"{path.absolute().as_uri()}?immutable=1"
         self._connection = connection
         (self._tag,) = connection.execute("PRAGMA user_version").fetchone()

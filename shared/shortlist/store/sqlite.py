@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +54,16 @@ class SqliteDatabase(Database):
         return connection
 
     def watch(self) -> None:
-        with self.guarded():
-            self._watch = FileWatch(self._path, self.connect_directly())
+        with self.guarded(), ExitStack() as on_failure:
+            connection = on_failure.enter_context(closing(self.connect_directly()))
+            # A copy made by `VACUUM INTO` needs no migration, but has a rollback journal.
+            if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                self._prepare_file()
+            try:
+                self._watch = FileWatch(self._path, connection)
+            except OSError as error:
+                raise self.unavailable(error) from None
+            on_failure.pop_all()
 
     def check_in_place(self) -> None:
         if self._watch:
@@ -69,9 +77,7 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        with self.guarded(), self._locked(), closing(self.connect_directly()) as direct:
-            tag_file(direct)
-            direct.execute("PRAGMA journal_mode = WAL")
+        self._prepare_file()
         with self.writing() as connection:
             yield connection
         self.after_loading()
@@ -100,6 +106,12 @@ class SqliteDatabase(Database):
     def after_loading(self) -> None:
         """The write-ahead log has grown as large as the write."""
         self.after_removal()
+
+    def _prepare_file(self) -> None:
+        """Tag the file, and put it in WAL mode."""
+        with self.guarded(), self._locked(), closing(self.connect_directly()) as direct:
+            tag_file(direct)
+            direct.execute("PRAGMA journal_mode = WAL")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
