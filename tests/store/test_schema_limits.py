@@ -1,6 +1,7 @@
 """Junk event types and attribute names do not use up their limits for good."""
 
 import pytest
+from sqlalchemy import event
 
 from shortlist.attributes import ATTRIBUTE_NAMES
 from shortlist.errors import InvalidInputError
@@ -36,6 +37,23 @@ def test_types_whose_events_are_gone_free_the_limit_but_keep_their_keys(store, r
         store.record_events([Event("ann", "tea", "t2", 1)])
     assert store.schema().event_types[: len(names)] == names
     assert_profiles_match_the_events(store)
+
+
+def test_all_events_are_searched_for_types_only_at_the_limit_and_not_again_for_a_retry(store):
+    store.record_events([*JUNK_EVENTS, Event("ann", "tea", "t0", 1)])
+    searches = []
+
+    @event.listens_for(store.database.engine, "before_cursor_execute")
+    def note(_connection, _cursor, statement, *_):
+        if statement.startswith(("SELECT events.type_key \n", "SELECT DISTINCT events.type_key \n")):
+            searches.append(statement)
+
+    assert store.delete_user("ann") == 1
+    assert searches == []
+    for _ in range(3):
+        with pytest.raises(InvalidInputError, match="past the limit"):
+            store.record_events([Event("bob", "tea", "share", 1)])
+    assert len(searches) == 1
 
 
 def test_attribute_names_that_no_item_has_make_room_only_at_the_limit(store):

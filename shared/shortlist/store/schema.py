@@ -1,7 +1,7 @@
 """What the store has learned from its data: the event types, and the kind of each attribute."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -42,7 +42,10 @@ def type_keys(write: Write, names: Sequence[str], meaningful: Collection[str]) -
     rows = write.connection.execute(_TYPES).all()
     keys = {name: key for key, name, _ in rows}
     in_use = {"", *(name for _, name, retired in rows if not retired)}
-    for name in sorted(set(names) - in_use):
+    new = set(names) - in_use
+    if len(in_use) + len(new) > EVENT_TYPES + 1 and new.difference(meaningful):
+        in_use -= _retire_unused_types(write, {name: keys[name] for name in in_use.difference(names, [""])})
+    for name in sorted(new):
         if len(in_use) > EVENT_TYPES and name not in meaningful:
             raise TooManyTypesError(name)
         in_use.add(name)
@@ -55,18 +58,23 @@ def type_keys(write: Write, names: Sequence[str], meaningful: Collection[str]) -
     return np.array([keys[name] for name in names], np.int32)
 
 
-def retire_unused_types(write: Write, keys: Iterable[int]) -> None:
-    """Stop counting those of these types that have no event left. They keep their keys, which models refer to."""
-    unused = set(keys)
-    # Each search ends at the first event that it finds, so only a rare type costs a pass over the whole table.
-    while unused:
-        used = write.connection.scalar(select(_events.type_key).where(_events.type_key.in_(unused)).limit(1))
-        if used is None:
-            write.connection.execute(
-                update(tables.event_types).where(among(_types.key, list(unused))), {"retired": True}
-            )
-            return
-        unused.remove(used)
+def _retire_unused_types(write: Write, keys: Mapping[str, int]) -> set[str]:
+    """Stop counting those of these types that have no event left, and return their names.
+
+    They keep their keys, which models refer to. This reads the whole events table, so it is done only at the limit.
+    """
+    # A refused write is rolled back, so the connection remembers a search in vain: a sender's retries cost no other.
+    search = write.counters.store_uuid, write.counters.rewrite_revision, set(keys)
+    if write.connection.info.get("types_all_used") == search:
+        return set()
+    used = set(write.connection.scalars(select(_events.type_key).distinct()))
+    unused = {name: key for name, key in keys.items() if key not in used}
+    if unused:
+        retire = update(tables.event_types).where(among(_types.key, list(unused.values())))
+        write.connection.execute(retire, {"retired": True})
+    else:
+        write.connection.info["types_all_used"] = search
+    return set(unused)
 
 
 def read_kinds(connection: Connection, owner: str) -> Kinds:

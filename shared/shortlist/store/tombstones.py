@@ -15,7 +15,6 @@ from shortlist.store import impressions, tables
 from shortlist.store.database import Database
 from shortlist.store.event_block import EventBlock
 from shortlist.store.queries import among
-from shortlist.store.schema import retire_unused_types
 from shortlist.store.users import find_users, ids_of, remove_users
 from shortlist.store.writing import Write, writing
 from shortlist.times import DAY, MINUTE, NO_TIME, wall_clock
@@ -71,11 +70,9 @@ def without_buried(write: Write, shown: Sequence[Impression]) -> list[Impression
 
 def remove_events(write: Write, user_key: int, until: int | None = None) -> int:
     """The caller sees to the user's profile."""
-    types = write.connection.scalars(select(_events.type_key).where(_events.user_key == user_key).distinct()).all()
     theirs = delete(tables.events).where(_events.user_key == user_key)
     removed = write.connection.execute(theirs if until is None else theirs.where(_events.time <= until)).rowcount
     if removed:
-        retire_unused_types(write, types)
         write.counters.deleted_events += removed
         write.counters.events_revision = write.counters.rewrite_revision = write.revision
     return removed

@@ -9,7 +9,6 @@ from shortlist.store.event_logs import rebuilt_profiles
 from shortlist.store.item_writer import set_dropped
 from shortlist.store.live_copies import promote_live_copies
 from shortlist.store.queries import among
-from shortlist.store.schema import retire_unused_types
 from shortlist.store.users import remove_users, save_profiles
 from shortlist.store.writing import Write, writing
 
@@ -29,14 +28,12 @@ def undo(store: Store) -> int:
             raise NotReadyError("There is no import to undo: only events that came from a file can be taken back.")
         imported = _events.revision == revision
         users, items = _distinct(write, _events.user_key, imported), _distinct(write, _events.item_key, imported)
-        types = _distinct(write, _events.type_key, imported)
         removed = write.connection.execute(delete(tables.events).where(imported, _events.live_copy.is_(None))).rowcount
         promote_live_copies(write, revision)
         write.connection.execute(delete(tables.imports).where(tables.imports.c.revision == revision))
         for start in range(0, len(users), _USERS_A_BLOCK):
             _repair_users(write, list(users[start : start + _USERS_A_BLOCK]))
         _drop_orphans(write, items)
-        retire_unused_types(write, types)
         if not write.counters.catalogue_imported:
             curation.rebuild_activity(write.connection, list(items))
             curation.review(write)
