@@ -84,3 +84,16 @@ def test_items_that_fall_idle_stop_counting(store):
     store.record_events(views(ITEMS[:25], day=curation.ACTIVE_DAYS + 1))
 
     assert store.head().curated
+
+
+def test_junk_ids_end_curation_only_when_under_a_third_of_the_active_items_are_listed(store):
+    junk = [Event("bot", f"junk-{number}", "ping", 0) for number in range(61)]
+    upsert(store, ITEMS[:30])
+    store.record_events(views(ITEMS[:30]))
+
+    for count in 8, 60:
+        store.record_events(junk[:count])
+        assert offered(store) == set(ITEMS[:30])
+
+    store.record_events(junk)
+    assert not store.head().curated

@@ -1,8 +1,8 @@
 """Decides whether the catalogue is curated, so that only listed items are recommended.
 
 An item file makes it so for good. Upserts do not say whether they give a catalogue or only tag a few items, so they
-count for as long as they cover the active items. The verdict follows the stored data in both directions, and so does
-not depend on whether items or events came first. Each item counts once, however many events it has.
+count once they cover most of the active items, and until they cover few. Between the two the verdict stays as it is,
+or a few junk ids would undo it. Each item counts once, however many events it has.
 """
 
 from collections import defaultdict
@@ -17,6 +17,8 @@ from shortlist.times import DAY
 
 MIN_COVERAGE = 0.8
 """The share of the active items that upserts must have named. The rest may be junk ids, or no longer on offer."""
+MIN_KEPT_COVERAGE = 1 / 3
+"""A curated catalogue stays so down to this share. Below it, the upserts only tagged the first items to have events."""
 ACTIVE_DAYS = 30
 MIN_ACTIVE_ITEMS = 20
 """The days count back from the last event of the item in this place, so that a few late events decide nothing."""
@@ -58,7 +60,8 @@ def review(write: Write) -> None:
     if counters.catalogue_imported:
         return
     counters.active_since = first_active_day(write.connection)
-    curated = covers_active_items(write.connection, counters.active_since)
+    min_coverage = MIN_KEPT_COVERAGE if counters.curated else MIN_COVERAGE
+    curated = covers_active_items(write.connection, counters.active_since, min_coverage)
     if curated != counters.curated:
         counters.curated, counters.items_revision = curated, write.revision
 
@@ -69,10 +72,10 @@ def first_active_day(connection: Connection) -> int:
     return min(newest, default=0) - ACTIVE_DAYS
 
 
-def covers_active_items(connection: Connection, since: int) -> bool:
+def covers_active_items(connection: Connection, since: int, min_coverage: float = MIN_COVERAGE) -> bool:
     counts = select(func.count(_items.listed_at), func.count()).where(_items.active_on >= since, _is_counted)
     listed, active = connection.execute(counts).one()
-    return active > 0 and listed / active >= MIN_COVERAGE
+    return active > 0 and listed / active >= min_coverage
 
 
 def rebuild_activity(connection: Connection, keys: Sequence[int] | None = None) -> None:
