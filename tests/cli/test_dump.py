@@ -63,3 +63,18 @@ def test_one_persons_dump_holds_them_alone_under_any_of_their_ids(importer):
 def test_a_stranger_is_not_given_an_empty_dump(importer):
     with pytest.raises(InvalidInputError, match="Nothing is stored about the user 'nobody'"):
         importer.command("dump", "--out", importer.folder / "dump", "--user", "nobody")
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "csv"])
+def test_one_persons_dump_replaces_another_persons_but_never_a_whole_one(importer, file_format):
+    folder = importer.folder / "dump"
+    dump = "dump", "--out", folder, "--format", file_format
+    importer.command(*dump, "--user", "u-001")
+    importer.command(*dump, "--user", "u-002")
+    importer.command(*dump)
+    whole = {path: path.read_bytes() for path in folder.iterdir()}
+
+    with pytest.raises(InvalidInputError, match="holds a whole dump"):
+        importer.command(*dump, "--user", "u-001")
+
+    assert {path: path.read_bytes() for path in folder.iterdir()} == whole

@@ -22,7 +22,7 @@ def dump(
     from shortlist.store.bulk import empty_tables
     from shortlist_cli.files.earlier import refuse_to_empty
     from shortlist_cli.files.transfers import destination
-    from shortlist_cli.importing.dumps import write_dump
+    from shortlist_cli.importing.dumps import refuse_to_replace_whole_dump, write_dump
     from shortlist_cli.output import print_json, say
 
     with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3) as folder:
@@ -30,6 +30,8 @@ def dump(
             for sort in empty_tables(store):
                 name = f"{out.rstrip('/')}/{sort}.{file_format}"
                 refuse_to_empty(name, store.settings.s3, f"The store has no {sort}")
+        else:
+            refuse_to_replace_whole_dump(out, store.settings.s3)
         written = write_dump(store, folder, file_format, user)
     files = {path.stem: {"file": f"{out.rstrip('/')}/{path.name}", "rows": rows} for path, rows in written.items()}
     if as_json:

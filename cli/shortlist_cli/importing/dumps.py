@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from shortlist.buckets import Place, is_in_bucket
 from shortlist.errors import InvalidInputError
 from shortlist.experiment_records import Impression, unpack_items
 from shortlist.records import ItemChange, Kind, UserChange
+from shortlist.settings.s3 import S3Settings
 from shortlist.store import Store
 from shortlist.store.bulk import EVENT_SCHEMA, dump_events, dump_items, dump_users
 from shortlist_cli.files.parquet import KIND_KEY
@@ -37,6 +39,21 @@ _IMPRESSIONS = pa.schema(
     }
 )
 _ROWS_A_BATCH = 5_000
+
+
+def refuse_to_replace_whole_dump(folder: str, s3: S3Settings) -> None:
+    """Raise if the folder has tables other than one person's, which come with impressions and without items."""
+    if is_in_bucket(folder):
+        names = {str(file) for file in Place.at(folder, s3).files()}
+    else:
+        names = {file.name for file in Path(folder).glob("*")}
+    for suffix in "parquet", "csv":
+        sorts = {sort for sort in ("events", "items", "users", "impressions") if f"{sort}.{suffix}" in names}
+        if "items" in sorts or (sorts and "impressions" not in sorts):
+            raise InvalidInputError(
+                f"{folder} holds a whole dump or other tables, which one person's data must not replace: "
+                "give --out another folder."
+            )
 
 
 def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = None) -> dict[Path, int]:
