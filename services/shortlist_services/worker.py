@@ -107,7 +107,8 @@ class Worker:
         site = Site(self._store, self._replica, self._stages, traffic, Reports(partial(report, self._store)))
         console = Console(site, guard)
         closing(console.close)
-        app = http_app(self.endpoint, guard, serving.http_hosts, lambda: self._replica.is_healthy, console.routes())
+        probes = (lambda: self._replica.is_healthy), (lambda: self._replica.is_ready)
+        app = http_app(self.endpoint, guard, serving.http_hosts, *probes, console.routes())
         server = HttpServer(app, listener, serving)
         closing(server.close)
         self.http_url = replace(self._plan, http=replace(listener, port=server.port)).http_url

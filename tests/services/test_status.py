@@ -93,7 +93,7 @@ def test_a_full_disk_and_hidden_items_fail_health_but_the_way_stays_open_for_an_
         with monkeypatch.context() as patch:
             full = shutil.disk_usage(trained.home)._replace(free=0)
             patch.setattr(shutil, "disk_usage", lambda _: full)
-            assert web.get("/healthz").status_code == 503
+            assert [web.get(path).status_code for path in ("/healthz", "/readyz")] == [503, 503]
             eventually(lambda: wrong(status(trained, deployment.address)[1]) == {"disk", "gateway"})
 
         store.upsert_items([ItemChange(item_id, hidden=True) for rows in store.items() for item_id in rows.ids])
@@ -102,7 +102,8 @@ def test_a_full_disk_and_hidden_items_fail_health_but_the_way_stays_open_for_an_
         assert not deployment.client.recommend("toys-fan-1").items
         metrics = deployment.gateway.watcher.metrics.registry
         assert metrics.get_sample_value("shortlist_empty_lists_total", {"service": "gateway"}) == 1
-        assert web.get("/healthz").status_code == 503
+        assert [web.get(path).status_code for path in ("/healthz", "/readyz")] == [503, 200]
+        assert "No item can be recommended" in web.get("/healthz").text
         with grpc.insecure_channel(deployment.address) as channel:
             eventually(lambda: [is_serving(channel, name, 5) for name in ("", READINESS)] == [False, True])
         deployment.client.upsert_items([Item(item_id="toys-0", hidden=False)])

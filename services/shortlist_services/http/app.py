@@ -21,7 +21,8 @@ def http_app(
     endpoint: Endpoint,
     guard: KeyGuard,
     hosts: Collection[str],
-    is_current: Callable[[], bool],
+    is_healthy: Callable[[], bool],
+    is_ready: Callable[[], bool],
     pages: Sequence[BaseRoute],
 ) -> ASGIApp:
     """As over gRPC, health needs no key and the description of the API does."""
@@ -34,11 +35,22 @@ def http_app(
             return failure(error)
         return JSONResponse(document)
 
-    async def health(_: Request) -> Response:
-        if is_current():
+    async def readiness(_: Request) -> Response:
+        if is_ready():
             return JSONResponse({"status": "SERVING"})
-        return failure(UnavailableError("The gateway is not in step with the database: check that it is running."))
+        return failure(
+            UnavailableError(
+                "The gateway is not in step with the database, has no model loaded, or has a full disk: run "
+                "`shortlist status`."
+            )
+        )
+
+    async def health(request: Request) -> Response:
+        if is_ready() and not is_healthy():
+            return failure(UnavailableError("No item can be recommended: upsert some that are shown and available."))
+        return await readiness(request)
 
     methods, astray = method_routes(endpoint)
-    routes = [methods, Route("/openapi.json", describe), Route("/healthz", health), *pages, astray]
+    probes = Route("/healthz", health), Route("/readyz", readiness)
+    routes = [methods, Route("/openapi.json", describe), *probes, *pages, astray]
     return OwnOriginOnly(Router(routes, redirect_slashes=False), guard, hosts)
