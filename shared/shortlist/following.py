@@ -52,7 +52,7 @@ class Following:
     def __init__(self, store: Store) -> None:
         self.needs_items = False
         self.is_polled = False
-        """Whether a background thread calls `catch_up`, so that requests can leave a large change to it."""
+        """Whether a background thread calls `poll`, so that requests can leave a large change to it."""
         self.view: StoreView | None = None
         self._store = store
         self._read_at = 0.0
@@ -61,6 +61,8 @@ class Following:
         self._timeline: str | None = ""
         self._timeline_read_at = 0.0
         self._lock = threading.Lock()
+        self._waiting: set[int] = set()
+        """The threads that are in `catch_up`."""
 
     @property
     def is_current(self) -> bool:
@@ -93,7 +95,15 @@ class Following:
         return self.catch_up()
 
     def catch_up(self) -> StoreView:
-        """A view with every write that was committed before this call."""
+        """A view with every write that was committed before this call. No read is paced while the caller waits."""
+        self._waiting.add(threading.get_ident())
+        try:
+            return self.poll()
+        finally:
+            self._waiting.discard(threading.get_ident())
+
+    def poll(self) -> StoreView:
+        """As `catch_up`, for a background thread, which lets a large change be read slowly."""
         asked_at = time.monotonic()
         if not self._lock.acquire(timeout=_LONGEST_WAIT):
             raise UnavailableError("The catalogue is still catching up with the store: try again shortly.")
@@ -158,7 +168,7 @@ class Following:
     def _beside_requests(self, view: StoreView, after: int) -> Iterator[ItemRows]:
         """The changed items, slowly. Requests go on with the old view, which loses each item that is withdrawn."""
         revision, checked_at = view.head.revision, 0.0
-        for rows in paced(self._store.items(after)):
+        for rows in paced(self._store.items(after), lambda: bool(self._waiting)):
             if (now := time.monotonic()) - checked_at > POLL_SECONDS:
                 head = self._store.head()
                 catalogue = view.catalogue.withdrawing(withdrawn_after(self._store.database, revision))

@@ -1,7 +1,7 @@
 """Reading a large change of items beside requests, which need the same interpreter lock."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 
 from shortlist.records import ItemRows
@@ -18,10 +18,11 @@ def is_large_change(store: Store, after: int) -> bool:
     return more_changed_than(store.database, after, MAX_ITEMS_AT_ONCE)
 
 
-def paced(blocks: Iterable[ItemRows]) -> Iterator[ItemRows]:
-    """The same rows in small slices. After each, it sleeps for as long as the caller worked on it."""
+def paced(blocks: Iterable[ItemRows], is_awaited: Callable[[], bool] = lambda: False) -> Iterator[ItemRows]:
+    """The same rows in small slices. After each, it sleeps as long as the caller worked, unless awaited."""
     for rows in blocks:
         for start in range(0, len(rows.keys), _ITEMS_PER_SLICE):
             started = time.thread_time()
             yield ItemRows(*(getattr(rows, field.name)[start : start + _ITEMS_PER_SLICE] for field in fields(rows)))
-            time.sleep(time.thread_time() - started)
+            if not is_awaited():
+                time.sleep(time.thread_time() - started)

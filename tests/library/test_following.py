@@ -3,7 +3,9 @@
 import shutil
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -30,9 +32,9 @@ USER = "user-0-0"
 def test_reads_go_on_without_hidden_items_while_a_large_change_is_read(planted, monkeypatch, reader):
     begun, released = threading.Event(), threading.Event()
 
-    def endless(blocks):
+    def endless(blocks, *is_awaited):
         """Repeats the first slice until it is released."""
-        slices = pacing.paced(blocks)
+        slices = pacing.paced(blocks, *is_awaited)
         first = next(slices)
         yield first
         begun.set()
@@ -64,6 +66,31 @@ def test_reads_go_on_without_hidden_items_while_a_large_change_is_read(planted, 
         (fresh,) = lists_for(planted, [USER], filters=dear)
         assert len(fresh) == 10
         eventually(lambda: listed(filters=dear) == fresh)
+
+
+@pytest.mark.parametrize("is_under_way", [True, False], ids=["in the background", "by the request"])
+def test_a_large_change_is_not_paced_while_a_request_waits_for_it(store, monkeypatch, is_under_way):
+    follower, pauses = following.Following(store), []
+
+    def pause(seconds):
+        """Lasts until a request waits."""
+        pauses.append(seconds)
+        eventually(lambda: follower._waiting)
+
+    monkeypatch.setattr(pacing, "MAX_ITEMS_AT_ONCE", 10)
+    monkeypatch.setattr(pacing, "_ITEMS_PER_SLICE", 5)
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(thread_time=time.thread_time, sleep=pause))
+    follower.needs_items = follower.is_polled = True
+    follower.poll()
+    store.upsert_items([ItemChange(f"item-{number}") for number in range(50)])
+    with ThreadPoolExecutor(1) as background:
+        if is_under_way:
+            background.submit(follower.poll)
+            eventually(lambda: pauses)
+        view = follower.knowing(["item-49"])
+
+    assert view.catalogue.size == 50
+    assert len(pauses) == (1 if is_under_way else 0)
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,21 @@
 
 import gc
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 from pydantic import SecretStr
 
+from shortlist.live import Replica
 from shortlist.queries import ListQuery
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
 from shortlist_cli.reading import open_recommender
 from tests.support.bundles import contents_of, copy_of_database, publish
 from tests.support.models import lists_for
+from tests.support.servers import eventually
 
 USER = "user-0-0"
 
@@ -54,6 +57,32 @@ def test_a_copy_of_the_database_leaves_the_originals_models_in_their_home(on_pos
         publish(on_postgres, "original")
         assert contents_of(on_postgres) == {1: "shared", 2: "original"}
         assert contents_of(copy) == {2: "copy", 3: "copy"}
+
+
+def test_a_copy_that_trains_first_leaves_the_bundles_from_before_any_claim(on_postgres, postgres_cluster):
+    publish(on_postgres, "released")
+    shutil.rmtree(on_postgres.home / "claims")
+    with copy_of_database(postgres_cluster, on_postgres, on_postgres.home) as copy:
+        for _ in range(2):
+            publish(copy, "copy")
+    assert contents_of(on_postgres) == {1: "released"}
+
+
+def test_a_copy_that_only_serves_keeps_its_model(planted, postgres_url, postgres_cluster, tmp_path):
+    original = planted.model_copy(update={"home": tmp_path / "shared", "database_url": SecretStr(postgres_url)})
+    with Store.open(planted) as source, Store.open(original) as store:
+        back_up(source, tmp_path / "backup")
+        restore(store, tmp_path / "backup")
+    with copy_of_database(postgres_cluster, original, original.home) as copy:
+        with Store.open(copy) as store, Replica(store, copy) as replica:
+            replica.ranking()
+            replica.start()
+            eventually(lambda: len(list(original.home.glob("claims/*/[!.]*"))) == 2)
+        for _ in range(2):
+            publish(original, "original")
+
+        assert lists_for(copy, [USER]) == lists_for(planted, [USER])
+        assert not list(original.home.glob("claims/*/unknown"))
 
 
 @pytest.fixture

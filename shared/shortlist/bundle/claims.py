@@ -1,9 +1,10 @@
 """Which versions each database still needs, where several keep their bundles in one place.
 
 A copy of a database has the original's UUID and names its bundles, and neither can read the other's registry. So each
-trainer leaves a claim: a small file, named after its database, that lists its versions.
+trainer and service leaves a claim: a small file, named after its database, that lists its versions.
 """
 
+import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,9 +39,18 @@ class Claims:
             (self.folder / claimant).write_bytes(text)
         else:
             self.folder.mkdir(parents=True, exist_ok=True)
-            draft = self.folder / f".{claimant}"
-            draft.write_bytes(text)
-            draft.replace(self.folder / claimant)
+            draft = self.folder / f".{claimant}-{secrets.token_hex(6)}"  # Several workers may write at once.
+            try:
+                draft.write_bytes(text)
+                draft.replace(self.folder / claimant)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def cover(self, claimant: str, versions: set[int]) -> None:
+        """Claim these versions unless that has been done. Later ones stay claimed, as a trainer may be at work."""
+        claimed = self.read().get(claimant, set())
+        if not versions <= claimed:
+            self.write(claimant, versions | {version for version in claimed if version > max(versions)})
 
     def withdraw(self, claimant: str) -> None:
         with suppress(FileNotFoundError):

@@ -28,7 +28,7 @@ from shortlist.store.lineage import fingerprint_of
 _NAME = re.compile(rf"(\d+)(-[0-9a-f]+)?({re.escape(UNFINISHED)})?")
 _SUFFIX_BYTES = 6
 _UNKNOWN_CLAIMANT = "unknown"
-"""Holds what a bucket had before its first claim, since the first to claim may be a copy."""
+"""Holds what a bucket or a home had before its first claim, since the first to claim may be a copy."""
 
 
 class _Identity(NamedTuple):
@@ -82,6 +82,10 @@ class Shelf:
 
     def own_folders(self, store_uuid: str) -> list[Path]:
         """The folders in the home that no other database needs."""
+        try:
+            self._protect_home(store_uuid)
+        except OSError:  # Without a claim, nothing tells whose they are.
+            return []
         return self._unclaimed_folders(store_uuid, self._home_claimant)
 
     def drop_copies(self, store_uuid: str, registered: Collection[int]) -> None:
@@ -97,6 +101,7 @@ class Shelf:
         """Claim the kept versions and the newest. Remove the rest up to the newest, unless another claims them."""
         _remove_spare(self.own_folders(store_uuid), kept, newest)
         with suppress(OSError):  # A full disk is reported by the writing of the bundle.
+            self._protect_home(store_uuid)
             self._home_claims(store_uuid).write(self._home_claimant, {*kept, newest})
         if bucket := bucket_of(self._settings, store_uuid):
             with suppress(BucketError):  # What is left now goes with the next sweep.
@@ -105,6 +110,20 @@ class Shelf:
                 for name in unclaimed:
                     if _is_spare(name, kept, newest):
                         (bucket / name).remove_folder()
+
+    def claim_served(self, store_uuid: str, versions: set[int]) -> None:
+        """Claim a service's versions, for a copy that has not trained. Raises `OSError` or `BucketError`."""
+        if bucket := bucket_of(self._settings, store_uuid):
+            self._protect_bucket(bucket)
+            Claims(bucket / CLAIMS).cover(self._claimant, versions)
+        elif self._settings.database_url:
+            self._protect_home(store_uuid)
+            self._home_claims(store_uuid).cover(self._home_claimant, versions)
+
+    def claim_in_home(self, store_uuid: str, versions: Iterable[int]) -> None:
+        """Claim the bundles that a restore puts in the home, or they would pass for those of an unknown database."""
+        if self._is_home_shared:
+            self._home_claims(store_uuid).write(self._home_claimant, set(versions))
 
     def claim_in_bucket(self, store_uuid: str, versions: Iterable[int]) -> None:
         """Claim the bundles that a restore uploads."""
@@ -129,6 +148,26 @@ class Shelf:
     def _home_claimant(self) -> str:
         """A home has one SQLite file, which moves with it."""
         return self._claimant if self._settings.database_url else "sqlite"
+
+    @property
+    def _is_home_shared(self) -> bool:
+        """Whether the home may hold the only bundles of another database with the same UUID."""
+        return bool(self._settings.database_url) and not self._settings.bundles_url
+
+    def _protect_home(self, store_uuid: str) -> None:
+        """Give the store's bundles in the home to the unknown claimant, if there is no claim yet."""
+        claims = self._home_claims(store_uuid)
+        if not self._is_home_shared or claims.read():
+            return
+        versions = {
+            version
+            for folder in self._settings.bundles.glob("*")
+            if (version := _version_of(folder.name)) is not None
+            and (identity := _Identity.read(folder))
+            and identity.store_uuid == store_uuid
+        }
+        if versions:
+            claims.write(_UNKNOWN_CLAIMANT, versions)
 
     def _home_claims(self, store_uuid: str) -> Claims:
         return Claims(self._settings.home / CLAIMS / store_uuid)
@@ -156,14 +195,19 @@ class Shelf:
         return unclaimed
 
     def _unclaimed_names(self, bucket: Place) -> list[str]:
-        """The folders in the bucket that no other database needs. The first to ask protects all that are there."""
+        """The folders in the bucket that no other database needs."""
+        versions = self._protect_bucket(bucket)
+        claimed = Claims(bucket / CLAIMS).of_others(self._claimant)
+        return [name for name, version in versions.items() if version not in claimed]
+
+    @staticmethod
+    def _protect_bucket(bucket: Place) -> dict[str, int]:
+        """Give the bucket's bundles to the unknown claimant, if there is no claim yet. Returns each one's version."""
         names = {file.parts[0] for file in bucket.files()}
         versions = {name: version for name in names if (version := _version_of(name)) is not None}
-        claims = Claims(bucket / CLAIMS)
         if versions and CLAIMS not in names:
-            claims.write(_UNKNOWN_CLAIMANT, set(versions.values()))
-        claimed = claims.of_others(self._claimant)
-        return [name for name, version in versions.items() if version not in claimed]
+            Claims(bucket / CLAIMS).write(_UNKNOWN_CLAIMANT, set(versions.values()))
+        return versions
 
 
 def _origin(bucket: Place, version: int, identity: _Identity) -> Place:

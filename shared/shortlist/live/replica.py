@@ -31,6 +31,9 @@ _MOST_BUSY = 0.1
 
 _LONGEST_PAUSE = 1.0
 
+_CLAIM_RETRY_SECONDS = 60.0
+"""Long, since a service may have been given no right to write."""
+
 
 class Replica:
     """Ask for the parts first, then `start()`. As a context manager it only closes."""
@@ -40,6 +43,9 @@ class Replica:
         self._following = Following(store)
         self._models = Versions("first stage", self._following, Shelf(settings), self._load_model)
         self._forests = Versions("ranker", self._following, Shelf(settings), _load_forest)
+        self._shelf = Shelf(settings)
+        self._claimed: tuple[str, set[int]] | None = None
+        self._next_claim_at = 0.0
         self._needed: set[Versions[Any]] = set()
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -93,7 +99,7 @@ class Replica:
 
     def sync(self, all_in_use: bool = False) -> None:
         """Catch up once, in this thread. Enough for a command that only reads."""
-        view = self._following.catch_up()
+        view = self._following.poll()
         for versions in self._needed:
             versions.follow(view, all_in_use)
         for model in self._models.loaded.values():
@@ -105,7 +111,7 @@ class Replica:
         self.sync(all_in_use=self._following.catch_up().registry.experiment is not None)
         self._following.is_polled = True
         # Loading a model takes seconds, which the catalogue cannot wait for.
-        for step in (self._following.catch_up, lambda: self.sync(all_in_use=True)):
+        for step in (self._following.poll, lambda: self.sync(all_in_use=True), self._claim_bundles):
             self._threads.append(threading.Thread(target=self._repeat, args=[step], name="follower", daemon=True))
             self._threads[-1].start()
 
@@ -123,6 +129,21 @@ class Replica:
     def _need(self, versions: Versions[Any]) -> None:
         self._following.needs_items = True
         self._needed.add(versions)
+
+    def _claim_bundles(self) -> None:
+        """Keep another database's trainer from removing the registry's bundles. Loading does not wait for this."""
+        view = self._following.view
+        if not (view and view.registry.models and self._needed) or time.monotonic() < self._next_claim_at:
+            return
+        claim = view.head.store_uuid, {model.version for model in view.registry.models}
+        if claim != self._claimed:
+            try:
+                self._shelf.claim_served(*claim)
+                self._claimed = claim
+            except (OSError, ShortlistError) as error:
+                if not self._next_claim_at:
+                    logger.info("Could not claim the models, which only a copy of a database needs to do. %s", error)
+                self._next_claim_at = time.monotonic() + _CLAIM_RETRY_SECONDS
 
     def _load_model(self, version: int, bundle: Bundle) -> LiveModel:
         view = self._following.catch_up()

@@ -45,14 +45,16 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
         old_uuid, shelf = store.head().store_uuid, Shelf(store.settings)
         replaced = shelf.own_folders(old_uuid)
         with _undone_unless_committed(store, new_uuid) as undo:
+            versions = [int(bundle.name) for bundle in _bundles_in(scratch / "new")]
             if bucket := bucket_of(store.settings, new_uuid):
                 bucket.check_bucket()
                 undo.callback(_clear_bucket, store, new_uuid)
-                shelf.claim_in_bucket(new_uuid, [int(bundle.name) for bundle in _bundles_in(scratch / "new")])
+                shelf.claim_in_bucket(new_uuid, versions)
                 bucket.upload_folder(scratch / "new")
             with writing(store.database) as write:
                 _check_replaceable(write.counters, force)
                 restored = _replace_contents(write, source, saved, new_uuid)
+                shelf.claim_in_home(new_uuid, versions)
                 # Before the commit, so that a service that sees the new registry finds its bundles.
                 _swap_bundles(shelf, replaced, scratch / "new", scratch / "old", undo)
         shelf.give_up(old_uuid)
