@@ -17,6 +17,7 @@ from tests.support.commands import run
 from tests.support.logs import plant
 from tests.support.models import lists_for, train_on
 from tests.support.seaweed import free_ports
+from tests.support.servers import eventually
 
 pytestmark = pytest.mark.slow
 USERS = ["user-0-0", "user-1-1"]
@@ -84,6 +85,15 @@ def test_bundles_that_nobody_has_claimed_yet_are_read_and_left_in_the_bucket(sea
     for _ in range(3):
         publish(settings, "new")
     assert versions_in(seaweed, bucket) == ["1", "3", "4"]
+
+
+def test_a_service_claims_its_versions_in_the_bucket(trainer, seaweed, bucket):
+    (claim,) = seaweed.files.glob(f"{bucket}/*/claims/*")
+    seaweed.files.pipe(claim, b"3")  # Only what a trainer is at work on.
+    with Store.open(trainer) as store, Replica(store, trainer) as replica:
+        replica.ranking()
+        replica.start()
+        eventually(lambda: seaweed.files.cat(claim) == b"1 2 3")
 
 
 def test_a_damaged_copy_is_fetched_again_and_a_damaged_origin_is_named(trainer, seaweed, bucket):
