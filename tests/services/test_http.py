@@ -254,6 +254,7 @@ def test_a_port_or_certificate_that_cannot_be_used_is_one_sentence(served, setti
 
 
 def test_a_server_without_the_port_does_not_import_the_http_stack(settings):
+    settings.make_home()
     script = f"""
 import sys, pathlib
 from shortlist.settings import load_settings

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import insert, select
 
+from shortlist.bundle.shelf import Shelf
 from shortlist.errors import InvalidInputError
 from shortlist.records import Event, ItemChange, UserChange
 from shortlist.settings import load_settings
@@ -27,6 +28,7 @@ def fill(store: Store) -> None:
 
 def train(store: Store, weights: str) -> None:
     version, manifest = store.models.reserve(), json.dumps({"store_uuid": store.head().store_uuid})
+    Shelf(store.settings).claim_in_home(store.head().store_uuid, range(1, version + 1))
     bundle = store.settings.bundles / str(version)
     bundle.mkdir(parents=True)
     (bundle / "manifest.json").write_text(manifest)
