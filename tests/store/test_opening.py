@@ -117,7 +117,7 @@ def test_a_stored_catalogue_of_upserts_is_curated_once_it_is_opened(settings):
 
     with Store.open(settings) as store:
         assert store.head().curated
-        store.record_events([Event("bob", item, timestamp=30) for item in ("oat", "rye")])
+        store.record_events([Event("bob", f"other-{number}", timestamp=30) for number in range(20)])
         assert not store.head().curated
 
 
