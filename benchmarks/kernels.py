@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.rows import Row
 from benchmarks.workbench import test_users, trained
-from shortlist.arrays import bits_of
 from shortlist.bundle.files import Bundle
 from shortlist.live import Replica
+from shortlist.numeric.arrays import bits_of
 from shortlist.ranking.prior import prior_terms
 from shortlist.retrieval.index import Index
 from shortlist.stages import Selection, Tastes, Visitor

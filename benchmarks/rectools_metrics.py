@@ -29,7 +29,7 @@ def main() -> None:
     import numpy as np
 
     from benchmarks.workbench import SCRATCH, import_split, measure, new_home, peer_python, require_data
-    from shortlist.arrays import keys_in
+    from shortlist.numeric.arrays import keys_in
     from shortlist.store import Store
     from shortlist_trainer.evaluation.evaluating import evaluate
     from shortlist_trainer.evaluation.summary import summarise

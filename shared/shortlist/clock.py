@@ -14,8 +14,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
-from shortlist.arrays import Floats, Times
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Floats, Times
+from shortlist.numeric.kernels import kernel
 from shortlist.times import wall_clock
 
 _PERIODS_PER_HORIZON = 16

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shortlist.arrays import Keys
 from shortlist.bundle.checking import read_manifest
 from shortlist.bundle.manifest import Manifest
 from shortlist.catalogue import Catalogue
 from shortlist.errors import ShortlistError, UnavailableError
+from shortlist.numeric.arrays import Keys
 from shortlist.pacing import is_large_change, paced
 from shortlist.queries import Filter
 from shortlist.records import Head, ItemRows, Registry, Schema

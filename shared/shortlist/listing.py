@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.arrays import Array, Doubles, Floats
 from shortlist.bundle.manifest import Manifest
 from shortlist.catalogue import Catalogue
 from shortlist.errors import UnavailableError
 from shortlist.following import Following
-from shortlist.kernels import best_places
+from shortlist.numeric.arrays import Array, Doubles, Floats
+from shortlist.numeric.kernels import best_places
 from shortlist.pipeline import Pipeline, Scored
 from shortlist.queries import Answer, Filter, ListQuery, Reason
 from shortlist.reasons import BOOSTED, reasons_for

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Flags, Offsets, Records, Times, owners_of
+from shortlist.numeric.arrays import Flags, Offsets, Records, Times, owners_of
 
 EVENT = np.dtype([("time", "<i8"), ("item", "<i4"), ("type", "<i4"), ("value", "<f4"), ("context", "<i4")])
 """A missing value is NaN. `context` indexes a sorted list of texts that travels with the events."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shortlist.arrays import Floats
+from shortlist.numeric.arrays import Floats
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist.retrieval.index import Index
 from shortlist.retrieval.tally import Links

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Doubles, Floats
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.errors import UnavailableError, VersionNotLoadedError
+from shortlist.numeric.arrays import Doubles, Floats
 from shortlist.stages import Candidates, Features, Ranking, Selection, Shortlist, Tastes, Visitor
 
 logger = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Array, Flags, Keys, Offsets, Records, Times, offsets_of, owners_of
 from shortlist.log import EVENT, EVENT_ORDER, Log
+from shortlist.numeric.arrays import Array, Flags, Keys, Offsets, Records, Times, offsets_of, owners_of
 from shortlist.records import Attributes
 from shortlist.times import NO_TIME
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortlist.arrays import Array, Floats
 from shortlist.catalogue import Catalogue
 from shortlist.columns import Pair
-from shortlist.kernels import EMPTY
+from shortlist.numeric.arrays import Array, Floats
+from shortlist.numeric.kernels import EMPTY
 from shortlist.pipeline import Scored
 from shortlist.queries import Reason, ReasonKind
 from shortlist.retrieval.sources import SOURCES

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from shortlist.arrays import Flags, Keys, Times
 from shortlist.experiment_records import Experiment
 from shortlist.log import Log
+from shortlist.numeric.arrays import Flags, Keys, Times
 
 Attributes = Mapping[str, Any]
 

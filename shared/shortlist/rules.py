@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from shortlist import limits
-from shortlist.arrays import Doubles, Keys
 from shortlist.catalogue import Catalogue
 from shortlist.errors import InvalidInputError
+from shortlist.numeric.arrays import Doubles, Keys
 from shortlist.queries import Boost, Filter, ListQuery, Variety
 from shortlist.records import Kind
 

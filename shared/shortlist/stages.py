@@ -10,8 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets
 from shortlist.columns import Pair
+from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.queries import Filter, Relation, Repeats
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Times
 from shortlist.catalogue import Catalogue
 from shortlist.columns import Item
 from shortlist.content.items import ItemContent
 from shortlist.model import FirstStage
+from shortlist.numeric.arrays import Floats, Keys, Times
 from shortlist.recipe import Recipe
 from shortlist.signals.interpreter import Interpreter
 from shortlist.statistics import ItemStatistics

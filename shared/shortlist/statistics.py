@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
 from shortlist.clock import Clock
 from shortlist.columns import ITEM_HALF_LIVES, Item
-from shortlist.kernels import kernel
 from shortlist.log import Log
+from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
+from shortlist.numeric.kernels import kernel
 
 _FADING = len(ITEM_HALF_LIVES)
 _SUMS = Item.FIRST_AGE.value

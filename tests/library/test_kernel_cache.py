@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import numba
 import pytest
 
-from shortlist import kernel_cache
+from shortlist.numeric import kernel_cache
 
-HEAD = "from enum import IntEnum\nfrom typing import NamedTuple\nfrom shortlist.kernels import kernel\n"
+HEAD = "from enum import IntEnum\nfrom typing import NamedTuple\nfrom shortlist.numeric.kernels import kernel\n"
 FILES = {
     "constants": "STEP = 1\nclass Column(IntEnum):\n    A = 10\nclass Span(NamedTuple):\n    low: int\n    high: int\n",
     "inner": "from parts import constants\n@kernel\ndef step():\n    return constants.STEP\n",

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shortlist.arrays import bits_of
-from shortlist.kernels import EMPTY, pick_best
+from shortlist.numeric.arrays import bits_of
+from shortlist.numeric.kernels import EMPTY, pick_best
 from shortlist.queries import Repeats
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.shortlisting import shortlist_for

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shortlist.arrays import bits_of, owners_of
 from shortlist.live import Replica
+from shortlist.numeric.arrays import bits_of, owners_of
 from shortlist.profile import Profile
 from shortlist.queries import RelatedQuery
 from shortlist.records import Event, ItemChange, Kind

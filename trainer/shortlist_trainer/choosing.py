@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.arrays import Times, owners_of
 from shortlist.bundle.manifest import Manifest
 from shortlist.clock import Clock
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.log import Log
+from shortlist.numeric.arrays import Times, owners_of
 from shortlist.profile import newest_of_each_type
 from shortlist.recipe import Goal, Task
 from shortlist.records import Snapshot

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.arrays import Array, Keys, Times
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.numeric.arrays import Array, Keys, Times
 from shortlist.ranking.forest import Forest
 from shortlist.state import ModelState
 from shortlist_trainer.corpus import Corpus

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, Keys, Records, Times, owners_of
 from shortlist.catalogue import Catalogue
 from shortlist.clock import Clock
 from shortlist.content.items import ItemContent
 from shortlist.log import Log
+from shortlist.numeric.arrays import Array, Flags, Keys, Records, Times, owners_of
 from shortlist.profile import Profile
 from shortlist.recipe import Recipe, Task
 from shortlist.records import Snapshot

@@ -8,8 +8,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from shortlist.arrays import Keys
 from shortlist.cluster import Job
+from shortlist.numeric.arrays import Keys
 from shortlist.recipe import Task
 from shortlist.records import Snapshot
 from shortlist.retrieval.embeddings import Embeddings

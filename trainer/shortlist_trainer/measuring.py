@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, Floats, Keys
 from shortlist.bundle.manifest import RANKER
-from shortlist.kernels import EMPTY
+from shortlist.numeric.arrays import Array, Flags, Floats, Keys
+from shortlist.numeric.kernels import EMPTY
 from shortlist.ranking.forest import Forest
 from shortlist.recipe import Recipe
 from shortlist.retrieval.shortlisting import BLEND, score_names

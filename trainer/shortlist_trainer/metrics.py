@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Array, Doubles, Flags
+from shortlist.numeric.arrays import Array, Doubles, Flags
 
 K = 20
 """The length of the lists that the trainer measures."""

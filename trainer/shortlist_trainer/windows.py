@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from shortlist.arrays import Array, Bits, Flags, Floats, Keys, Times, bits_of, owners_of
 from shortlist.features import FeatureSet
+from shortlist.numeric.arrays import Array, Bits, Flags, Floats, Keys, Times, bits_of, owners_of
 from shortlist.retrieval.shortlisting import shortlist_for
 from shortlist.stages import Selection, Shortlist, Tastes
 from shortlist.state import ModelState

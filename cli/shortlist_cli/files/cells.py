@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.arrays import Flags
+from shortlist.numeric.arrays import Flags
 
 _MISSING = pa.array(
     [

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from shortlist.arrays import Flags
 from shortlist.errors import InvalidInputError
+from shortlist.numeric.arrays import Flags
 from shortlist_cli.files.cells import as_text, is_text
 from shortlist_cli.files.table import Block, Column, Parsed, Table
 

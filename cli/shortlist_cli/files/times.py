@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.arrays import Flags
 from shortlist.errors import InvalidInputError
+from shortlist.numeric.arrays import Flags
 from shortlist.settings.importing import ImportSettings, TimeUnit
 from shortlist.times import DAY, SECOND
 from shortlist_cli.files.cells import as_text, flags, matches, null_where, present, without_missing

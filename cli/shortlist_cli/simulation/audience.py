@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Array, Doubles, Flags, Times
+from shortlist.numeric.arrays import Array, Doubles, Flags, Times
 from shortlist.times import DAY, HOUR, SECOND
 from shortlist_cli.simulation.shelf import Shelf
 

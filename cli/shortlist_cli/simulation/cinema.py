@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from shortlist.arrays import Array, Doubles
+from shortlist.numeric.arrays import Array, Doubles
 from shortlist.records import RELEASED_AT
 from shortlist.times import DAY, HOUR, MINUTE, SECOND
 from shortlist_cli.simulation import wording

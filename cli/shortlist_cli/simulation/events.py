@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pyarrow as pa
 
-from shortlist.arrays import Array, Times
 from shortlist.errors import InvalidInputError
+from shortlist.numeric.arrays import Array, Times
 from shortlist.times import DAY, SECOND, from_datetime
 from shortlist_cli.simulation.audience import DEVICES, Picks
 

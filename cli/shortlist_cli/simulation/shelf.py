@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Array, Doubles, Floats
+from shortlist.numeric.arrays import Array, Doubles, Floats
 
 NEW_SHARE = 0.25
 """Of the items, those that come out while the log runs."""

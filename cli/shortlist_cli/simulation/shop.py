@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from shortlist.arrays import Doubles, Times
+from shortlist.numeric.arrays import Doubles, Times
 from shortlist.records import RELEASED_AT
 from shortlist.times import DAY, MINUTE
 from shortlist_cli.simulation import wording

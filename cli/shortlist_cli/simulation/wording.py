@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.arrays import Array
+from shortlist.numeric.arrays import Array
 from shortlist_cli.simulation.shelf import Shelf
 
 Vocabulary = Mapping[str, str]

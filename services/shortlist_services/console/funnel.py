@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from shortlist.arrays import Keys
 from shortlist.experiment_records import Arm
+from shortlist.numeric.arrays import Keys
 from shortlist.queries import Answer, ListQuery, Relation
 from shortlist.retrieval.sources import SOURCES
 from shortlist.stages import Candidates, Selection, Shortlist, Tastes

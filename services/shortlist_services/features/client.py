@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from shortlist.arrays import Floats
 from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.internal.v1.features_pb2_grpc import FeaturesStub
+from shortlist.numeric.arrays import Floats
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor
 from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_floats
 from shortlist_services.runtime.layout import LAYOUT

@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 import numpy as np
 from filelock import FileLock
 
-from shortlist.arrays import Array
 from shortlist.buckets import Place
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
@@ -21,6 +20,7 @@ from shortlist.clock import Clock
 from shortlist.content.items import ItemContent
 from shortlist.errors import UnavailableError
 from shortlist.model import FirstStage
+from shortlist.numeric.arrays import Array
 from shortlist.ranking.forest import Forest
 from shortlist.recipe import Recipe
 from shortlist.retrieval.embeddings import Embeddings

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from shortlist.arrays import Bits, Doubles, Flags, Keys, Records, Times, bits_of
 from shortlist.catalogue.columns import Column
 from shortlist.catalogue.ids import ItemIds
 from shortlist.errors import InvalidInputError
+from shortlist.numeric.arrays import Bits, Doubles, Flags, Keys, Records, Times, bits_of
 from shortlist.queries import Filter
 from shortlist.records import ItemRows, Kind
 from shortlist.times import NO_TIME

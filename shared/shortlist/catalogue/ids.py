@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Array, Keys, Times
-from shortlist.kernels import EMPTY
+from shortlist.numeric.arrays import Array, Keys, Times
+from shortlist.numeric.kernels import EMPTY
 
 
 class Newcomers(NamedTuple):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Doubles, Floats, Keys, Times, with_room
 from shortlist.content.vocabulary import Vocabulary, numbers_of
+from shortlist.numeric.arrays import Doubles, Floats, Keys, Times, with_room
 from shortlist.records import RELEASED_AT, ItemRows
 from shortlist.settings.signals import MINUTES, WatchSettings
 from shortlist.times import NO_TIME

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from shortlist.arrays import Doubles, Floats, Keys, offsets_of
 from shortlist.flags import normalised_flag
+from shortlist.numeric.arrays import Doubles, Floats, Keys, offsets_of
 from shortlist.records import Attributes, Kind
 
 PADDING = 0

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from shortlist.arrays import Array
 from shortlist.experiments.figures import Figure, Interval
+from shortlist.numeric.arrays import Array
 
 _RISK = 0.05
 _LEAST_EXPECTED = 5

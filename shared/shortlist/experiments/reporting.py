@@ -4,11 +4,11 @@ from functools import partial
 
 from pydantic import TypeAdapter
 
-from shortlist.arrays import Flags
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiment_records import Experiment
 from shortlist.experiments.figures import Report
 from shortlist.log import Log
+from shortlist.numeric.arrays import Flags
 from shortlist.signals.calibration import Calibration
 from shortlist.store import Store
 from shortlist.store.histories import Histories

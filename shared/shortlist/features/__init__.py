@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortlist.arrays import Floats
 from shortlist.features.attributes import ATTRIBUTES
 from shortlist.features.group import Feature
 from shortlist.features.history import HISTORY
@@ -12,6 +11,7 @@ from shortlist.features.item import ITEM
 from shortlist.features.scores import SCORES
 from shortlist.features.taste import TASTE
 from shortlist.features.user import USER
+from shortlist.numeric.arrays import Floats
 from shortlist.recipe import Recipe
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState

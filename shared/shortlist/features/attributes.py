@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets
 from shortlist.columns import Pair
 from shortlist.features.group import Feature, Group
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Floats, Keys, Offsets
+from shortlist.numeric.kernels import kernel
 from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
 from shortlist.records import Kind

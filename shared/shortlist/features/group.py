@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shortlist.arrays import Floats
+from shortlist.numeric.arrays import Floats
 from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
 from shortlist.stages import Shortlist, Tastes

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets
 from shortlist.features.group import Feature, Group
-from shortlist.kernels import kernel, summing_kernel
+from shortlist.numeric.arrays import Floats, Keys, Offsets
+from shortlist.numeric.kernels import kernel, summing_kernel
 from shortlist.recipe import Recipe
 from shortlist.retrieval.shortlisting import BLEND, heights_of
 from shortlist.retrieval.sources import SOURCES

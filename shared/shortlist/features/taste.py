@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets
 from shortlist.columns import Item, Pair, User
 from shortlist.features.group import Feature, Group
-from shortlist.kernels import kernel, put
+from shortlist.numeric.arrays import Floats, Keys, Offsets
+from shortlist.numeric.kernels import kernel, put
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState
 

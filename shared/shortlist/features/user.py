@@ -1,9 +1,9 @@
 """How active the user is, and in what contexts."""
 
-from shortlist.arrays import Floats, Offsets
 from shortlist.columns import User
 from shortlist.features.group import Feature, Group
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Floats, Offsets
+from shortlist.numeric.kernels import kernel
 from shortlist.recipe import Recipe
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shortlist.arrays import Floats, Keys
 from shortlist.following import Following, StoreView
 from shortlist.live.model import LiveModel
 from shortlist.live.versions import Versions
+from shortlist.numeric.arrays import Floats, Keys
 from shortlist.profile import Profile, mark_of
 from shortlist.queries import Relation
 from shortlist.ranking.forest import Forest

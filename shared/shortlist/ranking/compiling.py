@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.arrays import Floats
 from shortlist.errors import InvalidInputError
+from shortlist.numeric.arrays import Floats
 from shortlist.ranking.forest import LANE, MOST_LEAVES, SPLIT, SPLITS_A_PASS, Forest
 
 Node = Mapping[str, Any]

@@ -12,8 +12,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from shortlist.arrays import Doubles, Floats, Keys, Records
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Doubles, Floats, Keys, Records
+from shortlist.numeric.kernels import kernel
 from shortlist.ranking.prior import prior_terms
 
 MOST_LEAVES = 32

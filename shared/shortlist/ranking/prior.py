@@ -7,7 +7,7 @@ the trees to correct it.
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys
+from shortlist.numeric.arrays import Floats, Keys
 
 
 def prior_inputs(values: Floats) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shortlist.arrays import Bits, Keys, Offsets
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Bits, Keys, Offsets
+from shortlist.numeric.kernels import kernel
 from shortlist.queries import Repeats
 from shortlist.stages import Tastes
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.arrays import Flags, Floats, Keys, Offsets, with_room
 from shortlist.columns import Pair
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Flags, Floats, Keys, Offsets, with_room
+from shortlist.numeric.kernels import kernel
 from shortlist.stages import Tastes
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, keys_in
+from shortlist.numeric.arrays import Bits, Floats, Keys, keys_in
 
 _SCORED_EXACTLY = 10_000
 """With no more eligible items than this, an inverted file is slower than scoring them all, and misses some."""

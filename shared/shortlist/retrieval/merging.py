@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, Offsets
-from shortlist.kernels import EMPTY, holds, kernel, pick_best, slot_of, table_size
+from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
+from shortlist.numeric.kernels import EMPTY, holds, kernel, pick_best, slot_of, table_size
 
 _FLAT_TOP = 10.0
 """In reciprocal-rank fusion, keeps one source's first place from outvoting several sources that agree."""

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, offsets_of
 from shortlist.columns import Item
 from shortlist.log import UNTYPED
+from shortlist.numeric.arrays import Bits, Floats, Keys, offsets_of
 from shortlist.profile import Profile
 from shortlist.queries import Relation, Repeats
 from shortlist.retrieval.eligibility import eligible_items

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from shortlist.arrays import Bits, Keys, offsets_of
+from shortlist.numeric.arrays import Bits, Keys, offsets_of
 from shortlist.recipe import Recipe
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.merging import merge

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shortlist.arrays import Bits, Floats, Keys, Offsets
+from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
 from shortlist.stages import Tastes

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, Offsets
-from shortlist.kernels import EMPTY, kernel, pick_best, slot_of, table_size
+from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
+from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_size
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from shortlist.arrays import Doubles, Flags, Floats, Records, with_room
 from shortlist.content.items import running_times_of
 from shortlist.content.vocabulary import numbers_of
 from shortlist.errors import InvalidInputError
 from shortlist.log import Log
+from shortlist.numeric.arrays import Doubles, Flags, Floats, Records, with_room
 from shortlist.recipe import Goal, Recipe, Task
 from shortlist.records import ItemRows
 from shortlist.settings.signals import MINUTES, SignalSettings, ValueMeaning

@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Floats, Keys, Offsets, Records, offsets_of
 from shortlist.clock import Clock
 from shortlist.columns import User
 from shortlist.content.items import ItemContent
 from shortlist.log import EVENT, Log
+from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, offsets_of
 from shortlist.profile import Profile, log_of
 from shortlist.recipe import Recipe
 from shortlist.signals.meanings import SESSION_VIEW, Meanings

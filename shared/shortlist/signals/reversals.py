@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.arrays import Keys, Records
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Keys, Records
+from shortlist.numeric.kernels import kernel
 
 _LATER = np.dtype(
     [

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets, Records, Times
 from shortlist.columns import PAIR_COLUMNS, USER_COLUMNS, Pair, User
-from shortlist.kernels import EMPTY, kernel
+from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, Times
+from shortlist.numeric.kernels import EMPTY, kernel
 from shortlist.settings.method import LightFMSettings
 
 _KEPT_PER_VISIT = 0.8

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shortlist.arrays import Keys, Offsets, Records
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Keys, Offsets, Records
+from shortlist.numeric.kernels import kernel
 from shortlist.times import DAY, MINUTE
 
 VISIT_PAUSE = 30 * MINUTE

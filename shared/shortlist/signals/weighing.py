@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Floats, Keys, Offsets, Records
 from shortlist.columns import SIGNAL
-from shortlist.kernels import EMPTY, kernel, slot_of, table_size
+from shortlist.numeric.arrays import Floats, Keys, Offsets, Records
+from shortlist.numeric.kernels import EMPTY, kernel, slot_of, table_size
 from shortlist.signals.reversals import apply_reversals, is_return
 from shortlist.signals.visits import VISIT_PAUSE
 from shortlist.times import DAY

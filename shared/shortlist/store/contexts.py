@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from shortlist.arrays import Keys
 from shortlist.attributes import category_of, to_json
+from shortlist.numeric.arrays import Keys
 
 VALUE_CHARACTERS = 24
 """A longer value is an id, an address or prose."""

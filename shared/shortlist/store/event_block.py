@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from shortlist.arrays import Array, Doubles, Flags, Hashes, Keys, Times
+from shortlist.numeric.arrays import Array, Doubles, Flags, Hashes, Keys, Times
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, Keys, Times
 from shortlist.log import Log
+from shortlist.numeric.arrays import Array, Flags, Keys, Times
 from shortlist.profile import grouped_order, merged_profiles, profiles_of
 from shortlist.store import curation, tables
 from shortlist.store.database import Columns

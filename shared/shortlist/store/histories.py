@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from shortlist.arrays import Flags, Keys, Records
 from shortlist.log import Log
+from shortlist.numeric.arrays import Flags, Keys, Records
 from shortlist.profile import NEWEST_EVENTS, joined_log, order_of
 from shortlist.records import Head, ItemRows
 from shortlist.store import tables

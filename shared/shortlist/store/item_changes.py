@@ -3,7 +3,7 @@
 import numpy as np
 from sqlalchemy import select
 
-from shortlist.arrays import Keys
+from shortlist.numeric.arrays import Keys
 from shortlist.store import tables
 from shortlist.store.database import Database
 from shortlist.store.queries import blocks

@@ -7,7 +7,7 @@ import numpy as np
 from pyroaring import BitMap
 from sqlalchemy import ColumnElement, select, update
 
-from shortlist.arrays import Flags, Keys
+from shortlist.numeric.arrays import Flags, Keys
 from shortlist.records import ItemChange
 from shortlist.store import curation, tables
 from shortlist.store.changes import checked_batch, patched

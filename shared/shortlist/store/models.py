@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select
 
-from shortlist.arrays import Floats
 from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError
+from shortlist.numeric.arrays import Floats
 from shortlist.records import ModelRecord, Registry
 from shortlist.store import tables
 from shortlist.store.database import Database

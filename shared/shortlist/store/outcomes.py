@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Integer, cast, func, select
 
-from shortlist.arrays import Flags, Records, owners_of
 from shortlist.experiment_records import Experiment, unpack_items
 from shortlist.log import Log
+from shortlist.numeric.arrays import Flags, Records, owners_of
 from shortlist.profile import joined_log
 from shortlist.store import tables
 from shortlist.store.histories import Histories

@@ -6,8 +6,8 @@ from struct import Struct
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.arrays import Records
 from shortlist.log import EVENT
+from shortlist.numeric.arrays import Records
 from shortlist.profile import Profile
 
 _HEADER = Struct("<qqII")  # total, first time, events kept, bytes of contexts

@@ -5,8 +5,8 @@ import json
 import numpy as np
 from sqlalchemy import Connection, select
 
-from shortlist.arrays import Offsets
 from shortlist.log import EVENT, Log
+from shortlist.numeric.arrays import Offsets
 from shortlist.profile import WHOLE_EVENT
 from shortlist.records import Attributes, Snapshot
 from shortlist.store import tables

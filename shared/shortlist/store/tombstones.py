@@ -9,8 +9,8 @@ import numpy as np
 from sqlalchemy import delete, func, insert, select
 
 from shortlist import limits
-from shortlist.arrays import Flags
 from shortlist.experiment_records import Impression
+from shortlist.numeric.arrays import Flags
 from shortlist.store import impressions, tables
 from shortlist.store.database import Database
 from shortlist.store.event_block import EventBlock

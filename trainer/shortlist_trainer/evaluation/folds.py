@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, Times
 from shortlist.errors import NotReadyError
+from shortlist.numeric.arrays import Array, Flags, Times
 from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import Settings
 from shortlist_trainer.corpus import Corpus

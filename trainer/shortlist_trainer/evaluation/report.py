@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shortlist.arrays import Array
 from shortlist.bundle.manifest import label_of
-from shortlist.kernels import EMPTY
+from shortlist.numeric.arrays import Array
+from shortlist.numeric.kernels import EMPTY
 from shortlist.records import title_of
 from shortlist.times import to_datetime
 from shortlist_trainer.evaluation.folds import Fold

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from shortlist.arrays import Flags
+from shortlist.numeric.arrays import Flags
 from shortlist.recipe import Task
 from shortlist.records import RELEASED_AT, ItemRows, Snapshot
 from shortlist.settings import Settings

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, keys_in
 from shortlist.columns import Item
-from shortlist.kernels import EMPTY
+from shortlist.numeric.arrays import Array, Flags, keys_in
+from shortlist.numeric.kernels import EMPTY
 from shortlist.recipe import Task
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.metrics import METRICS, Estimate, normalised_average_precision

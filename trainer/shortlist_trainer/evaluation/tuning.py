@@ -16,10 +16,10 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from threadpoolctl import threadpool_limits
 
-from shortlist.arrays import Array
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.cluster import HERE, Cluster, Job
 from shortlist.errors import NotReadyError
+from shortlist.numeric.arrays import Array
 from shortlist.records import Snapshot
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.settings import Settings

@@ -6,8 +6,8 @@ import numpy as np
 from lightfm import LightFM
 from scipy import sparse
 
-from shortlist.arrays import Flags, Floats, Keys
 from shortlist.content.vocabulary import PADDING
+from shortlist.numeric.arrays import Flags, Floats, Keys
 from shortlist.records import Kind
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist_trainer.corpus import Corpus

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shortlist.arrays import bits_of
+from shortlist.numeric.arrays import bits_of
 from shortlist.queries import Repeats
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist_trainer.corpus import Corpus

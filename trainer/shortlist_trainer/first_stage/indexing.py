@@ -6,8 +6,8 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from shortlist.arrays import Array, Floats, Keys
 from shortlist.bundle.manifest import IndexReport
+from shortlist.numeric.arrays import Array, Floats, Keys
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist.retrieval.index import Index
 from shortlist_trainer.corpus import Past

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, Floats, Keys, owners_of
 from shortlist.columns import Pair
+from shortlist.numeric.arrays import Array, Flags, Floats, Keys, owners_of
 from shortlist.statistics import customers
 from shortlist_trainer.corpus import Past
 

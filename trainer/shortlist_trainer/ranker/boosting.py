@@ -7,8 +7,8 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from shortlist.arrays import Doubles, Flags, offsets_of
 from shortlist.bundle.files import Ranker
+from shortlist.numeric.arrays import Doubles, Flags, offsets_of
 from shortlist.ranking.compiling import compile_forest
 from shortlist.ranking.forest import Forest
 from shortlist.settings.method import RankerSettings

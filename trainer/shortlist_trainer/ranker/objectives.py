@@ -5,8 +5,8 @@ from collections.abc import Callable
 import lightgbm
 import numpy as np
 
-from shortlist.arrays import Array, Doubles, Flags, Offsets
-from shortlist.kernels import kernel
+from shortlist.numeric.arrays import Array, Doubles, Flags, Offsets
+from shortlist.numeric.kernels import kernel
 
 
 def average_precision_objective(

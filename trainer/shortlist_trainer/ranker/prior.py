@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from shortlist.arrays import Doubles, Flags, Floats, Keys, Offsets
+from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets
 from shortlist.ranking.prior import prior_inputs
 from shortlist_trainer.ranker.rows import Rows
 

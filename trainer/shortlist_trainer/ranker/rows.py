@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.arrays import Array, Flags, Floats
+from shortlist.numeric.arrays import Array, Flags, Floats
 from shortlist_trainer.windows import Batch
 
 _LEAST_NEGATIVES = 30

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, Offsets
-from shortlist.kernels import EMPTY, holds, kernel
+from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
+from shortlist.numeric.kernels import EMPTY, holds, kernel
 from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.stages import Tastes

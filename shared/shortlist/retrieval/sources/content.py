@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, Offsets
 from shortlist.columns import Pair
-from shortlist.kernels import EMPTY, kernel, pick_best, slot_of, table_size
+from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
+from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_size
 from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
 from shortlist.retrieval.source import Opinion, Source

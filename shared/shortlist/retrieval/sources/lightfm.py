@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.arrays import Bits, Floats, Keys, Offsets
 from shortlist.columns import User
-from shortlist.kernels import dot, kernel, put
+from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
+from shortlist.numeric.kernels import dot, kernel, put
 from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.stages import Tastes

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shortlist.arrays import Bits, Keys
 from shortlist.columns import Pair
-from shortlist.kernels import EMPTY
+from shortlist.numeric.arrays import Bits, Keys
+from shortlist.numeric.kernels import EMPTY
 from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.stages import Shortlist, Tastes

@@ -1,7 +1,7 @@
 """What the user took or looked at before. Without repeats, only what they have not yet seen is eligible."""
 
-from shortlist.arrays import Bits
 from shortlist.columns import Pair
+from shortlist.numeric.arrays import Bits
 from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.retrieval.tally import Tally

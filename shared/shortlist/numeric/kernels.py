@@ -8,8 +8,8 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from shortlist.arrays import Bits, Doubles, Floats, Keys, Offsets
-from shortlist.kernel_cache import compiled
+from shortlist.numeric.arrays import Bits, Doubles, Floats, Keys, Offsets
+from shortlist.numeric.kernel_cache import compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,0 +1,1 @@
+"""Array types, and the compiling of hot loops with numba."""
