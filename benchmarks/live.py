@@ -7,9 +7,9 @@ import pandas as pd
 
 from benchmarks.rows import HEADER, Row
 from benchmarks.workbench import facts, new_home, require_data, shortlist, split, task_options, test_users, trained
+from shortlist.data.queries import Answer, ListQuery
+from shortlist.data.records import Event
 from shortlist.live import Replica
-from shortlist.queries import Answer, ListQuery
-from shortlist.records import Event
 from shortlist.settings import Settings
 from shortlist.signals.weighing import VISIT_PAUSE
 from shortlist.store import Store

@@ -5,11 +5,11 @@ import pandas as pd
 
 from benchmarks.quality import scores_with
 from benchmarks.workbench import REAL_SPLITS, facts, import_split, new_home, require_data, score, test_users
-from shortlist.queries import Repeats
+from shortlist.data.queries import Repeats
+from shortlist.data.times import wall_clock
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.times import wall_clock
 from shortlist_trainer.first_stage.embedding import Embedder
 from shortlist_trainer.first_stage.indexing import build_index
 from shortlist_trainer.first_stage.pairs import Pairs

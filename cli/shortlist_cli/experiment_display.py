@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
+from shortlist.data.times import to_datetime, wall_clock
 from shortlist.experiments import Experiment, Figure, Interval, Report
-from shortlist.times import to_datetime, wall_clock
 from shortlist_cli.output import print_json, print_table, say
 
 

@@ -8,13 +8,13 @@ import grpc
 from shortlist.bundle.checking import held_back, read_manifest
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
-from shortlist.catalogue import Catalogue
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.records import ModelRecord, Registry
+from shortlist.data.times import to_datetime, wall_clock
 from shortlist.errors import ShortlistError
-from shortlist.records import ModelRecord, Registry
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.writability import is_disk_full, is_read_only
-from shortlist.times import to_datetime, wall_clock
 from shortlist_services.plan import READINESS, STAGE_ROLES, health_name
 from shortlist_services.runtime.listening import Listener
 from shortlist_services.runtime.peer import channel_to, is_serving

@@ -10,12 +10,12 @@ import numpy as np
 
 from shortlist.bundle.checking import read_manifest
 from shortlist.bundle.manifest import Manifest
-from shortlist.catalogue import Catalogue
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.queries import Filter
+from shortlist.data.records import Head, ItemRows, Registry, Schema
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.numeric.arrays import Keys
 from shortlist.pacing import is_large_change, paced
-from shortlist.queries import Filter
-from shortlist.records import Head, ItemRows, Registry, Schema
 from shortlist.store import Store
 from shortlist.store.item_changes import withdrawn_after
 from shortlist.store.lineage import timeline_of

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.catalogue import Catalogue
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.queries import Answer, Filter, ListQuery, Reason
+from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError
 from shortlist.following import Following
 from shortlist.numeric.arrays import Array, Doubles, Floats
 from shortlist.numeric.kernels import best_places
 from shortlist.pipeline import Pipeline, Scored
-from shortlist.queries import Answer, Filter, ListQuery, Reason
 from shortlist.reasons import BOOSTED, reasons_for
 from shortlist.rules import VarietyCount, boost_factors
 from shortlist.stages import Selection, Visitor
-from shortlist.times import wall_clock
 
 
 @dataclass(frozen=True, slots=True)

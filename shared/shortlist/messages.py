@@ -10,8 +10,7 @@ from google.protobuf.struct_pb2 import Struct, Value
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from shortlist import limits
-from shortlist.errors import InvalidInputError
-from shortlist.queries import (
+from shortlist.data.queries import (
     DEFAULT_COUNT,
     Answer,
     Boost,
@@ -24,8 +23,9 @@ from shortlist.queries import (
     RerankQuery,
     Variety,
 )
-from shortlist.records import Event, ItemChange, UserChange
-from shortlist.times import NO_TIME, SECOND
+from shortlist.data.records import Event, ItemChange, UserChange
+from shortlist.data.times import NO_TIME, SECOND
+from shortlist.errors import InvalidInputError
 from shortlist.v1 import recommender_pb2 as api
 
 _Choice = TypeVar("_Choice", Repeats, Relation)

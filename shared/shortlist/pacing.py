@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 
-from shortlist.records import ItemRows
+from shortlist.data.records import ItemRows
 from shortlist.store import Store
 from shortlist.store.item_changes import more_changed_than
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortlist.catalogue import Catalogue
 from shortlist.columns import Pair
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.queries import Reason, ReasonKind
 from shortlist.numeric.arrays import Array, Floats
 from shortlist.numeric.kernels import EMPTY
 from shortlist.pipeline import Scored
-from shortlist.queries import Reason, ReasonKind
 from shortlist.retrieval.sources import SOURCES
 
 BOOSTED = Reason(ReasonKind.BOOSTED, "boosted by the request")

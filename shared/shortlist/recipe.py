@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from shortlist.content.vocabulary import Vocabulary
+from shortlist.data.times import NO_TIME, format_duration
 from shortlist.settings.method import LightFMSettings, RetrievalSettings
 from shortlist.settings.signals import SignalSettings
-from shortlist.times import NO_TIME, format_duration
 
 Goal = tuple[str, ...] | Literal["all"]
 """The event types to predict."""

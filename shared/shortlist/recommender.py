@@ -8,16 +8,16 @@ import numpy as np
 
 from shortlist import limits
 from shortlist.bundle.manifest import Manifest
+from shortlist.data.experiments import Arm
+from shortlist.data.queries import Answer, Filter, ListQuery, RelatedQuery, RerankQuery
+from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
-from shortlist.experiment_records import Arm
 from shortlist.experiments.assignment import Assignment, place_of
 from shortlist.following import Following, StoreView
 from shortlist.listing import Listing
 from shortlist.pipeline import Pipeline
-from shortlist.queries import Answer, Filter, ListQuery, RelatedQuery, RerankQuery
 from shortlist.rules import check_rules, filter_warnings
 from shortlist.stages import Selection, Visitor
-from shortlist.times import wall_clock
 
 Result = TypeVar("Result")
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from shortlist import limits
-from shortlist.catalogue import Catalogue
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.queries import Boost, Filter, ListQuery, Variety
+from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Doubles, Keys
-from shortlist.queries import Boost, Filter, ListQuery, Variety
-from shortlist.records import Kind
 
 _MOST_FACTOR = 1_000_000
 _MAX_VALUES_NAMED = 5

@@ -11,8 +11,8 @@ from typing import Protocol
 import numpy as np
 
 from shortlist.columns import Pair
+from shortlist.data.queries import Filter, Relation, Repeats
 from shortlist.numeric.arrays import Floats, Keys, Offsets
-from shortlist.queries import Filter, Relation, Repeats
 
 
 @dataclass(frozen=True, slots=True)

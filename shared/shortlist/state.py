@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.catalogue import Catalogue
 from shortlist.columns import Item
 from shortlist.content.items import ItemContent
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.times import NO_TIME
 from shortlist.model import FirstStage
 from shortlist.numeric.arrays import Floats, Keys, Times
 from shortlist.recipe import Recipe
 from shortlist.signals.interpreter import Interpreter
 from shortlist.statistics import ItemStatistics
-from shortlist.times import NO_TIME
 
 _UNDATED_AGE = 1.0
 """Among the newest, an item with no date and no events comes after those of the last horizon."""

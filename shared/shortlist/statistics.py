@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.clock import Clock
 from shortlist.columns import ITEM_HALF_LIVES, Item
-from shortlist.log import Log
+from shortlist.data.event_log import Log
+from shortlist.data.log_time import Clock
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
 from shortlist.numeric.kernels import kernel
 

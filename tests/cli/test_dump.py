@@ -3,8 +3,8 @@ import csv
 import pyarrow.parquet as pq
 import pytest
 
+from shortlist.data.records import Event, ItemChange, UserChange
 from shortlist.errors import InvalidInputError
-from shortlist.records import Event, ItemChange, UserChange
 from tests.cli.files.importer import NOON, SAMPLES, Importer, at
 
 AWKWARD = ["=1+1", "-7", "@home", "'=quoted", " padded ", "two\r\nlines", "007", "NA", r"\N", "Total"]

@@ -5,12 +5,12 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
+from shortlist.data.queries import Answer
+from shortlist.data.records import Event
+from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiments.assignment import Assignment, place_of
-from shortlist.queries import Answer
-from shortlist.records import Event
 from shortlist.store import Store
-from shortlist.times import DAY, wall_clock
 from tests.support.commands import run
 from tests.support.models import train_on
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from shortlist.records import Event
-from shortlist.times import MINUTE
+from shortlist.data.records import Event
+from shortlist.data.times import MINUTE
 from tests.cli.files.importer import HEADER, NOON, SAMPLES, Importer, at
 
 

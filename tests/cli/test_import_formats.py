@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 
-from shortlist.times import from_datetime
+from shortlist.data.times import from_datetime
 from tests.cli.files.importer import HEADER, NOON, SAMPLES, Importer, at
 
 IDS = ["007", "7", "NA", "null", "9007199254740993", "Größe-M", "a,b", "c;d", 'say "hi"', "x|y", "1e5", "l'été"]

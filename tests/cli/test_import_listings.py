@@ -2,8 +2,8 @@
 
 import pytest
 
+from shortlist.data.records import ItemChange, Kind
 from shortlist.errors import InvalidInputError
-from shortlist.records import ItemChange, Kind
 from tests.cli.files.importer import SAMPLES, Importer, at
 
 

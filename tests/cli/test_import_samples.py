@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from shortlist.records import Kind
+from shortlist.data.records import Kind
 from tests.cli.files.importer import Importer, at
 
 

@@ -7,8 +7,8 @@ import sys
 import pandas as pd
 import pytest
 
+from shortlist.data.records import ItemChange
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.records import ItemChange
 from shortlist.store import Store
 from tests.cli.files.importer import SAMPLES
 from tests.support.commands import run

@@ -14,8 +14,8 @@ from itertools import pairwise
 import grpc
 import pytest
 
+from shortlist.data.records import Event, ItemChange
 from shortlist.errors import InvalidInputError, UnavailableError
-from shortlist.records import Event, ItemChange
 from shortlist.store import Store
 from shortlist.v1 import recommender_pb2 as api
 from shortlist.v1.recommender_pb2_grpc import RecommenderServicer, add_RecommenderServicer_to_server

@@ -9,10 +9,10 @@ import tempfile
 import pytest
 from typer.testing import CliRunner
 
-from shortlist.catalogue.columns import Column
+from shortlist.data.catalogue.columns import Column
+from shortlist.data.queries import Filter
+from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.queries import Filter
-from shortlist.records import Kind
 from shortlist.scratch import scratch_folder
 from shortlist.settings import load_settings
 from shortlist.store import Store

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from shortlist.data.records import Event
 from shortlist.errors import NotReadyError
-from shortlist.records import Event
 from shortlist.store import Store
 from shortlist.store.keys import Scope, hash_key
 from shortlist_cli.main import app

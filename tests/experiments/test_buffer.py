@@ -1,7 +1,7 @@
 import pytest
 
+from shortlist.data.experiments import Impression
 from shortlist.errors import UnavailableError
-from shortlist.experiment_records import Impression
 from shortlist.experiments.buffer import ImpressionBuffer
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from shortlist.data.event_log import EVENT, Log
+from shortlist.data.records import ItemRows
 from shortlist.errors import InvalidInputError
-from shortlist.log import EVENT, Log
-from shortlist.records import ItemRows
 from shortlist.settings.signals import SignalSettings
 from shortlist.signals.calibration import Calibration
 

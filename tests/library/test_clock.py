@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shortlist.clock import Clock
-from shortlist.times import DAY, HOUR, MINUTE, wall_clock
+from shortlist.data.log_time import Clock
+from shortlist.data.times import DAY, HOUR, MINUTE, wall_clock
 
 HOURLY = np.arange(2_000) * HOUR
 DATES_ONLY = np.arange(100).repeat(40) * DAY

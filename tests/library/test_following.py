@@ -13,10 +13,10 @@ from pydantic import SecretStr
 
 from shortlist import following, pacing
 from shortlist.bundle.files import Bundle
+from shortlist.data.queries import Filter, ListQuery
+from shortlist.data.records import ItemChange
 from shortlist.errors import UnavailableError
 from shortlist.live import Replica, model
-from shortlist.queries import Filter, ListQuery
-from shortlist.records import ItemChange
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
 from tests.support.bundles import republish

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from shortlist.data.queries import Filter, ListQuery, Repeats, Variety
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import UnavailableError
 from shortlist.live import Replica
-from shortlist.queries import Filter, ListQuery, Repeats, Variety
-from shortlist.records import Event, ItemChange
 from shortlist.settings import load_settings
 from shortlist.stages import Selection, Visitor
 from shortlist.store import Store
-from shortlist.times import DAY, wall_clock
 from shortlist_cli.reading import open_recommender
 from shortlist_services.calls import Call, current_call
 from shortlist_services.candidates.client import RemoteCandidates

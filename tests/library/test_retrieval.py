@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import EMPTY, pick_best
-from shortlist.queries import Repeats
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.shortlisting import shortlist_for
 from shortlist.retrieval.sources import SOURCES

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from pydantic import SecretStr
 
+from shortlist.data.queries import ListQuery
 from shortlist.live import Replica
-from shortlist.queries import ListQuery
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
 from shortlist_cli.reading import open_recommender

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shortlist import clock
+from shortlist.data import log_time as clock
+from shortlist.data.profile import NEWEST_EVENTS
+from shortlist.data.queries import ListQuery
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY, HOUR, MINUTE, wall_clock
 from shortlist.live import Replica
-from shortlist.profile import NEWEST_EVENTS
-from shortlist.queries import ListQuery
-from shortlist.records import Event, ItemChange
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist.times import DAY, HOUR, MINUTE, wall_clock
 from tests.support.commands import run
 from tests.support.logs import START, planted_events, record
 from tests.support.models import lists_for, overlap, snapshot_of, train_on

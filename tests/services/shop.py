@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from shortlist import records
 from shortlist.client import Event, ItemList
+from shortlist.data import records
+from shortlist.data.times import DAY, MINUTE, from_datetime
 from shortlist.store import Store
-from shortlist.times import DAY, MINUTE, from_datetime
 
 AISLES = ("books", "garden", "music", "toys")
 ITEMS_AN_AISLE = 150

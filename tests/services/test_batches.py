@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from shortlist import columns
+from shortlist.data.queries import Filter, Repeats
 from shortlist.errors import UnavailableError
 from shortlist.internal.v1 import batches_pb2, features_pb2
 from shortlist.live import Replica
-from shortlist.queries import Filter, Repeats
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor
 from shortlist.statuses import LayoutMismatchError
 from shortlist.store import Store

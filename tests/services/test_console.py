@@ -9,8 +9,8 @@ import pytest
 from sqlalchemy import select
 
 from shortlist import experiments
+from shortlist.data.records import ItemChange
 from shortlist.demo_mark import SIMULATED, mark_as_demo
-from shortlist.records import ItemChange
 from shortlist.store import Store, tables
 from shortlist.store.keys import Scope
 from shortlist_services.console import sessions

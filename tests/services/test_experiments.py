@@ -6,9 +6,9 @@ import pytest
 
 from shortlist import experiments
 from shortlist.client import Client, Event
+from shortlist.data.times import DAY, wall_clock
 from shortlist.experiments.assignment import place_of
 from shortlist.store import Store
-from shortlist.times import DAY, wall_clock
 from shortlist_cli.load.plan import Plan
 from shortlist_trainer.training import has_news
 from tests.services.shop import ids, share_of

@@ -7,7 +7,7 @@ from pydantic import SecretStr
 from typer.testing import CliRunner
 
 from shortlist.client import Item
-from shortlist.records import ItemChange
+from shortlist.data.records import ItemChange
 from shortlist.store import Store
 from shortlist_cli.main import app
 from shortlist_services.checks import check_store

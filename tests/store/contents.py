@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from shortlist.attributes import to_json
-from shortlist.profile import Profile
-from shortlist.records import Event, event_type_name
+from shortlist.data.attributes import to_json
+from shortlist.data.profile import Profile
+from shortlist.data.records import Event, event_type_name
 from shortlist.store import Store, bulk
 from shortlist.store.event_logs import rebuilt_profiles
 

@@ -7,14 +7,14 @@ import pytest
 from sqlalchemy import insert, select
 
 from shortlist.bundle.shelf import Shelf
+from shortlist.data.records import Event, ItemChange, UserChange
+from shortlist.data.times import HOUR, wall_clock
 from shortlist.errors import InvalidInputError
-from shortlist.records import Event, ItemChange, UserChange
 from shortlist.settings import load_settings
 from shortlist.store import Store, bulk, tables
 from shortlist.store.backup import back_up, restore, restoring
 from shortlist.store.keys import Scope, hash_key
 from shortlist.store.writing import writing
-from shortlist.times import HOUR, wall_clock
 from tests.store.contents import assert_profiles_match_the_events, facts, history, imported, profile, user_ids
 
 EVENTS = [Event(user, item, "view", time) for time, user in enumerate(["ann", "bob", "cookie"]) for item in "ab"]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from shortlist.records import Event, ItemChange
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY, HOUR
 from shortlist.store import browsing
-from shortlist.times import DAY, HOUR
 
 TITLES = {"1": "The Long Night", "2": "Night 100%", "night": "Day", "4": 'Долгая "Ночь"', "5": "Noon"}
 

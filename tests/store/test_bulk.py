@@ -4,12 +4,12 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
+from shortlist.data.records import Event, ItemChange, Kind, UserChange
+from shortlist.data.times import DAY, HOUR, SECOND
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.records import Event, ItemChange, Kind, UserChange
 from shortlist.settings import load_settings
 from shortlist.store import Store, bulk
 from shortlist.store.bulk import staging
-from shortlist.times import DAY, HOUR, SECOND
 from tests.store.contents import (
     assert_profiles_match_the_events,
     batch_of,

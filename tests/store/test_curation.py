@@ -2,10 +2,10 @@
 
 import pytest
 
-from shortlist.catalogue import Catalogue
-from shortlist.records import Event, ItemChange
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY
 from shortlist.store import Store, bulk, curation
-from shortlist.times import DAY
 from tests.store.contents import imported
 
 ITEMS = [f"item-{number}" for number in range(50)]

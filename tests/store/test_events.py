@@ -7,14 +7,14 @@ from itertools import pairwise
 import pytest
 
 from shortlist import limits
+from shortlist.data.profile import NEWEST_EVENTS, Profile, mark_of
+from shortlist.data.records import Event, Recorded
+from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import InvalidInputError
-from shortlist.profile import NEWEST_EVENTS, Profile, mark_of
-from shortlist.records import Event, Recorded
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.histories import HistoryCache
 from shortlist.store.schema import EVENT_TYPES
-from shortlist.times import DAY, wall_clock
 from tests.store.contents import (
     assert_profiles_match_the_events,
     facts,

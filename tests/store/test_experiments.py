@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from shortlist import experiments
+from shortlist.data.experiments import Arm, Experiment, Impression, pack_items
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY, HOUR, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.experiment_records import Arm, Experiment, Impression, pack_items
 from shortlist.experiments.reporting import outcomes_of
-from shortlist.records import Event, ItemChange
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
 from shortlist.store.outcomes import Outcome
-from shortlist.times import DAY, HOUR, wall_clock
 from tests.store.contents import user_ids
 
 START = wall_clock() - DAY

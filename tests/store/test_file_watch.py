@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from shortlist.data.records import Event
 from shortlist.errors import UnavailableError
-from shortlist.records import Event
 from shortlist.store import Store, sqlite
 from shortlist.store.backup import back_up, restore
 from shortlist.store.sqlite import FILE_NAME

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from shortlist import limits
-from shortlist.attributes import ATTRIBUTE_NAMES
+from shortlist.data.attributes import ATTRIBUTE_NAMES
+from shortlist.data.records import Event, ItemChange, Kind
+from shortlist.data.times import DAY, NO_TIME
 from shortlist.errors import InvalidInputError
-from shortlist.records import Event, ItemChange, Kind
-from shortlist.times import DAY, NO_TIME
 from tests.store.contents import imported, item_ids, withdrawn
 
 

@@ -15,10 +15,10 @@ from pydantic import SecretStr
 from sqlalchemy import inspect, text
 
 from shortlist import experiments
+from shortlist.data.experiments import Arm, unpack_items
+from shortlist.data.profile import NEWEST_EVENTS
+from shortlist.data.records import Event, Kind
 from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError, UnavailableError
-from shortlist.experiment_records import Arm, unpack_items
-from shortlist.profile import NEWEST_EVENTS
-from shortlist.records import Event, Kind
 from shortlist.settings import Settings
 from shortlist.store import Store, tables
 from shortlist.store.migrations import FORMAT, FORMAT_TABLE

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import event
 
-from shortlist.attributes import ATTRIBUTE_NAMES
+from shortlist.data.attributes import ATTRIBUTE_NAMES
+from shortlist.data.records import Event, ItemChange, Kind, UserChange
 from shortlist.errors import InvalidInputError
-from shortlist.records import Event, ItemChange, Kind, UserChange
 from shortlist.store import bulk
 from shortlist.store.schema import EVENT_TYPES
 from tests.store.contents import assert_profiles_match_the_events, imported

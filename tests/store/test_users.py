@@ -1,10 +1,10 @@
 import pytest
 
+from shortlist.data.profile import Profile
+from shortlist.data.records import Event, UserChange
+from shortlist.data.times import HOUR, wall_clock
 from shortlist.errors import InvalidInputError
-from shortlist.profile import Profile
-from shortlist.records import Event, UserChange
 from shortlist.store import Store
-from shortlist.times import HOUR, wall_clock
 from tests.store.contents import assert_profiles_match_the_events, history, imported, profile, user_ids
 
 

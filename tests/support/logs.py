@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 
 from shortlist import limits
-from shortlist.records import Event, ItemChange, UserChange
+from shortlist.data.records import Event, ItemChange, UserChange
+from shortlist.data.times import DAY
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.times import DAY
 
 START = 1_700_006_400 * 1_000_000
 """A midnight in November 2023."""

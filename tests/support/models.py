@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from shortlist.queries import ListQuery
-from shortlist.records import Event, ItemChange, Snapshot
+from shortlist.data.queries import ListQuery
+from shortlist.data.records import Event, ItemChange, Snapshot
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist_cli.reading import open_recommender

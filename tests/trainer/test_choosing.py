@@ -6,9 +6,9 @@ import numpy as np
 import pandas
 import pytest
 
-from shortlist.records import Event
+from shortlist.data.records import Event
+from shortlist.data.times import DAY, HOUR
 from shortlist.store import Store
-from shortlist.times import DAY, HOUR
 from shortlist_cli.simulation import simulate_shop
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.metrics import Estimate, normalised_average_precision

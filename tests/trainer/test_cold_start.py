@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from shortlist.records import Event, ItemChange, UserChange
+from shortlist.data.records import Event, ItemChange, UserChange
+from shortlist.data.times import DAY
 from shortlist.store import Store
-from shortlist.times import DAY
 from shortlist_trainer.measuring import BASELINES, Measurement
 from shortlist_trainer.promotion import choose_ordering
 from shortlist_trainer.ranker.prior import FEATURES, fit_prior

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY
 from shortlist.errors import NotReadyError
-from shortlist.records import Event, ItemChange
 from shortlist.store import Store
-from shortlist.times import DAY
 from shortlist_trainer.evaluation import tuning
 from shortlist_trainer.evaluation.evaluating import evaluate
 from shortlist_trainer.evaluation.summary import summarise

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shortlist.data.profile import Profile
+from shortlist.data.queries import RelatedQuery
+from shortlist.data.records import Event, ItemChange, Kind
+from shortlist.data.times import DAY
 from shortlist.live import Replica
 from shortlist.numeric.arrays import bits_of, owners_of
-from shortlist.profile import Profile
-from shortlist.queries import RelatedQuery
-from shortlist.records import Event, ItemChange, Kind
 from shortlist.retrieval.sources import LIGHTFM, SOURCES
 from shortlist.settings import load_settings
 from shortlist.stages import Selection, Visitor
 from shortlist.store import Store
-from shortlist.times import DAY
 from shortlist_cli.reading import open_recommender
 from shortlist_trainer.first_stage.embedding import Embedder
 from shortlist_trainer.first_stage.indexing import build_index

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shortlist.queries import Filter
-from shortlist.records import Event, ItemChange
-from shortlist.times import DAY, to_datetime
+from shortlist.data.queries import Filter
+from shortlist.data.records import Event, ItemChange
+from shortlist.data.times import DAY, to_datetime
 from shortlist_trainer.evaluation import tuning
 from shortlist_trainer.fitting import left_out_of, prepare
 from tests.support.commands import run

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.records import Event
+from shortlist.data.records import Event
+from shortlist.data.times import DAY, HOUR, to_datetime
 from shortlist.settings.method import Quotas
 from shortlist.store import Store
 from shortlist.store.sqlite import FILE_NAME
-from shortlist.times import DAY, HOUR, to_datetime
 from shortlist_trainer import gate
 from shortlist_trainer.comparison import compare
 from shortlist_trainer.training import train

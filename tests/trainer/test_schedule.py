@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from shortlist.bundle.manifest import Manifest
+from shortlist.data.records import Event
 from shortlist.errors import ShortlistError
-from shortlist.records import Event
 from shortlist.settings import SETTINGS_FILE
 from shortlist.store import Store
 from tests.support.logs import START, planted_events, record

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shortlist.data.records import Event
+from shortlist.data.times import DAY, HOUR
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.records import Event
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist.times import DAY, HOUR
 from shortlist_trainer.first_stage.fitter import FirstStageFitter
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.windows import Window, answers_in

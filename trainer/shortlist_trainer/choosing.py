@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.clock import Clock
+from shortlist.data.event_log import Log
+from shortlist.data.log_time import Clock
+from shortlist.data.profile import newest_of_each_type
+from shortlist.data.records import Snapshot
+from shortlist.data.times import DAY, HOUR, parse_duration
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.log import Log
 from shortlist.numeric.arrays import Times, owners_of
-from shortlist.profile import newest_of_each_type
 from shortlist.recipe import Goal, Task
-from shortlist.records import Snapshot
 from shortlist.settings import Settings
 from shortlist.signals.calibration import Calibration
 from shortlist.signals.meanings import check_goal, is_goal_type, strong_times
 from shortlist.signals.visits import VISIT_PAUSE
-from shortlist.times import DAY, HOUR, parse_duration
 
 _ENOUGH_EVENTS = 500
 _ENOUGH_SHARE = 0.1

@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 from shortlist.bundle.files import Contents
 from shortlist.bundle.manifest import Manifest
 from shortlist.cluster import HERE, Cluster
+from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.features import FeatureSet
-from shortlist.records import Snapshot
 from shortlist.retrieval.shortlisting import score_names
 from shortlist.settings import METHOD, Settings
 from shortlist.state import ModelState

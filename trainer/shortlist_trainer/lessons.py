@@ -9,9 +9,9 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from shortlist.cluster import Job
+from shortlist.data.records import Snapshot
 from shortlist.numeric.arrays import Keys
 from shortlist.recipe import Task
-from shortlist.records import Snapshot
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist.settings import Settings
 from shortlist_trainer.corpus import Corpus, Past, moments_of

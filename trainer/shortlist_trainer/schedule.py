@@ -7,10 +7,10 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
+from shortlist.data.times import SECOND
 from shortlist.errors import NotReadyError, ShortlistError
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.times import SECOND
 from shortlist_trainer.training import has_news
 
 _LOOK_EVERY = 2.0

@@ -9,8 +9,8 @@ from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
 from shortlist.cluster import HERE, Cluster
+from shortlist.data.records import Registry
 from shortlist.errors import ShortlistError, UnavailableError
-from shortlist.records import Registry
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist_trainer.fitting import fit, has_method

@@ -37,8 +37,8 @@ def demo(
     ] = None,
 ) -> None:
     """Simulate a cinema, train on it, show some lists, and serve the API and the console."""
+    from shortlist.data.queries import ListQuery
     from shortlist.demo_mark import mark_as_demo
-    from shortlist.queries import ListQuery
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist_cli.commands.recommend import print_list

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shortlist.queries import DEFAULT_COUNT
-from shortlist.times import to_datetime
+from shortlist.data.queries import DEFAULT_COUNT
+from shortlist.data.times import to_datetime
 from shortlist_cli.options import AsJson, Count, Goal, Home, Horizon, RepeatsFlag, Seed, Threads
 
 if TYPE_CHECKING:

@@ -35,7 +35,7 @@ def start(
 ) -> None:
     """Split users between the arms. Running services follow within seconds."""
     from shortlist import experiments
-    from shortlist.times import parse_duration
+    from shortlist.data.times import parse_duration
     from shortlist_cli.experiment_display import describe
     from shortlist_cli.output import print_json, say
 

@@ -73,7 +73,7 @@ def revoke(
 
 
 def _described(record: "KeyRecord") -> dict[str, str | None]:
-    from shortlist.times import to_datetime
+    from shortlist.data.times import to_datetime
 
     times = {"created_at": record.created_at, "revoked_at": record.revoked_at}
     texts = {name: to_datetime(time).isoformat(timespec="seconds") if time else None for name, time in times.items()}

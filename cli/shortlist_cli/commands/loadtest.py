@@ -120,6 +120,6 @@ def loadtest(
 
 
 def _seconds(duration: str) -> float:
-    from shortlist.times import SECOND, parse_duration
+    from shortlist.data.times import SECOND, parse_duration
 
     return parse_duration(duration) / SECOND

@@ -8,7 +8,7 @@ import typer
 from shortlist_cli.options import AsJson, Home
 
 if TYPE_CHECKING:
-    from shortlist.records import ModelRecord, Registry
+    from shortlist.data.records import ModelRecord, Registry
 
 app = typer.Typer(no_args_is_help=True, help="List the model versions, and choose the active one.")
 
@@ -74,7 +74,7 @@ def unpin(home: Home = None) -> None:
 
 def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:
     """The manifest is read loosely, so that a version in another bundle format is still listed."""
-    from shortlist.times import to_datetime
+    from shortlist.data.times import to_datetime
 
     manifest = json.loads(record.manifest)
     ordering = manifest.get("ordering")

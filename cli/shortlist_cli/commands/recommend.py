@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shortlist.queries import DEFAULT_COUNT, Answer, ListQuery, Reason
+from shortlist.data.queries import DEFAULT_COUNT, Answer, ListQuery, Reason
 from shortlist_cli.options import AsJson, Count, Home
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def recommend(
 
 def print_list(store: "Store", user_id: str, answer: Answer) -> None:
     """Of an answer with reasons."""
-    from shortlist.records import title_of
+    from shortlist.data.records import title_of
     from shortlist_cli.output import print_table
 
     causes = [reason.item_id for reasons in answer.reasons for reason in reasons if reason.item_id]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shortlist.times import parse_duration
+from shortlist.data.times import parse_duration
 from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from shortlist.cluster import Cluster
+from shortlist.data.queries import ListQuery
 from shortlist.errors import InvalidInputError
 from shortlist.messages import list_query
-from shortlist.queries import ListQuery
 from shortlist.recommender import Recommender
 from shortlist.store import Store
 from shortlist.v1.recommender_pb2 import RecommendRequest

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from shortlist.cluster import Job
+from shortlist.data.experiments import Arm
+from shortlist.data.queries import Answer, ListQuery
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
-from shortlist.experiment_records import Arm
-from shortlist.queries import Answer, ListQuery
 from shortlist.recommender import Recommender
 from shortlist.settings import load_settings
 from shortlist.store import Store

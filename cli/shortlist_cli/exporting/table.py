@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from shortlist.data.queries import Answer
+from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError
-from shortlist.queries import Answer
-from shortlist.records import Kind
 from shortlist.store import Store
 
 _COLUMNS = {"user_id": pa.string(), "item_id": pa.string(), "rank": pa.int32(), "score": pa.float32()}

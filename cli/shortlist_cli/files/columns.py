@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from shortlist.data.records import event_type_name
 from shortlist.errors import InvalidInputError
-from shortlist.records import event_type_name
 from shortlist_cli.files.table import Column, Table, split_kind
 
 _LISTED_COLUMNS = 20

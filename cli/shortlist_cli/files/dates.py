@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shortlist.data.times import DAY, HOUR, MINUTE, SECOND
 from shortlist.numeric.arrays import Array, Flags, Times
 from shortlist.settings.importing import DateOrder
-from shortlist.times import DAY, HOUR, MINUTE, SECOND
 from shortlist_cli.files.cells import flags, present, without_empty
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

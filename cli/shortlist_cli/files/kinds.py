@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.records import Kind
+from shortlist.data.records import Kind
 from shortlist_cli.files.cells import as_text, matches, without_missing
 from shortlist_cli.files.numbers import share_of_numbers
 from shortlist_cli.files.tags import as_list, find_separator, split_tags

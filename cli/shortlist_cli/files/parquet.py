@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError
-from shortlist.records import Kind
 from shortlist_cli.files.archives import check_expansion
 from shortlist_cli.files.cells import as_text
 from shortlist_cli.files.table import BLOCK_ROWS, ROW_BYTES, Block, Table, check_width, row_too_long

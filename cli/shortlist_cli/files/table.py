@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Array, Flags
-from shortlist.records import Kind
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
 

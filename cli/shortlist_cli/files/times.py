@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shortlist.data.times import DAY, SECOND
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Flags
 from shortlist.settings.importing import ImportSettings, TimeUnit
-from shortlist.times import DAY, SECOND
 from shortlist_cli.files.cells import as_text, flags, matches, null_where, present, without_missing
 from shortlist_cli.files.dates import COMPACT, ISO, LAYOUTS, PARTIAL, Layout
 from shortlist_cli.files.table import Column, Parsed

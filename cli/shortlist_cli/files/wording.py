@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.records import Kind
+from shortlist.data.records import Kind
 from shortlist_cli.files.cells import (
     as_text,
     flags,

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from shortlist.records import Kind
+from shortlist.data.records import Kind
 from shortlist_cli.files.cells import as_text
 from shortlist_cli.files.faults import BadRows, CellReader, Check
 from shortlist_cli.files.table import Block, Table

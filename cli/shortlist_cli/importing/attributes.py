@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist import limits
-from shortlist.attributes import LARGEST_NUMBER, check_name, to_json
+from shortlist.data.attributes import LARGEST_NUMBER, check_name, to_json
+from shortlist.data.records import RELEASED_AT, Kind
 from shortlist.errors import InvalidInputError
-from shortlist.records import RELEASED_AT, Kind
 from shortlist.settings.importing import ImportSettings
 from shortlist_cli.files import columns as names
 from shortlist_cli.files.cells import as_text, flags, present

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist import limits
-from shortlist.attributes import NAME_BYTES, to_json
-from shortlist.records import Kind
+from shortlist.data.attributes import NAME_BYTES, to_json
+from shortlist.data.records import Kind
 from shortlist.settings.importing import ImportSettings
 from shortlist_cli.files.cells import as_text, flags, present
 from shortlist_cli.files.columns import snake_case

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.times import DAY, MINUTE
+from shortlist.data.times import DAY, MINUTE
 from shortlist_cli.files.cells import as_text, matches
 from shortlist_cli.files.columns import TIMESTAMP, Fields
 from shortlist_cli.files.table import Block, Column, Table

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist import limits
-from shortlist.attributes import LARGEST_NUMBER
-from shortlist.records import event_type_name
+from shortlist.data.attributes import LARGEST_NUMBER
+from shortlist.data.records import event_type_name
+from shortlist.data.times import SECOND, wall_clock
 from shortlist.settings.importing import ImportSettings
 from shortlist.store.bulk import EVENT_SCHEMA
-from shortlist.times import SECOND, wall_clock
 from shortlist_cli.files.cells import as_text, flags, present, without_empty
 from shortlist_cli.files.columns import EVENT_ID, EVENT_TYPE, ITEM_ID, TIMESTAMP, USER_ID, VALUE, Fields, snake_case
 from shortlist_cli.files.faults import CellReader, Check

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.records import ItemChange, UserChange
-from shortlist.times import NO_TIME
+from shortlist.data.records import ItemChange, UserChange
+from shortlist.data.times import NO_TIME
 from shortlist_cli.files.cells import present
 from shortlist_cli.files.columns import AVAILABLE_FROM, AVAILABLE_UNTIL, HIDDEN, ITEM_ID, USER_ID, Fields
 from shortlist_cli.files.faults import CellReader, Check

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from shortlist.data.times import to_datetime
 from shortlist.settings.signals import SignalSettings
-from shortlist.times import to_datetime
 from shortlist_cli.files.table import split_kind
 from shortlist_cli.importing.account import Account, FileAccount
 from shortlist_cli.importing.job import Report

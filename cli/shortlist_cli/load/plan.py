@@ -7,8 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from shortlist.client import Client
+from shortlist.data.queries import DEFAULT_COUNT
 from shortlist.errors import InvalidInputError
-from shortlist.queries import DEFAULT_COUNT
 
 LONGEST_SECONDS = 3_600
 """Every latency is kept, so that percentiles are exact. An hour of them still fits in memory."""

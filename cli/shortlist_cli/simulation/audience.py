@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shortlist.data.times import DAY, HOUR, SECOND
 from shortlist.numeric.arrays import Array, Doubles, Flags, Times
-from shortlist.times import DAY, HOUR, SECOND
 from shortlist_cli.simulation.shelf import Shelf
 
 REGIONS = ("north", "east", "south", "west", "centre")

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pyarrow as pa
 
+from shortlist.data.times import DAY, SECOND, from_datetime
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Array, Times
-from shortlist.times import DAY, SECOND, from_datetime
 from shortlist_cli.simulation.audience import DEVICES, Picks
 
 START = from_datetime(datetime(2024, 1, 1, tzinfo=UTC))

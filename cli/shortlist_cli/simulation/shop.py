@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from shortlist.data.records import RELEASED_AT
+from shortlist.data.times import DAY, MINUTE
 from shortlist.numeric.arrays import Doubles, Times
-from shortlist.records import RELEASED_AT
-from shortlist.times import DAY, MINUTE
 from shortlist_cli.simulation import wording
 from shortlist_cli.simulation.audience import Picks, browse, gather_audience
 from shortlist_cli.simulation.events import START, TIMESTAMP, Events, check_sizes, event_table

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from shortlist.data.times import DAY, to_datetime
 from shortlist.errors import InvalidInputError
-from shortlist.times import DAY, to_datetime
 from shortlist_cli.simulation.audience import AGE_GROUPS, REGIONS, Audience
 from shortlist_cli.simulation.events import TIMESTAMP
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from shortlist.data.queries import Relation
 from shortlist.internal.v1 import candidates_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Batch
-from shortlist.queries import Relation
 from shortlist.recipe import Recipe
 from shortlist.stages import Candidates, Tastes
 from shortlist_services.runtime.batches import pack_batch, unpack_batch, unpack_keys, unpack_selection

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from shortlist.catalogue import Catalogue
+from shortlist.data.catalogue import Catalogue
+from shortlist.data.queries import Filter, Repeats
+from shortlist.data.records import Kind
+from shortlist.data.times import from_datetime
 from shortlist.errors import InvalidInputError
-from shortlist.queries import Filter, Repeats
-from shortlist.records import Kind
-from shortlist.times import from_datetime
 
 _MOST_CHOICES = 200
 """Past this a menu is no help, and the value is typed."""

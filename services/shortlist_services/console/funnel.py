@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from shortlist.experiment_records import Arm
+from shortlist.data.experiments import Arm
+from shortlist.data.queries import Answer, ListQuery, Relation
 from shortlist.numeric.arrays import Keys
-from shortlist.queries import Answer, ListQuery, Relation
 from shortlist.retrieval.sources import SOURCES
 from shortlist.stages import Candidates, Selection, Shortlist, Tastes
 from shortlist_services.console.site import Site

@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple
 
+from shortlist.data.times import wall_clock
 from shortlist.experiments.figures import Report
-from shortlist.times import wall_clock
 
 _PATIENCE = 5.0
 """Seconds that a page waits."""

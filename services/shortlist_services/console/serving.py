@@ -6,11 +6,11 @@ import numpy as np
 
 from shortlist.bundle.checking import HeldBack, held_back
 from shortlist.bundle.manifest import RANKER
+from shortlist.data.experiments import Experiment
+from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError, VersionNotLoadedError
-from shortlist.experiment_records import Experiment
 from shortlist.following import StoreView
 from shortlist.stages import Selection, Visitor
-from shortlist.times import wall_clock
 from shortlist_services.console.site import Site
 
 

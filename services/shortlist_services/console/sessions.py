@@ -3,11 +3,11 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from shortlist.data.times import SECOND, wall_clock
 from shortlist.statuses import UnauthenticatedError
 from shortlist.store.console_sessions import ConsoleSessions
 from shortlist.store.database import Database
 from shortlist.store.keys import Scope
-from shortlist.times import SECOND, wall_clock
 from shortlist_services.runtime.access import KeyGuard
 
 COOKIE = "shortlist_console"

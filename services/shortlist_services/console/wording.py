@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from shortlist.records import Attributes, Kind, title_of
+from shortlist.data.records import Attributes, Kind, title_of
+from shortlist.data.times import to_datetime
 from shortlist.store import Store
-from shortlist.times import to_datetime
 
 _MOST_TRAITS = 4
 

@@ -3,7 +3,7 @@
 from operator import attrgetter
 
 from shortlist import messages
-from shortlist.experiment_records import Impression
+from shortlist.data.experiments import Impression
 from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.store import Store
 from shortlist.v1 import recommender_pb2 as api

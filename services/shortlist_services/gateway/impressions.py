@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from shortlist.data.experiments import Impression
 from shortlist.errors import ShortlistError
-from shortlist.experiment_records import Impression
 from shortlist.experiments.buffer import ImpressionBuffer
 from shortlist.internal.v1 import features_pb2 as wire
 from shortlist_services.calls import Call, current_call

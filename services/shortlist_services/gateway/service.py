@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from shortlist import messages
-from shortlist.experiment_records import Arm
-from shortlist.queries import Answer
+from shortlist.data.experiments import Arm
+from shortlist.data.queries import Answer
 from shortlist.recommender import Recommender
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.calls import new_id

@@ -4,9 +4,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from shortlist.data.queries import Filter, Repeats
 from shortlist.internal.v1 import batches_pb2 as wire
 from shortlist.numeric.arrays import Array, Floats, Keys
-from shortlist.queries import Filter, Repeats
 from shortlist.stages import Selection, Shortlist, Tastes
 from shortlist_services.runtime import layout
 

@@ -12,8 +12,8 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from shortlist import columns
+from shortlist.data.queries import Filter, Relation, Repeats
 from shortlist.numeric.arrays import Array, Bits, Doubles, Flags, Floats, Keys, Offsets
-from shortlist.queries import Filter, Relation, Repeats
 from shortlist.recipe import Recipe, Task
 from shortlist.retrieval.shortlisting import heights_of, score_names
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor

@@ -10,9 +10,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, star
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from shortlist.bundle.checking import held_back
-from shortlist.queries import Answer
-from shortlist.records import Registry
-from shortlist.times import SECOND
+from shortlist.data.queries import Answer
+from shortlist.data.records import Registry
+from shortlist.data.times import SECOND
 from shortlist_services.plan import METRICS_FOLDER
 from shortlist_services.runtime.listening import Listener
 

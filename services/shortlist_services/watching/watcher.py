@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from shortlist.data.queries import Answer
 from shortlist.errors import InvalidInputError, ShortlistError, UnavailableError
-from shortlist.queries import Answer
 from shortlist.settings.serving import ServingSettings
 from shortlist.statuses import code_of, details_of
 from shortlist_services.calls import Call, Headers

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from shortlist.buckets import BucketError
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
+from shortlist.data.records import ModelRecord, Registry
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
-from shortlist.records import ModelRecord, Registry
 from shortlist.store import Store
 
 

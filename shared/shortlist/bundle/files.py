@@ -16,8 +16,8 @@ from filelock import FileLock
 from shortlist.buckets import Place
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
-from shortlist.clock import Clock
 from shortlist.content.items import ItemContent
+from shortlist.data.log_time import Clock
 from shortlist.errors import UnavailableError
 from shortlist.model import FirstStage
 from shortlist.numeric.arrays import Array

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from shortlist.data.records import Kind
 from shortlist.errors import NotReadyError
 from shortlist.features.group import Feature
 from shortlist.recipe import Task
-from shortlist.records import Kind
 
 FORMAT_VERSION = 2
 RANKER = "ranker"

@@ -20,7 +20,7 @@ from shortlist.buckets import BucketError, Place, bucket_of
 from shortlist.bundle.claims import CLAIMS, Claims
 from shortlist.bundle.files import MANIFEST, UNFINISHED, Bundle
 from shortlist.bundle.manifest import Manifest
-from shortlist.records import ModelRecord
+from shortlist.data.records import ModelRecord
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.lineage import fingerprint_of

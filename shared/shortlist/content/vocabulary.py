@@ -1,39 +1,20 @@
 """Which attributes a model reads, and how their values become tokens and numbers."""
 
-import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from shortlist.flags import normalised_flag
-from shortlist.numeric.arrays import Doubles, Floats, Keys, offsets_of
-from shortlist.records import Attributes, Kind
+from shortlist.data.flags import normalised_flag
+from shortlist.data.records import Attributes, Kind
+from shortlist.data.terms import numbers_of, terms_of
+from shortlist.numeric.arrays import Floats, Keys, offsets_of
 
 PADDING = 0
 """The token that stands for none. Its weight is 0."""
-
-_WORD = re.compile(r"\w\w+")
-_CHARACTERS_READ = 2_000
-
-
-def terms_of(kind: Kind, value: Any) -> Sequence[str]:
-    """The distinct terms in a stored value."""
-    if isinstance(value, str):
-        if kind is Kind.TEXT:
-            return list(dict.fromkeys(_WORD.findall(value[:_CHARACTERS_READ].lower())))
-        return (normalised_flag(value),)
-    return value if isinstance(value, list) else ()
-
-
-def numbers_of(rows: Sequence[Attributes], name: str) -> Doubles:
-    """One attribute of each row, with NaN where it is missing or no longer a number."""
-    values = (row.get(name) for row in rows)
-    return np.array([value if isinstance(value, int | float) else np.nan for value in values], dtype=np.float64)
 
 
 class TermField(BaseModel):

@@ -1,6 +1,6 @@
 """Online experiments: users are split between arms by a hash, and a report compares what they then did."""
 
-from shortlist.experiment_records import Arm, Experiment
+from shortlist.data.experiments import Arm, Experiment
 from shortlist.experiments.figures import ArmReport, Figure, Interval, Report
 from shortlist.experiments.planning import ACTIVE, BASELINES, DEFAULT_DURATION, DEFAULT_KEEP, history, start, stop
 from shortlist.experiments.reporting import expire, report

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from hashlib import sha256
 
-from shortlist.experiment_records import Arm, Experiment, Impression, pack_items
-from shortlist.queries import Answer
+from shortlist.data.experiments import Arm, Experiment, Impression, pack_items
+from shortlist.data.queries import Answer
 
 
 def place_of(experiment: Experiment, user_id: str) -> int:

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from shortlist.experiment_records import Impression
+from shortlist.data.experiments import Impression
 
 logger = logging.getLogger(__name__)
 

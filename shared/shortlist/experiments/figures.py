@@ -5,7 +5,7 @@ A report is stored when its impressions expire, so a new field needs a default.
 
 from dataclasses import dataclass
 
-from shortlist.experiment_records import Arm, Experiment
+from shortlist.data.experiments import Arm, Experiment
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shortlist.experiment_records import Experiment
+from shortlist.data.experiments import Experiment
+from shortlist.data.times import to_datetime
 from shortlist.experiments.estimating import figures_of, split_p_value
 from shortlist.experiments.figures import ArmReport, Report
 from shortlist.store.outcomes import Outcome
-from shortlist.times import to_datetime
 
 _SPLIT_ALARM = 0.001
 """The split is checked at every look, so the alarm must be far rarer than a finding."""

@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Literal
 
 from shortlist.bundle.checking import check_bundle, read_manifest
+from shortlist.data.experiments import Arm, Experiment
+from shortlist.data.times import DAY, format_duration, to_datetime, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.experiment_records import Arm, Experiment
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.retrieval.sources import SOURCES
 from shortlist.signals.meanings import check_goal
 from shortlist.store import Store
-from shortlist.times import DAY, format_duration, to_datetime, wall_clock
 
 ACTIVE = "active"
 BASELINES = (BLEND, *(source.name for source in SOURCES))

@@ -4,16 +4,16 @@ from functools import partial
 
 from pydantic import TypeAdapter
 
+from shortlist.data.event_log import Log
+from shortlist.data.experiments import Experiment
+from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.experiment_records import Experiment
 from shortlist.experiments.figures import Report
-from shortlist.log import Log
 from shortlist.numeric.arrays import Flags
 from shortlist.signals.calibration import Calibration
 from shortlist.store import Store
 from shortlist.store.histories import Histories
 from shortlist.store.outcomes import Outcome, read_outcomes
-from shortlist.times import wall_clock
 
 
 def report(store: Store, name: str | None = None) -> Report:

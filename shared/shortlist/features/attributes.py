@@ -3,12 +3,12 @@
 import numpy as np
 
 from shortlist.columns import Pair
+from shortlist.data.queries import ReasonKind
+from shortlist.data.records import Kind
 from shortlist.features.group import Feature, Group
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel
-from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
-from shortlist.records import Kind
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from shortlist.data.queries import ReasonKind
 from shortlist.numeric.arrays import Floats
-from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState

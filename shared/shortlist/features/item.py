@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from shortlist.columns import Item
+from shortlist.data.queries import ReasonKind
 from shortlist.features.group import Feature, Group
 from shortlist.numeric.arrays import Floats, Keys
 from shortlist.numeric.kernels import kernel, put
-from shortlist.queries import ReasonKind
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState
 

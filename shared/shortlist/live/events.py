@@ -10,11 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from shortlist.bundle.files import Bundle
-from shortlist.clock import Clock, counted_until
 from shortlist.columns import Item
-from shortlist.log import Log
+from shortlist.data.event_log import Log
+from shortlist.data.log_time import Clock, counted_until
+from shortlist.data.records import Head
 from shortlist.numeric.arrays import Keys, Times, owners_of, with_room
-from shortlist.records import Head
 from shortlist.signals.calibration import with_running_times
 from shortlist.signals.meanings import Meanings, strong_times
 from shortlist.statistics import ItemStatistics, Part

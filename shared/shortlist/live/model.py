@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from shortlist.bundle.files import Bundle
 from shortlist.content.items import ItemContent
+from shortlist.data.records import ItemRows
 from shortlist.errors import VersionNotLoadedError
 from shortlist.features import FeatureSet
 from shortlist.following import StoreView
 from shortlist.live.events import EventFollower
 from shortlist.model import FirstStage
 from shortlist.pacing import is_large_change, paced
-from shortlist.records import ItemRows
 from shortlist.signals.interpreter import Interpreter
 from shortlist.signals.meanings import Meanings
 from shortlist.state import ModelState

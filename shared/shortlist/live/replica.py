@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.shelf import Shelf
+from shortlist.data.records import Registry
+from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError
 from shortlist.following import POLL_SECONDS, Following, StoreView
 from shortlist.live.model import LiveModel
@@ -17,12 +19,10 @@ from shortlist.live.warming import warm_forest, warm_state
 from shortlist.pipeline import Pipeline
 from shortlist.ranking.forest import Forest
 from shortlist.recommender import Recommender
-from shortlist.records import Registry
 from shortlist.settings import Settings
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist.store.writability import is_disk_full
-from shortlist.times import wall_clock
 
 logger = logging.getLogger(__name__)
 

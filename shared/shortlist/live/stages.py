@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from shortlist.data.profile import Profile, mark_of
+from shortlist.data.queries import Relation
+from shortlist.data.times import wall_clock
 from shortlist.following import Following, StoreView
 from shortlist.live.model import LiveModel
 from shortlist.live.versions import Versions
 from shortlist.numeric.arrays import Floats, Keys
-from shortlist.profile import Profile, mark_of
-from shortlist.queries import Relation
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.related import related_to
 from shortlist.retrieval.shortlisting import shortlist_for
@@ -17,7 +18,6 @@ from shortlist.retrieval.sources.charts import TRENDING
 from shortlist.stages import Selection, Shortlist, Tastes, Visitor
 from shortlist.state import ModelState
 from shortlist.store import Store
-from shortlist.times import wall_clock
 
 
 @dataclass(frozen=True, slots=True)

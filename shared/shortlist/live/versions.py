@@ -9,9 +9,9 @@ from typing import Generic, TypeVar
 
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.shelf import Shelf
+from shortlist.data.times import wall_clock
 from shortlist.errors import NotReadyError, ShortlistError, VersionNotLoadedError
 from shortlist.following import Following, StoreView
-from shortlist.times import wall_clock
 
 Loaded = TypeVar("Loaded")
 logger = logging.getLogger(__name__)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from shortlist.data.profile import Profile, log_of
 from shortlist.features import FeatureSet
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import best_places
-from shortlist.profile import Profile, log_of
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.shortlisting import shortlist_for
 from shortlist.stages import Selection

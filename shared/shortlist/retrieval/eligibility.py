@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import Bits, Keys, Offsets
 from shortlist.numeric.kernels import kernel
-from shortlist.queries import Repeats
 from shortlist.stages import Tastes
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.columns import Item
-from shortlist.log import UNTYPED
+from shortlist.data.event_log import UNTYPED
+from shortlist.data.profile import Profile
+from shortlist.data.queries import Relation, Repeats
 from shortlist.numeric.arrays import Bits, Floats, Keys, offsets_of
-from shortlist.profile import Profile
-from shortlist.queries import Relation, Repeats
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.shortlisting import score_names, shortlist_for
 from shortlist.retrieval.sources.linked import LINKS_FOLLOWED

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
-from shortlist.records import Kind
+from shortlist.data.records import Kind
 from shortlist.settings.section import Section
 
 DateOrder = Literal["day-first", "month-first", "year-first"]

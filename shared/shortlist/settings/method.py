@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
+from shortlist.data.records import event_type_name
+from shortlist.data.times import parse_duration
 from shortlist.errors import InvalidInputError
-from shortlist.records import event_type_name
 from shortlist.settings.section import Section
-from shortlist.times import parse_duration
 
 
 def _check_duration(text: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from shortlist.records import event_type_name
+from shortlist.data.records import event_type_name
 from shortlist.settings.section import Section
 
 Role = Literal["consumption", "intent", "interest", "rejection"]

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from shortlist.content.items import running_times_of
-from shortlist.content.vocabulary import numbers_of
+from shortlist.data.event_log import Log
+from shortlist.data.records import ItemRows
+from shortlist.data.terms import numbers_of
+from shortlist.data.times import DAY
 from shortlist.errors import InvalidInputError
-from shortlist.log import Log
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Records, with_room
 from shortlist.recipe import Goal, Recipe, Task
-from shortlist.records import ItemRows
 from shortlist.settings.signals import MINUTES, SignalSettings, ValueMeaning
 from shortlist.signals.meanings import Meanings, is_goal_type
-from shortlist.times import DAY
 
 _STRAY_RATINGS = 0.002
 """This share at either end does not count toward the scale: one 100 among stars would make every rating a poor one."""

@@ -10,10 +10,10 @@ from functools import lru_cache
 import numpy as np
 from pyroaring import BitMap
 
+from shortlist.data.event_log import Log
+from shortlist.data.profile import Profile, mark_of, marks_of
 from shortlist.errors import InvalidInputError
-from shortlist.log import Log
 from shortlist.numeric.arrays import Floats, Records, Times
-from shortlist.profile import Profile, mark_of, marks_of
 from shortlist.recipe import Goal, Recipe
 from shortlist.settings.signals import Meaning, SignalSettings
 from shortlist.signals.weighing import CONTEXT, MEANING, RatingScale, weigh

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from shortlist.data.times import DAY, MINUTE
 from shortlist.numeric.arrays import Keys, Offsets, Records
 from shortlist.numeric.kernels import kernel
-from shortlist.times import DAY, MINUTE
 
 VISIT_PAUSE = 30 * MINUTE
 """A longer pause starts a new visit."""

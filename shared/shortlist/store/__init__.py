@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, Self
 
+from shortlist.data.profile import Profile
+from shortlist.data.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
 from shortlist.errors import NotReadyError
 from shortlist.machine import rare_collections
-from shortlist.profile import Profile
-from shortlist.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
 from shortlist.scratch import sweep
 from shortlist.settings import Settings
 from shortlist.store import item_writer, items, live_events, tombstones, user_merging, users

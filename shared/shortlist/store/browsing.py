@@ -8,14 +8,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, or_, select
 
-from shortlist.attributes import to_json
-from shortlist.records import title_of
+from shortlist.data.attributes import to_json
+from shortlist.data.records import title_of
+from shortlist.data.times import DAY
 from shortlist.store import tables
 from shortlist.store.database import Database
 from shortlist.store.queries import among
 from shortlist.store.schema import read_schema
 from shortlist.store.writing import Counters
-from shortlist.times import DAY
 
 MOST_COUNTED = 200_000
 """Events that can be grouped while a page loads. A longer log is estimated from some of its users."""

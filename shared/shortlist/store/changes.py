@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from shortlist import limits
-from shortlist.attributes import EARLIEST_TIME, LATEST_TIME, Kinds, attributes_text
+from shortlist.data.attributes import EARLIEST_TIME, LATEST_TIME, Kinds, attributes_text
+from shortlist.data.records import Attributes, ItemChange, Kind, UserChange
+from shortlist.data.times import NO_TIME
 from shortlist.errors import InvalidInputError
-from shortlist.records import Attributes, ItemChange, Kind, UserChange
-from shortlist.times import NO_TIME
 
 Change = TypeVar("Change", ItemChange, UserChange)
 

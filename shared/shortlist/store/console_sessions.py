@@ -4,10 +4,10 @@ import secrets
 
 from sqlalchemy import delete, insert, select
 
+from shortlist.data.times import wall_clock
 from shortlist.store import tables
 from shortlist.store.database import Database
 from shortlist.store.keys import hash_key
-from shortlist.times import wall_clock
 
 _sessions, _keys = tables.console_sessions.c, tables.api_keys.c
 

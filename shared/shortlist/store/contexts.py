@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from shortlist.attributes import category_of, to_json
+from shortlist.data.attributes import category_of, to_json
 from shortlist.numeric.arrays import Keys
 
 VALUE_CHARACTERS = 24

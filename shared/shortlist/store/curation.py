@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, func, select, update
 
+from shortlist.data.times import DAY
 from shortlist.store import tables
 from shortlist.store.queries import among
 from shortlist.store.writing import Write
-from shortlist.times import DAY
 
 MIN_COVERAGE = 0.8
 """The share of the active items that upserts must have named. The rest may be junk ids, or no longer on offer."""

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from shortlist.log import EVENT, Log
+from shortlist.data.event_log import EVENT, Log
+from shortlist.data.profile import Profile, order_of, profiles_of
 from shortlist.numeric.arrays import Array, Keys
-from shortlist.profile import Profile, order_of, profiles_of
 from shortlist.store import tables
 from shortlist.store.contexts import context_of, sorted_places
 from shortlist.store.event_block import Texts

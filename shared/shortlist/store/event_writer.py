@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.log import Log
+from shortlist.data.event_log import Log
+from shortlist.data.profile import grouped_order, merged_profiles, profiles_of
+from shortlist.data.times import DAY, NO_TIME, wall_clock
 from shortlist.numeric.arrays import Array, Flags, Keys, Times
-from shortlist.profile import grouped_order, merged_profiles, profiles_of
 from shortlist.store import curation, tables
 from shortlist.store.database import Columns
 from shortlist.store.event_block import EventBlock
@@ -19,7 +20,6 @@ from shortlist.store.schema import type_keys
 from shortlist.store.tombstones import buried_events
 from shortlist.store.users import add_users, find_users, save_profiles
 from shortlist.store.writing import Write
-from shortlist.times import DAY, NO_TIME, wall_clock
 
 
 class EventWriter:

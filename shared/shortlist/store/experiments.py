@@ -6,14 +6,14 @@ from dataclasses import asdict, replace
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
+from shortlist.data.experiments import Arm, Experiment, Impression
+from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.experiment_records import Arm, Experiment, Impression
 from shortlist.store import impressions, tables
 from shortlist.store.database import Database
 from shortlist.store.queries import BLOCK_ROWS
 from shortlist.store.tombstones import without_buried
 from shortlist.store.writing import writing
-from shortlist.times import wall_clock
 
 _experiments, _impressions = tables.experiments.c, tables.impressions.c
 

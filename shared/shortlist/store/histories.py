@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from shortlist.log import Log
+from shortlist.data.event_log import Log
+from shortlist.data.profile import NEWEST_EVENTS, joined_log, order_of
+from shortlist.data.records import Head, ItemRows
 from shortlist.numeric.arrays import Flags, Keys, Records
-from shortlist.profile import NEWEST_EVENTS, joined_log, order_of
-from shortlist.records import Head, ItemRows
 from shortlist.store import tables
 from shortlist.store.event_logs import logs_after, logs_of_users
 from shortlist.store.items import item_blocks

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, select
 
-from shortlist.experiment_records import Impression
+from shortlist.data.experiments import Impression
 from shortlist.store import tables
 from shortlist.store.queries import among
 from shortlist.store.users import find_users, ids_of

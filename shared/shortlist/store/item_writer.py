@@ -7,15 +7,15 @@ import numpy as np
 from pyroaring import BitMap
 from sqlalchemy import ColumnElement, select, update
 
+from shortlist.data.records import ItemChange
+from shortlist.data.times import NO_TIME, wall_clock
 from shortlist.numeric.arrays import Flags, Keys
-from shortlist.records import ItemChange
 from shortlist.store import curation, tables
 from shortlist.store.changes import checked_batch, patched
 from shortlist.store.database import Database
 from shortlist.store.queries import among, blocks
 from shortlist.store.schema import read_kinds, save_kinds
 from shortlist.store.writing import Write, writing
-from shortlist.times import NO_TIME, wall_clock
 
 
 class ItemState(NamedTuple):

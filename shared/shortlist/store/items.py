@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from shortlist.records import Attributes, ItemRows
+from shortlist.data.records import Attributes, ItemRows
+from shortlist.data.times import NO_TIME
 from shortlist.store import tables
 from shortlist.store.queries import among, blocks
-from shortlist.times import NO_TIME
 
 _items = tables.items.c
 _ITEM_ROWS = select(

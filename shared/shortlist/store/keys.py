@@ -9,11 +9,11 @@ from hashlib import sha256
 from sqlalchemy import insert, select, update
 
 from shortlist import limits
+from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError
 from shortlist.store import tables
 from shortlist.store.database import Database
 from shortlist.store.writing import writing
-from shortlist.times import wall_clock
 
 _PREFIX = "slk"
 """Lets a person, or a secret scanner, tell what a key is for."""

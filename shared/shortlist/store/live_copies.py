@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, select, update
 
-from shortlist.attributes import to_json
+from shortlist.data.attributes import to_json
 from shortlist.store import tables
 from shortlist.store.writing import Write
 

@@ -6,16 +6,16 @@ from datetime import date
 import numpy as np
 
 from shortlist import limits
-from shortlist.attributes import EARLIEST_TIME, LARGEST_NUMBER, attributes_text, check_name
+from shortlist.data.attributes import EARLIEST_TIME, LARGEST_NUMBER, attributes_text, check_name
+from shortlist.data.records import Attributes, Event, Recorded, event_type_name
+from shortlist.data.times import NO_TIME, SECOND, wall_clock
 from shortlist.errors import InvalidInputError
-from shortlist.records import Attributes, Event, Recorded, event_type_name
 from shortlist.settings.signals import SignalSettings
 from shortlist.store.database import Database
 from shortlist.store.event_block import EventBlock, Texts
 from shortlist.store.event_writer import EventWriter
 from shortlist.store.schema import TooManyTypesError
 from shortlist.store.writing import writing
-from shortlist.times import NO_TIME, SECOND, wall_clock
 
 _NESTING = 16
 """Of lists and objects in an event's attributes, which are read back recursively."""

@@ -6,15 +6,15 @@ from contextlib import AbstractContextManager
 import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select
 
+from shortlist.data.records import ModelRecord, Registry
+from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, ShortlistError
 from shortlist.numeric.arrays import Floats
-from shortlist.records import ModelRecord, Registry
 from shortlist.store import tables
 from shortlist.store.database import Database
 from shortlist.store.experiments import running_experiment
 from shortlist.store.queries import among, blocks
 from shortlist.store.writing import Counters, Write, writing
-from shortlist.times import wall_clock
 
 _ITEMS_A_BLOCK = 16_384
 """About a megabyte of statistics."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Integer, cast, func, select
 
-from shortlist.experiment_records import Experiment, unpack_items
-from shortlist.log import Log
+from shortlist.data.event_log import Log
+from shortlist.data.experiments import Experiment, unpack_items
+from shortlist.data.profile import joined_log
 from shortlist.numeric.arrays import Flags, Records, owners_of
-from shortlist.profile import joined_log
 from shortlist.store import tables
 from shortlist.store.histories import Histories
 from shortlist.store.queries import blocks

@@ -6,9 +6,9 @@ from struct import Struct
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.log import EVENT
+from shortlist.data.event_log import EVENT
+from shortlist.data.profile import Profile
 from shortlist.numeric.arrays import Records
-from shortlist.profile import Profile
 
 _HEADER = Struct("<qqII")  # total, first time, events kept, bytes of contexts
 _ITEM_SET = Struct("<II")  # mark, bytes of the Roaring bitmap

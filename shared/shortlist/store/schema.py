@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from sqlalchemy import Connection, delete, insert, select, update
 
-from shortlist.attributes import Kinds
+from shortlist.data.attributes import Kinds
+from shortlist.data.records import Kind, Schema
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Keys
-from shortlist.records import Kind, Schema
 from shortlist.store import tables
 from shortlist.store.queries import among, blocks
 from shortlist.store.writing import Write

@@ -5,10 +5,10 @@ import json
 import numpy as np
 from sqlalchemy import Connection, select
 
-from shortlist.log import EVENT, Log
+from shortlist.data.event_log import EVENT, Log
+from shortlist.data.profile import WHOLE_EVENT
+from shortlist.data.records import Attributes, Snapshot
 from shortlist.numeric.arrays import Offsets
-from shortlist.profile import WHOLE_EVENT
-from shortlist.records import Attributes, Snapshot
 from shortlist.store import tables
 from shortlist.store.contexts import sorted_places
 from shortlist.store.histories import Histories

@@ -9,7 +9,8 @@ import numpy as np
 from sqlalchemy import delete, func, insert, select
 
 from shortlist import limits
-from shortlist.experiment_records import Impression
+from shortlist.data.experiments import Impression
+from shortlist.data.times import DAY, MINUTE, NO_TIME, wall_clock
 from shortlist.numeric.arrays import Flags
 from shortlist.store import impressions, tables
 from shortlist.store.database import Database
@@ -17,7 +18,6 @@ from shortlist.store.event_block import EventBlock
 from shortlist.store.queries import among
 from shortlist.store.users import find_users, ids_of, remove_users
 from shortlist.store.writing import Write, writing
-from shortlist.times import DAY, MINUTE, NO_TIME, wall_clock
 
 _RETRY_SPAN = 7 * DAY
 """A sender may still retry an event that is this old."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pyroaring import BitMap
 from sqlalchemy import Connection, bindparam, delete, func, null, select
 
-from shortlist.attributes import to_json
-from shortlist.profile import Profile
-from shortlist.records import UserChange
+from shortlist.data.attributes import to_json
+from shortlist.data.profile import Profile
+from shortlist.data.records import UserChange
 from shortlist.store import tables
 from shortlist.store.changes import checked_batch, patched
 from shortlist.store.database import Database

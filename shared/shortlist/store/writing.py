@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, select, update
 
-from shortlist.records import Head
+from shortlist.data.records import Head
 from shortlist.store import tables
 from shortlist.store.database import Columns, Database
 

@@ -9,12 +9,12 @@ from typing import Any
 import pytest
 from typer.testing import CliRunner
 
+from shortlist.data.records import ItemChange, Kind
+from shortlist.data.times import from_datetime
 from shortlist.errors import ShortlistError
-from shortlist.records import ItemChange, Kind
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.bulk import dump_events, dump_items, dump_users
-from shortlist.times import from_datetime
 from shortlist_cli.main import app
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from shortlist.records import Kind
+from shortlist.data.records import Kind
 from shortlist_cli.files.kinds import infer_kind
 from shortlist_cli.files.tags import split_tags
 

@@ -1,8 +1,8 @@
 """Evaluates the settings on the newest windows of the log."""
 
 from shortlist.bundle.manifest import Manifest
+from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
-from shortlist.records import Snapshot
 from shortlist.settings import Settings
 from shortlist_trainer.evaluation.folds import Fold, run_fold
 from shortlist_trainer.evaluation.splitting import for_task

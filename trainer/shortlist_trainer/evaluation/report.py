@@ -7,10 +7,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shortlist.bundle.manifest import label_of
+from shortlist.data.records import title_of
+from shortlist.data.times import to_datetime
 from shortlist.numeric.arrays import Array
 from shortlist.numeric.kernels import EMPTY
-from shortlist.records import title_of
-from shortlist.times import to_datetime
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.evaluation.summary import Summary
 from shortlist_trainer.leakage import leak_notes

@@ -5,11 +5,11 @@ from itertools import compress
 
 import numpy as np
 
+from shortlist.data.records import RELEASED_AT, ItemRows, Snapshot
+from shortlist.data.times import NO_TIME, format_duration
 from shortlist.numeric.arrays import Flags
 from shortlist.recipe import Task
-from shortlist.records import RELEASED_AT, ItemRows, Snapshot
 from shortlist.settings import Settings
-from shortlist.times import NO_TIME, format_duration
 from shortlist_trainer.corpus import any_by
 
 

@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.cluster import HERE, Cluster, Job
+from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.numeric.arrays import Array
-from shortlist.records import Snapshot
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.settings import Settings
 from shortlist_trainer.evaluation.splitting import as_of, for_task

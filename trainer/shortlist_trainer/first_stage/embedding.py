@@ -7,8 +7,8 @@ from lightfm import LightFM
 from scipy import sparse
 
 from shortlist.content.vocabulary import PADDING
+from shortlist.data.records import Kind
 from shortlist.numeric.arrays import Flags, Floats, Keys
-from shortlist.records import Kind
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.first_stage.pairs import Pairs, compacted

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import bits_of
-from shortlist.queries import Repeats
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.first_stage.embedding import Embedder

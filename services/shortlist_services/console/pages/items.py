@@ -3,10 +3,10 @@
 from starlette.datastructures import QueryParams
 
 from shortlist import limits
+from shortlist.data.queries import RelatedQuery, Relation
+from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError
-from shortlist.queries import RelatedQuery, Relation
 from shortlist.store.browsing import search_items
-from shortlist.times import wall_clock
 from shortlist_services.console.site import Page, Site
 from shortlist_services.console.wording import labels_of, spelt_out
 from shortlist_services.http.failures import NotFoundError

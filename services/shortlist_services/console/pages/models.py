@@ -6,13 +6,13 @@ from collections import Counter
 from starlette.datastructures import QueryParams
 
 from shortlist.bundle.checking import check_bundle
+from shortlist.data.experiments import Arm
+from shortlist.data.queries import Answer, ListQuery
+from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
-from shortlist.experiment_records import Arm
 from shortlist.following import StoreView
 from shortlist.live import Replica
-from shortlist.queries import Answer, ListQuery
 from shortlist.store.browsing import newest_users
-from shortlist.times import wall_clock
 from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site, version_in
 from shortlist_services.console.wording import labels_of

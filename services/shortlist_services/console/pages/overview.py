@@ -2,8 +2,8 @@
 
 from starlette.datastructures import QueryParams
 
+from shortlist.data.times import wall_clock
 from shortlist.store.browsing import take_census
-from shortlist.times import wall_clock
 from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from starlette.datastructures import QueryParams
 
 from shortlist import limits
+from shortlist.data.profile import Profile
+from shortlist.data.queries import ListQuery
 from shortlist.errors import ShortlistError
 from shortlist.following import StoreView
-from shortlist.profile import Profile
-from shortlist.queries import ListQuery
 from shortlist.store.browsing import newest_users
 from shortlist_services.console import filter_form
 from shortlist_services.console.funnel import funnel_of

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shortlist.columns import Pair
+from shortlist.data.queries import ReasonKind
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_size
-from shortlist.queries import ReasonKind
 from shortlist.recipe import Recipe
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.retrieval.sources.charts import top_of

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shortlist.columns import User
+from shortlist.data.queries import ReasonKind
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import dot, kernel, put
-from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.stages import Tastes
 from shortlist.state import ModelState

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shortlist.columns import Pair
+from shortlist.data.queries import ReasonKind
 from shortlist.numeric.arrays import Bits, Keys
 from shortlist.numeric.kernels import EMPTY
-from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.stages import Shortlist, Tastes
 from shortlist.state import ModelState

@@ -1,8 +1,8 @@
 """What the user took or looked at before. Without repeats, only what they have not yet seen is eligible."""
 
 from shortlist.columns import Pair
+from shortlist.data.queries import ReasonKind
 from shortlist.numeric.arrays import Bits
-from shortlist.queries import ReasonKind
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.retrieval.tally import Tally
 from shortlist.stages import Tastes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from shortlist.records import ItemChange, Kind, UserChange
+from shortlist.data.records import ItemChange, Kind, UserChange
 
 EVENT_SCHEMA = pa.schema(
     [

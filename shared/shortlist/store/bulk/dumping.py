@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 from sqlalchemy import ColumnElement, select, true
 
-from shortlist.records import ItemChange, UserChange
+from shortlist.data.records import ItemChange, UserChange
 from shortlist.store import Store, tables
 from shortlist.store.bulk.delivery import EVENT_SCHEMA
 from shortlist.store.queries import blocks

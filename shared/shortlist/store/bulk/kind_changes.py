@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Table, select
 
-from shortlist.attributes import attributes_text, converted
+from shortlist.data.attributes import attributes_text, converted
+from shortlist.data.records import Attributes, Kind
 from shortlist.errors import InvalidInputError
-from shortlist.records import Attributes, Kind
 from shortlist.store import tables
 from shortlist.store.queries import BLOCK_ROWS
 from shortlist.store.schema import read_kinds, save_kinds

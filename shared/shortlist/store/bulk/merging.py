@@ -8,8 +8,9 @@ from typing import Generic
 
 from sqlalchemy import insert
 
-from shortlist.attributes import Kinds
-from shortlist.records import ItemChange, Kind, UserChange
+from shortlist.data.attributes import Kinds
+from shortlist.data.records import ItemChange, Kind, UserChange
+from shortlist.data.times import wall_clock
 from shortlist.store import Store, curation, tables
 from shortlist.store.bulk.delivery import Delivery, Outcome, Progress
 from shortlist.store.bulk.kind_changes import KindChange
@@ -22,7 +23,6 @@ from shortlist.store.schema import read_kinds, unused_names
 from shortlist.store.tombstones import find_tombstones
 from shortlist.store.users import UserWriter, find_users
 from shortlist.store.writing import Write, writing
-from shortlist.times import wall_clock
 
 _LARGE_IMPORT_ROWS = 50_000
 

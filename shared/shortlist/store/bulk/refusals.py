@@ -5,12 +5,12 @@ from typing import Any
 from pyroaring import BitMap
 from sqlalchemy import ColumnElement, and_, func, or_, select
 
+from shortlist.data.times import DAY, MINUTE, to_datetime, wall_clock
 from shortlist.errors import InvalidInputError
 from shortlist.store import tables
 from shortlist.store.item_writer import STATE_COLUMNS, ItemState
 from shortlist.store.queries import among
 from shortlist.store.writing import Write
-from shortlist.times import DAY, MINUTE, to_datetime, wall_clock
 
 _RECENT_EVENTS = 10_000
 _RECENT_SPAN = 30 * DAY

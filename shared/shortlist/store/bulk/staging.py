@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.attributes import Kinds
+from shortlist.data.attributes import Kinds
 from shortlist.store.bulk.delivery import EVENT_SCHEMA
 from shortlist.store.changes import Change, checked
 from shortlist.store.event_block import EventBlock, Texts

@@ -5,7 +5,7 @@ and profiles that keep the newest events of each type.
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Integer, Text, false, text
 
-from shortlist.profile import NEWEST_EVENTS
+from shortlist.data.profile import NEWEST_EVENTS
 from shortlist.store import curation
 from shortlist.store.event_logs import rebuilt_profiles
 from shortlist.store.packing import pack

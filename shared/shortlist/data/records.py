@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from shortlist.experiment_records import Experiment
-from shortlist.log import Log
+from shortlist.data.event_log import Log
+from shortlist.data.experiments import Experiment
 from shortlist.numeric.arrays import Flags, Keys, Times
 
 Attributes = Mapping[str, Any]

@@ -7,10 +7,10 @@ from itertools import chain, pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.log import EVENT, EVENT_ORDER, Log
+from shortlist.data.event_log import EVENT, EVENT_ORDER, Log
+from shortlist.data.records import Attributes
+from shortlist.data.times import NO_TIME
 from shortlist.numeric.arrays import Array, Flags, Keys, Offsets, Records, Times, offsets_of, owners_of
-from shortlist.records import Attributes
-from shortlist.times import NO_TIME
 
 NEWEST_EVENTS = 1_000
 """A profile keeps this many events of each type, so that a heavy user costs little more than a typical one.

@@ -8,9 +8,9 @@ from datetime import date, datetime
 from typing import Any
 
 from shortlist import limits
+from shortlist.data.records import RELEASED_AT, Attributes, Kind
+from shortlist.data.times import from_datetime
 from shortlist.errors import InvalidInputError
-from shortlist.records import RELEASED_AT, Attributes, Kind
-from shortlist.times import from_datetime
 
 ATTRIBUTE_NAMES = 500
 """Of items, and of users. Each is a column in memory, so ids sent as names by mistake must stop somewhere."""

@@ -1,5 +1,5 @@
 """The catalogue: items' ids, their attributes, and which of them may be recommended."""
 
-from shortlist.catalogue.catalogue import Catalogue
+from shortlist.data.catalogue.catalogue import Catalogue
 
 __all__ = ["Catalogue"]

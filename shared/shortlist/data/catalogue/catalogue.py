@@ -6,13 +6,13 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from shortlist.catalogue.columns import Column
-from shortlist.catalogue.ids import ItemIds
+from shortlist.data.catalogue.columns import Column
+from shortlist.data.catalogue.ids import ItemIds
+from shortlist.data.queries import Filter
+from shortlist.data.records import ItemRows, Kind
+from shortlist.data.times import NO_TIME
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Bits, Doubles, Flags, Keys, Records, Times, bits_of
-from shortlist.queries import Filter
-from shortlist.records import ItemRows, Kind
-from shortlist.times import NO_TIME
 
 _STANDING = np.dtype(
     [("listed_at", "i8"), ("available_from", "i8"), ("available_until", "i8"), ("withdrawn", "?"), ("exists", "?")]

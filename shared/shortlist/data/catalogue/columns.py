@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from shortlist import limits
-from shortlist.attributes import kind_change_hint
-from shortlist.content.vocabulary import numbers_of, terms_of
+from shortlist.data.attributes import kind_change_hint
+from shortlist.data.flags import truth_of
+from shortlist.data.queries import Filter
+from shortlist.data.records import Attributes, Kind
+from shortlist.data.terms import numbers_of, terms_of
 from shortlist.errors import InvalidInputError
-from shortlist.flags import truth_of
 from shortlist.numeric.arrays import Doubles, Flags, Keys
-from shortlist.queries import Filter
-from shortlist.records import Attributes, Kind
 
 
 @dataclass(frozen=True)

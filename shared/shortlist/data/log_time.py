@@ -14,9 +14,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
+from shortlist.data.times import wall_clock
 from shortlist.numeric.arrays import Floats, Times
 from shortlist.numeric.kernels import kernel
-from shortlist.times import wall_clock
 
 _PERIODS_PER_HORIZON = 16
 """Events are counted by period, and pay only for later periods. So one that arrives in order retimes no other."""
