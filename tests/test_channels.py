@@ -11,9 +11,9 @@ from contextlib import contextmanager
 import grpc
 import pytest
 
-from shortlist import channels
 from shortlist.client import Client, User
 from shortlist.errors import UnavailableError
+from shortlist.rpc import channels
 from shortlist.settings.serving import ServingSettings
 from shortlist_services.runtime.peer import Peer
 from shortlist_services.watching.watcher import Watcher

@@ -9,8 +9,8 @@ from pathlib import Path
 import grpc
 from pydantic import SecretStr
 
-from shortlist.channels import open_channel
 from shortlist.client import Client
+from shortlist.rpc.channels import open_channel
 from shortlist.settings import SETTINGS_FILE, Settings, load_settings
 from shortlist.store import Store
 from shortlist_services.plan import STAGE_ROLES, health_name

@@ -13,8 +13,8 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from shortlist.errors import InvalidInputError
-from shortlist.machine import raise_open_file_limit
 from shortlist.settings import Settings
+from shortlist.system.machine import raise_open_file_limit
 from shortlist_services.plan import METRICS_FOLDER, STAGE_ROLES, Plan, Role, address_of
 from shortlist_services.process import start_worker, stop_on
 from shortlist_services.runtime.listening import Listener

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from shortlist.errors import UnavailableError
-from shortlist.machine import rare_collections
+from shortlist.system.machine import rare_collections
 from shortlist_services.plan import Plan
 from shortlist_services.watching.logs import log
 

@@ -14,9 +14,9 @@ import grpc
 from google.protobuf.message import Message
 
 from shortlist import limits
-from shortlist.channels import RenewingChannel, open_channel
 from shortlist.data.queries import DEFAULT_COUNT
 from shortlist.errors import InvalidInputError
+from shortlist.rpc.channels import RenewingChannel, open_channel
 from shortlist.statuses import error_of
 from shortlist.v1 import recommender_pb2 as api
 from shortlist.v1.recommender_pb2 import Boost, Event, Filter, Item, ItemList, User, Variety

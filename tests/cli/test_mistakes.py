@@ -13,9 +13,9 @@ from shortlist.data.catalogue.columns import Column
 from shortlist.data.queries import Filter
 from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.scratch import scratch_folder
 from shortlist.settings import load_settings
 from shortlist.store import Store
+from shortlist.system.scratch import scratch_folder
 from shortlist_cli.main import app
 from shortlist_services.checks import check_store
 from tests.cli.files.importer import SAMPLES
@@ -134,7 +134,7 @@ def test_sigterm_leaves_no_copy_of_any_data(planted, tmp_path, monkeypatch, comm
 def test_what_a_killed_command_left_is_removed_but_not_what_a_running_one_holds(tmp_path):
     script = """
 import os, pathlib, signal
-from shortlist.scratch import scratch_folder
+from shortlist.system.scratch import scratch_folder
 with scratch_folder() as a, scratch_folder(pathlib.Path("home")) as b, scratch_folder(pathlib.Path("out")) as c:
     for folder in a, b, c:
         (folder / "copy").touch()

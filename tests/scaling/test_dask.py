@@ -7,9 +7,10 @@ from functools import partial
 
 import pytest
 
-from shortlist import dask_cluster
-from shortlist.cluster import HERE, Job, open_cluster
 from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.parallel import dask_cluster
+from shortlist.parallel.cluster import HERE, Job
+from shortlist.parallel.connection import open_cluster
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist_cli.exporting.table import ListTable
@@ -145,7 +146,7 @@ def test_a_wrong_address_is_one_sentence(planted, monkeypatch, command, address)
 
 
 def test_without_the_extra_one_sentence_says_how_to_get_it(planted, monkeypatch):
-    monkeypatch.delitem(sys.modules, "shortlist.dask_cluster")
+    monkeypatch.delitem(sys.modules, "shortlist.parallel.dask_cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InvalidInputError, match=r"pip install .*\[dask\]"):
         export(planted, "--scheduler", "tcp://127.0.0.1:1")

@@ -7,9 +7,9 @@ import json
 import pandas as pd
 import pytest
 
-from shortlist.buckets import BucketError
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store
+from shortlist.system.s3 import BucketError
 from tests.support.commands import run
 from tests.support.models import lists_for
 

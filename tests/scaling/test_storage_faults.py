@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from shortlist.buckets import Place
 from shortlist.settings.s3 import S3Settings
+from shortlist.system.s3 import Place
 
 CONTENT = bytes(range(256)) * 8_192
 

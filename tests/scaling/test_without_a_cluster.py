@@ -6,10 +6,10 @@ from itertools import count
 
 import pytest
 
-from shortlist.cluster import HERE, Job
 from shortlist.errors import UnavailableError
-from shortlist.machine import usable_cores
+from shortlist.parallel.cluster import HERE, Job
 from shortlist.store import Store
+from shortlist.system.machine import usable_cores
 from shortlist_cli.exporting.table import ListTable
 from tests.support.commands import run
 from tests.support.models import train_on
@@ -44,5 +44,5 @@ def test_tasks_are_taken_only_a_few_ahead_of_their_results():
 def test_serving_and_exporting_load_neither_extra_until_it_is_used():
     script = "import sys, shortlist_services.worker, shortlist_cli.exporting.job; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"shortlist.buckets", "shortlist.cluster"} <= {*imported}
+    assert {"shortlist.system.s3", "shortlist.parallel.cluster"} <= {*imported}
     assert not {*imported} & {"fsspec", "s3fs", "dask", "distributed"}

@@ -10,8 +10,8 @@ from sqlalchemy import select
 
 from shortlist import experiments
 from shortlist.data.records import ItemChange
-from shortlist.demo_mark import SIMULATED, mark_as_demo
 from shortlist.store import Store, tables
+from shortlist.store.demo_mark import SIMULATED, mark_as_demo
 from shortlist.store.keys import Scope
 from shortlist_services.console import sessions
 from shortlist_services.console.routes import ACTIONS, PAGES

@@ -7,10 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.files import Contents
 from shortlist.bundle.manifest import Manifest
-from shortlist.cluster import HERE, Cluster
 from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.features import FeatureSet
+from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.retrieval.shortlisting import score_names
 from shortlist.settings import METHOD, Settings
 from shortlist.state import ModelState

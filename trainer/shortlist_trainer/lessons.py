@@ -8,9 +8,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from shortlist.cluster import Job
 from shortlist.data.records import Snapshot
 from shortlist.numeric.arrays import Keys
+from shortlist.parallel.cluster import Job
 from shortlist.recipe import Task
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist.settings import Settings

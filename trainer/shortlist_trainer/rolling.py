@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shortlist.cluster import HERE, Cluster
-from shortlist.machine import usable_cores
+from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.ranking.forest import Forest
 from shortlist.settings import Settings
 from shortlist.settings.method import LightFMSettings
+from shortlist.system.machine import usable_cores
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.first_stage.epochs import recall_by_epochs
 from shortlist_trainer.first_stage.fitter import FirstStageFitter

@@ -4,15 +4,15 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.buckets import BucketError
 from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
-from shortlist.cluster import HERE, Cluster
 from shortlist.data.records import Registry
 from shortlist.errors import ShortlistError, UnavailableError
+from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.settings import Settings
 from shortlist.store import Store
+from shortlist.system.s3 import BucketError
 from shortlist_trainer.fitting import fit, has_method
 from shortlist_trainer.gate import objection_to
 from shortlist_trainer.rolling import Progress, silently

@@ -38,9 +38,9 @@ def demo(
 ) -> None:
     """Simulate a cinema, train on it, show some lists, and serve the API and the console."""
     from shortlist.data.queries import ListQuery
-    from shortlist.demo_mark import mark_as_demo
     from shortlist.settings import load_settings
     from shortlist.store import Store
+    from shortlist.store.demo_mark import mark_as_demo
     from shortlist_cli.commands.recommend import print_list
     from shortlist_cli.commands.serve import check_can_listen, serve_all
     from shortlist_cli.commands.train import train_once
@@ -89,7 +89,7 @@ def _open_in_browser(url: str) -> None:
 
 
 def _refuse_other_data(store: "Store", dataset: Dataset) -> None:
-    from shortlist.demo_mark import holds_demo
+    from shortlist.store.demo_mark import holds_demo
 
     head = store.head()
     if (head.events_revision or head.items_revision) and not holds_demo(store, dataset):
@@ -101,7 +101,7 @@ def _refuse_other_data(store: "Store", dataset: Dataset) -> None:
 
 def _import(settings: "Settings", dataset: Dataset) -> None:
     """With force, as an earlier run may have marked the store as the demo's."""
-    from shortlist.scratch import scratch_folder
+    from shortlist.system.scratch import scratch_folder
     from shortlist_cli.commands.import_ import import_files
     from shortlist_cli.files.movielens import fetch
     from shortlist_cli.output import say

@@ -31,7 +31,7 @@ def export(
     home: Home = None,
 ) -> None:
     """Write lists for many users, as user_id, item_id, rank and score."""
-    from shortlist.cluster import open_cluster
+    from shortlist.parallel.connection import open_cluster
     from shortlist.settings import load_settings
     from shortlist_cli.exporting.job import export_lists, read_request
     from shortlist_cli.files.earlier import refuse_to_empty

@@ -47,7 +47,7 @@ def train_once(
     settings: "Settings", force: bool = False, as_json: bool = False, scheduler: str | None = None
 ) -> "Trained":
     """Train with progress, and print what came of it."""
-    from shortlist.cluster import open_cluster
+    from shortlist.parallel.connection import open_cluster
     from shortlist.store import Store
     from shortlist_cli.output import print_json, steps
 

@@ -20,7 +20,7 @@ def tune(
     home: Home = None,
 ) -> None:
     """Search for better settings, and write them to shortlist.toml if they win by more than the noise."""
-    from shortlist.cluster import open_cluster
+    from shortlist.parallel.connection import open_cluster
     from shortlist.settings import SETTINGS_FILE, load_settings
     from shortlist.store import Store
     from shortlist_cli.output import print_json, print_table, say, steps

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from google.protobuf import json_format
 
-from shortlist.cluster import Cluster
 from shortlist.data.queries import ListQuery
 from shortlist.errors import InvalidInputError
-from shortlist.messages import list_query
+from shortlist.parallel.cluster import Cluster
 from shortlist.recommender import Recommender
+from shortlist.rpc.messages import list_query
 from shortlist.store import Store
 from shortlist.v1.recommender_pb2 import RecommendRequest
 from shortlist_cli.exporting.audience import Audience

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from shortlist.cluster import Job
 from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer, ListQuery
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.parallel.cluster import Job
 from shortlist.recommender import Recommender
 from shortlist.settings import load_settings
 from shortlist.store import Store

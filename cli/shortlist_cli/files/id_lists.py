@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from shortlist.scratch import scratch_folder
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
+from shortlist.system.scratch import scratch_folder
 from shortlist_cli.files.cells import present
 from shortlist_cli.files.columns import ITEM_ID, USER_ID, Fields
 from shortlist_cli.files.faults import BadRows, Check

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from shortlist.buckets import Place, is_in_bucket
 from shortlist.errors import InvalidInputError
+from shortlist.system.s3 import Place, is_in_bucket
 from shortlist_cli.files import archives
 from shortlist_cli.files.database import is_url, open_database
 from shortlist_cli.files.delimited import open_delimited

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from shortlist.buckets import BucketError, Place, is_in_bucket
 from shortlist.errors import InvalidInputError
-from shortlist.scratch import scratch_folder
 from shortlist.settings.s3 import S3Settings
+from shortlist.system.s3 import BucketError, Place, is_in_bucket
+from shortlist.system.scratch import scratch_folder
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from shortlist.errors import InvalidInputError
-from shortlist.scratch import scratch_folder
+from shortlist.system.scratch import scratch_folder
 from shortlist_cli.files.cells import as_text
 from shortlist_cli.files.formulas import guard
 from shortlist_cli.files.table import BLOCK_ROWS

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from shortlist.buckets import Place, is_in_bucket
 from shortlist.data.experiments import Impression, unpack_items
 from shortlist.data.records import ItemChange, Kind, UserChange
 from shortlist.errors import InvalidInputError
 from shortlist.settings.s3 import S3Settings
 from shortlist.store import Store
 from shortlist.store.bulk import EVENT_SCHEMA, dump_events, dump_items, dump_users
+from shortlist.system.s3 import Place, is_in_bucket
 from shortlist_cli.files.parquet import KIND_KEY
 from shortlist_cli.files.writers import Rows, write_tables
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from shortlist.demo_mark import demo_dataset
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.machine import rare_collections
-from shortlist.scratch import scratch_folder
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.bulk import Delivery, Outcome, merge
+from shortlist.store.demo_mark import demo_dataset
+from shortlist.system.machine import rare_collections
+from shortlist.system.scratch import scratch_folder
 from shortlist_cli.files.faults import BadRow, BadRows
 from shortlist_cli.files.writers import table_writer
 from shortlist_cli.importing import rekko

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from shortlist.buckets import Place, is_in_bucket
 from shortlist.errors import InvalidInputError
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
+from shortlist.system.s3 import Place, is_in_bucket
 from shortlist_cli.files.columns import Fields
 from shortlist_cli.files.sources import open_tables
 from shortlist_cli.files.table import Reading, Table

@@ -12,9 +12,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from shortlist.demo_mark import SIMULATED, holds_demo
 from shortlist.errors import ShortlistError
 from shortlist.statuses import PermissionDeniedError, UnauthenticatedError
+from shortlist.store.demo_mark import SIMULATED, holds_demo
 from shortlist_services.calls import Call, current_call
 from shortlist_services.console.pages import experiments, items, models, overview, users
 from shortlist_services.console.rendering import render, static_files

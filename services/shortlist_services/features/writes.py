@@ -2,9 +2,9 @@
 
 from operator import attrgetter
 
-from shortlist import messages
 from shortlist.data.experiments import Impression
 from shortlist.internal.v1 import features_pb2 as wire
+from shortlist.rpc import messages
 from shortlist.store import Store
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.runtime.service import Handlers

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from shortlist import messages
 from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer
 from shortlist.recommender import Recommender
+from shortlist.rpc import messages
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.calls import new_id
 from shortlist_services.gateway.impressions import ImpressionLog

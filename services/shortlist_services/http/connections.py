@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from shortlist.machine import max_connections
+from shortlist.system.machine import max_connections
 from shortlist_services.watching.logs import log
 
 MAX_WAIT_SECONDS = 75.0

@@ -9,8 +9,8 @@ from functools import partial
 import uvicorn
 from starlette.types import ASGIApp
 
-from shortlist.channels import read_pem
 from shortlist.errors import InvalidInputError, ShortlistError
+from shortlist.rpc.channels import read_pem
 from shortlist.settings.serving import ServingSettings
 from shortlist_services.http.connections import Connections
 from shortlist_services.http.protocol import HttpProtocol

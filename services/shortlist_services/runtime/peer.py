@@ -7,8 +7,8 @@ from typing import TypeVar, cast
 import grpc
 from grpc_health.v1 import health_pb2
 
-from shortlist.channels import HEALTH_CHECK, RenewingChannel, open_channel
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
+from shortlist.rpc.channels import HEALTH_CHECK, RenewingChannel, open_channel
 from shortlist.settings.serving import ServingSettings, TlsSettings
 from shortlist.statuses import (
     DeadlineExceededError,

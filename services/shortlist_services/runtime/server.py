@@ -14,11 +14,11 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from shortlist import limits
-from shortlist.channels import KEEPALIVE_MS, read_pem
 from shortlist.errors import InvalidInputError
-from shortlist.machine import max_connections
+from shortlist.rpc.channels import KEEPALIVE_MS, read_pem
 from shortlist.settings.serving import TlsSettings
 from shortlist.store.keys import Scope
+from shortlist.system.machine import max_connections
 from shortlist_services.calls import Call, current_call
 from shortlist_services.runtime.endpoint import Endpoint
 from shortlist_services.runtime.lanes import Lane, run_on

@@ -4,12 +4,12 @@ import json
 from functools import lru_cache
 from typing import NamedTuple
 
-from shortlist.buckets import BucketError
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.shelf import Shelf
 from shortlist.data.records import ModelRecord, Registry
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
 from shortlist.store import Store
+from shortlist.system.s3 import BucketError
 
 
 class HeldBack(NamedTuple):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.buckets import Place
+from shortlist.system.s3 import Place
 
 CLAIMS = "claims"
 

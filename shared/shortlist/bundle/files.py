@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 import numpy as np
 from filelock import FileLock
 
-from shortlist.buckets import Place
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
 from shortlist.content.items import ItemContent
@@ -26,6 +25,7 @@ from shortlist.recipe import Recipe
 from shortlist.retrieval.embeddings import Embeddings
 from shortlist.retrieval.index import Index
 from shortlist.retrieval.tally import Links
+from shortlist.system.s3 import Place
 
 Arrays = TypeVar("Arrays", ItemContent, Embeddings, Links, Forest)
 UNFINISHED = ".unfinished"

@@ -16,7 +16,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shortlist.buckets import BucketError, Place, bucket_of
 from shortlist.bundle.claims import CLAIMS, Claims
 from shortlist.bundle.files import MANIFEST, UNFINISHED, Bundle
 from shortlist.bundle.manifest import Manifest
@@ -24,6 +23,7 @@ from shortlist.data.records import ModelRecord
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.lineage import fingerprint_of
+from shortlist.system.s3 import BucketError, Place, bucket_of
 
 _NAME = re.compile(rf"(\d+)(-[0-9a-f]+)?({re.escape(UNFINISHED)})?")
 _SUFFIX_BYTES = 6

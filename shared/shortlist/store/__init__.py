@@ -7,8 +7,6 @@ from typing import Literal, Self
 from shortlist.data.profile import Profile
 from shortlist.data.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
 from shortlist.errors import NotReadyError
-from shortlist.machine import rare_collections
-from shortlist.scratch import sweep
 from shortlist.settings import Settings
 from shortlist.store import item_writer, items, live_events, tombstones, user_merging, users
 from shortlist.store.database import Database
@@ -22,6 +20,8 @@ from shortlist.store.schema import read_schema
 from shortlist.store.snapshot import take_snapshot
 from shortlist.store.sqlite import FILE_NAME, SqliteDatabase
 from shortlist.store.writing import HEAD, head_of
+from shortlist.system.machine import rare_collections
+from shortlist.system.scratch import sweep
 
 
 class Store:

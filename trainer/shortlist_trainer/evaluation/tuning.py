@@ -17,10 +17,10 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.manifest import RANKER, Manifest
-from shortlist.cluster import HERE, Cluster, Job
 from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.numeric.arrays import Array
+from shortlist.parallel.cluster import HERE, Cluster, Job
 from shortlist.retrieval.shortlisting import BLEND
 from shortlist.settings import Settings
 from shortlist_trainer.evaluation.splitting import as_of, for_task

@@ -12,10 +12,8 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, update
 
-from shortlist.buckets import BucketError, bucket_of
 from shortlist.bundle.shelf import Shelf
 from shortlist.errors import InvalidInputError, UnavailableError
-from shortlist.scratch import scratch_folder
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, sync, verify
 from shortlist.store.backup.keeping import keep_deletions, keep_revocations
@@ -23,6 +21,8 @@ from shortlist.store.migrations import migrate
 from shortlist.store.sqlite import FILE_NAME, SqliteDatabase
 from shortlist.store.users import count_users
 from shortlist.store.writing import Counters, Write, writing
+from shortlist.system.s3 import BucketError, bucket_of
+from shortlist.system.scratch import scratch_folder
 
 _MERGED_TABLES = (tables.head, tables.tombstones, tables.api_keys)
 

@@ -6,15 +6,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.buckets import Place
 from shortlist.bundle.shelf import Shelf
 from shortlist.errors import InvalidInputError
-from shortlist.scratch import scratch_folder
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, seal
 from shortlist.store.migrations import migrate
 from shortlist.store.models import read_registry
 from shortlist.store.sqlite import WRITE_LOCK, SqliteDatabase
+from shortlist.system.s3 import Place
+from shortlist.system.scratch import scratch_folder
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, Protocol, TypeVar
 
-from shortlist.errors import InvalidInputError
-from shortlist.machine import usable_cores
+from shortlist.system.machine import usable_cores
 
 Kit = TypeVar("Kit")
 Task = TypeVar("Task")
@@ -52,16 +51,3 @@ class ThisProcess:
 
 
 HERE = ThisProcess()
-
-
-def open_cluster(scheduler: str | None) -> AbstractContextManager[Cluster]:
-    """The Dask cluster at an address, or else this process."""
-    if scheduler is None:
-        return nullcontext(HERE)
-    try:
-        from shortlist.dask_cluster import DaskCluster
-    except ImportError:
-        raise InvalidInputError(
-            '--scheduler needs an extra: run `pip install ".[dask]"` in a clone of Shortlist.'
-        ) from None
-    return closing(DaskCluster(scheduler))

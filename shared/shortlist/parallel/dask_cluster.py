@@ -14,8 +14,8 @@ from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
-from shortlist.cluster import Job, Kit, Result, Task
 from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.parallel.cluster import Job, Kit, Result, Task
 
 CONNECT_SECONDS = 10.0
 WORKERLESS_SECONDS = 120.0

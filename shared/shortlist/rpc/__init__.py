@@ -1,0 +1,1 @@
+"""gRPC channels, and the conversion of the public API's messages."""
