@@ -13,10 +13,12 @@ from benchmarks.rows import Row
 from benchmarks.workbench import test_users, trained
 from shortlist.bundle.files import Bundle
 from shortlist.live import Replica
+from shortlist.model.index import Index
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import bits_of
 from shortlist.ranking.prior import prior_terms
-from shortlist.retrieval.index import Index
-from shortlist.stages import Selection, Tastes, Visitor
+from shortlist.retrieval.shortlist import Selection
+from shortlist.stages import Visitor
 from shortlist.store import Store
 from shortlist_trainer.training import latest_manifest
 

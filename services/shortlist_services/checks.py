@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import grpc
 
-from shortlist.bundle.checking import held_back, read_manifest
+from shortlist.bundle.checks import held_back, read_manifest
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.records import ModelRecord, Registry
 from shortlist.data.times import to_datetime, wall_clock

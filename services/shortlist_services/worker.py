@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 from shortlist import experiments
 from shortlist.live import Replica
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
+from shortlist.model.spec import Recipe
 from shortlist.pipeline import Pipeline
-from shortlist.recipe import Recipe
 from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist_services.candidates.client import RemoteCandidates

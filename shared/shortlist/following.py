@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shortlist.bundle.checking import read_manifest
+from shortlist.bundle.checks import read_manifest
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.queries import Filter

@@ -15,8 +15,9 @@ from shortlist.numeric.arrays import Array, Doubles, Floats
 from shortlist.numeric.kernels import best_places
 from shortlist.pipeline import Pipeline, Scored
 from shortlist.reasons import BOOSTED, reasons_for
+from shortlist.retrieval.shortlist import Selection
 from shortlist.rules import VarietyCount, boost_factors
-from shortlist.stages import Selection, Visitor
+from shortlist.stages import Visitor
 
 
 @dataclass(frozen=True, slots=True)

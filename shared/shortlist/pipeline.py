@@ -8,8 +8,10 @@ import numpy as np
 
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.errors import UnavailableError, VersionNotLoadedError
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Doubles, Floats
-from shortlist.stages import Candidates, Features, Ranking, Selection, Shortlist, Tastes, Visitor
+from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.stages import Candidates, Features, Ranking, Visitor
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shortlist.columns import Pair
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.queries import Reason, ReasonKind
+from shortlist.model.columns import Pair
 from shortlist.numeric.arrays import Array, Floats
 from shortlist.numeric.kernels import EMPTY
 from shortlist.pipeline import Scored

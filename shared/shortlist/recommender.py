@@ -16,8 +16,9 @@ from shortlist.experiments.assignment import Assignment, place_of
 from shortlist.following import Following, StoreView
 from shortlist.listing import Listing
 from shortlist.pipeline import Pipeline
+from shortlist.retrieval.shortlist import Selection
 from shortlist.rules import check_rules, filter_warnings
-from shortlist.stages import Selection, Visitor
+from shortlist.stages import Visitor
 
 Result = TypeVar("Result")
 

@@ -6,8 +6,8 @@ import pytest
 from shortlist.data.event_log import EVENT, Log
 from shortlist.data.records import ItemRows
 from shortlist.errors import InvalidInputError
+from shortlist.model.signals.calibration import Calibration
 from shortlist.settings.signals import SignalSettings
-from shortlist.signals.calibration import Calibration
 
 MINUTES = np.linspace(20, 180, 50)
 RANDOM = np.random.default_rng(0)

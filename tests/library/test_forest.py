@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shortlist.errors import InvalidInputError
-from shortlist.ranking.compiling import compile_forest
+from shortlist.ranking.compiler import compile_forest
 
 AWKWARD = np.array([np.nan, 0.0, -0.0, 1e-36, -1e-36, 1e-35, -1e-35, 2e-35, 3e38, -3e38], np.float32)
 

@@ -9,10 +9,10 @@ from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import EMPTY, pick_best
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist.retrieval.shortlisting import shortlist_for
+from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.shortlist import Selection
 from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import load_settings
-from shortlist.stages import Selection
 from shortlist_trainer.fitting import fit
 from tests.support.logs import group_of, planted_events, planted_items, quick
 from tests.support.models import snapshot_of

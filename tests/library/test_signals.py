@@ -5,19 +5,19 @@ import json
 import numpy as np
 import pytest
 
-from shortlist.columns import Pair, User
-from shortlist.content.items import ItemContent
 from shortlist.data.event_log import EVENT
 from shortlist.data.log_time import Clock
 from shortlist.data.profile import NEWEST_EVENTS, Profile, log_of
 from shortlist.data.records import ItemRows
 from shortlist.data.times import DAY, HOUR, MINUTE
-from shortlist.recipe import Recipe, Task
+from shortlist.model.columns import Pair, User
+from shortlist.model.content.items import ItemContent
+from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.signals.event_weights import watch_grade
+from shortlist.model.signals.meanings import Meanings
+from shortlist.model.spec import Recipe, Task
 from shortlist.settings.method import LightFMSettings
 from shortlist.settings.signals import SignalSettings
-from shortlist.signals.interpreter import Interpreter
-from shortlist.signals.meanings import Meanings
-from shortlist.signals.weighing import watch_grade
 
 TYPES = [
     "",

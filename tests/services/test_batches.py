@@ -6,12 +6,14 @@ import grpc
 import numpy as np
 import pytest
 
-from shortlist import columns
 from shortlist.data.queries import Filter, Repeats
 from shortlist.errors import UnavailableError
 from shortlist.internal.v1 import batches_pb2, features_pb2
 from shortlist.live import Replica
-from shortlist.stages import Selection, Shortlist, Tastes, Visitor
+from shortlist.model import columns
+from shortlist.model.user_batch import Tastes
+from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.stages import Visitor
 from shortlist.statuses import LayoutMismatchError
 from shortlist.store import Store
 from shortlist_services.calls import Call, current_call

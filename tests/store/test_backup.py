@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import insert, select
 
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.data.records import Event, ItemChange, UserChange
 from shortlist.data.times import HOUR, wall_clock
 from shortlist.errors import InvalidInputError

@@ -12,7 +12,7 @@ import psycopg
 from pydantic import SecretStr
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.settings import Settings
 from shortlist.store import Store
 from tests.support.postgres import PostgresCluster

@@ -11,9 +11,10 @@ from shortlist.data.records import Event, ItemChange, Kind
 from shortlist.data.times import DAY
 from shortlist.live import Replica
 from shortlist.numeric.arrays import bits_of, owners_of
+from shortlist.retrieval.shortlist import Selection
 from shortlist.retrieval.sources import LIGHTFM, SOURCES
 from shortlist.settings import load_settings
-from shortlist.stages import Selection, Visitor
+from shortlist.stages import Visitor
 from shortlist.store import Store
 from shortlist_cli.reading import open_recommender
 from shortlist_trainer.first_stage.embedding import Embedder

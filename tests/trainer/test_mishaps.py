@@ -74,7 +74,7 @@ def test_a_full_disk_is_one_sentence_and_leaves_the_active_model_and_no_remains(
 
 
 def test_a_file_that_was_cut_short_in_silence_is_not_published(planted, monkeypatch):
-    monkeypatch.setattr("shortlist.retrieval.index.Index.write", lambda _, path: path.write_bytes(b"IxFI"))
+    monkeypatch.setattr("shortlist.model.index.Index.write", lambda _, path: path.write_bytes(b"IxFI"))
     with pytest.raises(ShortlistError, match="cut short"):
         train_on(planted, force=True)
     assert (folders(planted), served(planted)[0]) == (["1"], 1)

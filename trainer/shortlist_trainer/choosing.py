@@ -13,12 +13,12 @@ from shortlist.data.profile import newest_of_each_type
 from shortlist.data.records import Snapshot
 from shortlist.data.times import DAY, HOUR, parse_duration
 from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.model.signals.calibration import Calibration
+from shortlist.model.signals.meanings import check_goal, is_goal_type, strong_times
+from shortlist.model.signals.visits import VISIT_PAUSE
+from shortlist.model.spec import Goal, Task
 from shortlist.numeric.arrays import Times, owners_of
-from shortlist.recipe import Goal, Task
 from shortlist.settings import Settings
-from shortlist.signals.calibration import Calibration
-from shortlist.signals.meanings import check_goal, is_goal_type, strong_times
-from shortlist.signals.visits import VISIT_PAUSE
 
 _ENOUGH_EVENTS = 500
 _ENOUGH_SHARE = 0.1

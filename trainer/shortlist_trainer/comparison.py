@@ -6,9 +6,9 @@ import numpy as np
 
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import Array, Keys, Times
 from shortlist.ranking.forest import Forest
-from shortlist.state import ModelState
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.fitting import Fitted
 from shortlist_trainer.measuring import Measurement

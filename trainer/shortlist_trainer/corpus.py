@@ -7,20 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.content.items import ItemContent
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.event_log import Log
 from shortlist.data.log_time import Clock
 from shortlist.data.profile import Profile
 from shortlist.data.records import Snapshot
 from shortlist.data.times import HOUR, NO_TIME
+from shortlist.model.content.items import ItemContent
+from shortlist.model.item_statistics import ItemStatistics, Part
+from shortlist.model.signals.calibration import Calibration
+from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.signals.meanings import Meanings, strong_times
+from shortlist.model.spec import Recipe, Task
 from shortlist.numeric.arrays import Array, Flags, Keys, Records, Times, owners_of
-from shortlist.recipe import Recipe, Task
 from shortlist.settings import Settings
-from shortlist.signals.calibration import Calibration
-from shortlist.signals.interpreter import Interpreter
-from shortlist.signals.meanings import Meanings, strong_times
-from shortlist.statistics import ItemStatistics, Part
 from shortlist_trainer.vocabulary import learn_user_vocabulary, learn_vocabulary
 
 _MOST_CONTEXTS = 12

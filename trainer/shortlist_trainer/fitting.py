@@ -10,10 +10,10 @@ from shortlist.bundle.manifest import Manifest
 from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.features import FeatureSet
+from shortlist.model.state import ModelState
 from shortlist.parallel.cluster import HERE, Cluster
-from shortlist.retrieval.shortlisting import score_names
+from shortlist.retrieval.retriever import score_names
 from shortlist.settings import METHOD, Settings
-from shortlist.state import ModelState
 from shortlist_trainer.choosing import Choice, choose_task
 from shortlist_trainer.corpus import Corpus, moments_of
 from shortlist_trainer.leakage import leak_notes, leaking_attributes

@@ -19,8 +19,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.stats import rankdata
 
-from shortlist.content.vocabulary import PADDING
 from shortlist.data.records import Kind
+from shortlist.model.content.vocabulary import PADDING
 from shortlist.numeric.arrays import Array, Doubles, Keys
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.windows import cutoffs_of

@@ -9,10 +9,10 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from shortlist.data.records import Snapshot
+from shortlist.model.embeddings import Embeddings
+from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Keys
 from shortlist.parallel.cluster import Job
-from shortlist.recipe import Task
-from shortlist.retrieval.embeddings import Embeddings
 from shortlist.settings import Settings
 from shortlist_trainer.corpus import Corpus, Past, moments_of
 from shortlist_trainer.first_stage.fitter import completed

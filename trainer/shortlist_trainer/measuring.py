@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.bundle.manifest import RANKER
+from shortlist.model.spec import Recipe
 from shortlist.numeric.arrays import Array, Flags, Floats, Keys
 from shortlist.numeric.kernels import EMPTY
 from shortlist.ranking.forest import Forest
-from shortlist.recipe import Recipe
-from shortlist.retrieval.shortlisting import BLEND, score_names
+from shortlist.retrieval.retriever import BLEND, score_names
 from shortlist_trainer.metrics import normalised_average_precision
 from shortlist_trainer.windows import Batch
 

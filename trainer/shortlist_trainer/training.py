@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.data.records import Registry
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.parallel.cluster import HERE, Cluster

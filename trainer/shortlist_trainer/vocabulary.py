@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from shortlist.content.vocabulary import NumberField, TermField, Vocabulary
 from shortlist.data.records import RELEASED_AT, Attributes, Kind
 from shortlist.data.terms import numbers_of, terms_of
+from shortlist.model.content.vocabulary import NumberField, TermField, Vocabulary
 
 _MOST_FIELDS = 12
 """Of terms, and again of numbers. Each adds to the cost of a request; those that most rows have come first."""

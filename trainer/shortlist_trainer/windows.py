@@ -9,10 +9,11 @@ from typing import TypeVar
 import numpy as np
 
 from shortlist.features import FeatureSet
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Array, Bits, Flags, Floats, Keys, Times, bits_of, owners_of
-from shortlist.retrieval.shortlisting import shortlist_for
-from shortlist.stages import Selection, Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist_trainer.corpus import Corpus, Past
 from shortlist_trainer.metrics import K
 

@@ -36,7 +36,7 @@ def list_models(as_json: AsJson = False, home: Home = None) -> None:
 @app.command()
 def activate(version: Annotated[int, typer.Argument(help="As `models list` shows it.")], home: Home = None) -> None:
     """Serve this version, and keep it until it is unpinned."""
-    from shortlist.bundle.checking import check_bundle
+    from shortlist.bundle.checks import check_bundle
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist_cli.output import say
@@ -50,7 +50,7 @@ def activate(version: Annotated[int, typer.Argument(help="As `models list` shows
 @app.command()
 def rollback(home: Home = None) -> None:
     """Go back to the version that was active before, and keep it until it is unpinned."""
-    from shortlist.bundle.checking import check_bundle
+    from shortlist.bundle.checks import check_bundle
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist_cli.output import say

@@ -5,8 +5,9 @@ from functools import partial
 from shortlist.data.queries import Relation
 from shortlist.internal.v1 import candidates_pb2 as wire
 from shortlist.internal.v1.candidates_pb2_grpc import CandidatesStub
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Keys
-from shortlist.stages import Selection, Shortlist, Tastes
+from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist_services.runtime.batches import pack_array, pack_batch, pack_selection, unpack_batch
 from shortlist_services.runtime.peer import SKIPPABLE_SHARE, Peer
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.bundle.checking import HeldBack, held_back
+from shortlist.bundle.checks import HeldBack, held_back
 from shortlist.bundle.manifest import RANKER
 from shortlist.data.experiments import Experiment
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError, VersionNotLoadedError
 from shortlist.following import StoreView
-from shortlist.stages import Selection, Visitor
+from shortlist.retrieval.shortlist import Selection
+from shortlist.stages import Visitor
 from shortlist_services.console.site import Site
 
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Array, Batch
-from shortlist.recipe import Recipe
-from shortlist.stages import Features, Shortlist, Tastes, Visitor
+from shortlist.model.spec import Recipe
+from shortlist.model.user_batch import Tastes
+from shortlist.retrieval.shortlist import Shortlist
+from shortlist.stages import Features, Visitor
 from shortlist_services.runtime.batches import pack_array, pack_batch, unpack_batch, unpack_selection
 from shortlist_services.runtime.layout import check_fits_model, check_layout
 from shortlist_services.runtime.service import Handlers, Service

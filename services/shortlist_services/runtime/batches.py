@@ -6,8 +6,9 @@ import numpy as np
 
 from shortlist.data.queries import Filter, Repeats
 from shortlist.internal.v1 import batches_pb2 as wire
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Array, Floats, Keys
-from shortlist.stages import Selection, Shortlist, Tastes
+from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist_services.runtime import layout
 
 _Batch = TypeVar("_Batch", Tastes, Shortlist)

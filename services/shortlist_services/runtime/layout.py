@@ -11,12 +11,14 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
-from shortlist import columns
 from shortlist.data.queries import Filter, Relation, Repeats
+from shortlist.model import columns
+from shortlist.model.spec import Recipe, Task
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Array, Bits, Doubles, Flags, Floats, Keys, Offsets
-from shortlist.recipe import Recipe, Task
-from shortlist.retrieval.shortlisting import heights_of, score_names
-from shortlist.stages import Selection, Shortlist, Tastes, Visitor
+from shortlist.retrieval.retriever import heights_of, score_names
+from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.stages import Visitor
 from shortlist.statuses import LayoutMismatchError
 
 _DTYPES: dict[Any, str] = {Keys: "<i4", Offsets: "<i8", Floats: "<f4", Doubles: "<f8", Flags: "|b1", Bits: "|u1"}

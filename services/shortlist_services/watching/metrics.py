@@ -9,7 +9,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from shortlist.bundle.checking import held_back
+from shortlist.bundle.checks import held_back
 from shortlist.data.queries import Answer
 from shortlist.data.records import Registry
 from shortlist.data.times import SECOND

@@ -15,16 +15,16 @@ from filelock import FileLock
 
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
-from shortlist.content.items import ItemContent
 from shortlist.data.log_time import Clock
 from shortlist.errors import UnavailableError
-from shortlist.model import FirstStage
+from shortlist.model.content.items import ItemContent
+from shortlist.model.embeddings import Embeddings
+from shortlist.model.first_stage import FirstStage
+from shortlist.model.index import Index
+from shortlist.model.item_graph import Links
+from shortlist.model.spec import Recipe
 from shortlist.numeric.arrays import Array
 from shortlist.ranking.forest import Forest
-from shortlist.recipe import Recipe
-from shortlist.retrieval.embeddings import Embeddings
-from shortlist.retrieval.index import Index
-from shortlist.retrieval.tally import Links
 from shortlist.system.s3 import Place
 
 Arrays = TypeVar("Arrays", ItemContent, Embeddings, Links, Forest)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from shortlist.data.records import Kind
 from shortlist.errors import NotReadyError
 from shortlist.features.group import Feature
-from shortlist.recipe import Task
+from shortlist.model.spec import Task
 
 FORMAT_VERSION = 2
 RANKER = "ranker"

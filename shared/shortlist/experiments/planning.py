@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from shortlist.bundle.checking import check_bundle, read_manifest
+from shortlist.bundle.checks import check_bundle, read_manifest
 from shortlist.data.experiments import Arm, Experiment
 from shortlist.data.times import DAY, format_duration, to_datetime, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.retrieval.shortlisting import BLEND
+from shortlist.model.signals.meanings import check_goal
+from shortlist.retrieval.retriever import BLEND
 from shortlist.retrieval.sources import SOURCES
-from shortlist.signals.meanings import check_goal
 from shortlist.store import Store
 
 ACTIVE = "active"

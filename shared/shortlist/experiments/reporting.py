@@ -9,8 +9,8 @@ from shortlist.data.experiments import Experiment
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiments.figures import Report
+from shortlist.model.signals.calibration import Calibration
 from shortlist.numeric.arrays import Flags
-from shortlist.signals.calibration import Calibration
 from shortlist.store import Store
 from shortlist.store.histories import Histories
 from shortlist.store.outcomes import Outcome, read_outcomes

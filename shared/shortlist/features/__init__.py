@@ -8,13 +8,14 @@ from shortlist.features.attributes import ATTRIBUTES
 from shortlist.features.group import Feature
 from shortlist.features.history import HISTORY
 from shortlist.features.item import ITEM
+from shortlist.features.preferences import TASTE
 from shortlist.features.scores import SCORES
-from shortlist.features.taste import TASTE
 from shortlist.features.user import USER
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats
-from shortlist.recipe import Recipe
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 GROUPS = (SCORES, ITEM, ATTRIBUTES, USER, TASTE, HISTORY)
 

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from shortlist.columns import Pair
 from shortlist.data.queries import ReasonKind
 from shortlist.data.records import Kind
 from shortlist.features.group import Feature, Group
+from shortlist.model.columns import Pair
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel
-from shortlist.recipe import Recipe
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 _FEW_VALUES = 32
 """A category with no more values than this, such as an item's type, is a feature by the number of its value."""

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shortlist.data.queries import ReasonKind
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats
-from shortlist.recipe import Recipe
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 
 class Feature(NamedTuple):

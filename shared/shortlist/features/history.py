@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import PAIR_COLUMNS, Item, Pair, User
 from shortlist.data.queries import ReasonKind
 from shortlist.features.group import Feature, Group
+from shortlist.model.columns import PAIR_COLUMNS, Item, Pair, User
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, kernel, put, slot_of, table_size
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 
 class _Features(NamedTuple):

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import Item
 from shortlist.data.queries import ReasonKind
 from shortlist.features.group import Feature, Group
+from shortlist.model.columns import Item
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys
 from shortlist.numeric.kernels import kernel, put
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 _SMALL_SHARE = 0.2
 """Added to both sides of a ratio of shares, so that one stray event is no surge."""

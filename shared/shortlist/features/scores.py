@@ -5,13 +5,14 @@ from functools import cache
 import numpy as np
 
 from shortlist.features.group import Feature, Group
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel, summing_kernel
-from shortlist.recipe import Recipe
-from shortlist.retrieval.shortlisting import BLEND, heights_of
+from shortlist.retrieval.retriever import BLEND, heights_of
+from shortlist.retrieval.shortlist import Shortlist
 from shortlist.retrieval.sources import SOURCES
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
 
 _STANDARDISED, _AS_IT_IS = 1, 2
 _FURTHEST = 20

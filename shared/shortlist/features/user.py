@@ -1,12 +1,13 @@
 """How active the user is, and in what contexts."""
 
-from shortlist.columns import User
 from shortlist.features.group import Feature, Group
+from shortlist.model.columns import User
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Offsets
 from shortlist.numeric.kernels import kernel
-from shortlist.recipe import Recipe
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 
 @kernel

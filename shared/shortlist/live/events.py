@@ -10,14 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from shortlist.bundle.files import Bundle
-from shortlist.columns import Item
 from shortlist.data.event_log import Log
 from shortlist.data.log_time import Clock, counted_until
 from shortlist.data.records import Head
+from shortlist.model.columns import Item
+from shortlist.model.item_statistics import ItemStatistics, Part
+from shortlist.model.signals.calibration import with_running_times
+from shortlist.model.signals.meanings import Meanings, strong_times
 from shortlist.numeric.arrays import Keys, Times, owners_of, with_room
-from shortlist.signals.calibration import with_running_times
-from shortlist.signals.meanings import Meanings, strong_times
-from shortlist.statistics import ItemStatistics, Part
 from shortlist.store import Store
 from shortlist.store.histories import Histories, HistoryCache
 

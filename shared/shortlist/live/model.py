@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from shortlist.bundle.files import Bundle
-from shortlist.content.items import ItemContent
 from shortlist.data.records import ItemRows
 from shortlist.errors import VersionNotLoadedError
 from shortlist.features import FeatureSet
 from shortlist.following import StoreView
 from shortlist.live.events import EventFollower
-from shortlist.model import FirstStage
+from shortlist.model.content.items import ItemContent
+from shortlist.model.first_stage import FirstStage
+from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.signals.meanings import Meanings
+from shortlist.model.state import ModelState
 from shortlist.pacing import is_large_change, paced
-from shortlist.signals.interpreter import Interpreter
-from shortlist.signals.meanings import Meanings
-from shortlist.state import ModelState
 from shortlist.store import Store
 
 

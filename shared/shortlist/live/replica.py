@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from shortlist.bundle.files import Bundle
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.data.records import Registry
 from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError

@@ -9,14 +9,16 @@ from shortlist.data.times import wall_clock
 from shortlist.following import Following, StoreView
 from shortlist.live.model import LiveModel
 from shortlist.live.versions import Versions
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.related import related_to
-from shortlist.retrieval.shortlisting import shortlist_for
+from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist.retrieval.source import Source
 from shortlist.retrieval.sources.charts import TRENDING
-from shortlist.stages import Selection, Shortlist, Tastes, Visitor
-from shortlist.state import ModelState
+from shortlist.stages import Visitor
 from shortlist.store import Store
 
 

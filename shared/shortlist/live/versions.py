@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from shortlist.bundle.files import Bundle
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.data.times import wall_clock
 from shortlist.errors import NotReadyError, ShortlistError, VersionNotLoadedError
 from shortlist.following import Following, StoreView

@@ -4,13 +4,13 @@ import numpy as np
 
 from shortlist.data.profile import Profile, log_of
 from shortlist.features import FeatureSet
+from shortlist.model.item_statistics import ItemStatistics, Part
+from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import best_places
 from shortlist.ranking.forest import Forest
-from shortlist.retrieval.shortlisting import shortlist_for
-from shortlist.stages import Selection
-from shortlist.state import ModelState
-from shortlist.statistics import ItemStatistics, Part
+from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.shortlist import Selection
 
 
 def warm_state(state: ModelState, features: FeatureSet) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shortlist.data.queries import Repeats
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Keys, Offsets
 from shortlist.numeric.kernels import kernel
-from shortlist.stages import Tastes
 
 
 def eligible_items(allowed: Bits, tastes: Tastes, repeats: Repeats, repeats_by_default: bool) -> Bits:

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.columns import Item
 from shortlist.data.event_log import UNTYPED
 from shortlist.data.profile import Profile
 from shortlist.data.queries import Relation, Repeats
+from shortlist.model.columns import Item
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Floats, Keys, offsets_of
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist.retrieval.shortlisting import score_names, shortlist_for
+from shortlist.retrieval.retriever import score_names, shortlist_for
+from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist.retrieval.sources.linked import LINKS_FOLLOWED
-from shortlist.stages import Selection, Shortlist, Tastes
-from shortlist.state import ModelState
 
 _EVENTS_TO_TRUST = 5
 """With this many events, an item's embedding counts half as much as it can."""

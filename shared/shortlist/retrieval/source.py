@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shortlist.data.queries import ReasonKind
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
-from shortlist.recipe import Recipe
-from shortlist.stages import Tastes
-from shortlist.state import ModelState
 
 
 class Opinion(NamedTuple):

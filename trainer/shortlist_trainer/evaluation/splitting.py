@@ -7,8 +7,8 @@ import numpy as np
 
 from shortlist.data.records import RELEASED_AT, ItemRows, Snapshot
 from shortlist.data.times import NO_TIME, format_duration
+from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Flags
-from shortlist.recipe import Task
 from shortlist.settings import Settings
 from shortlist_trainer.corpus import any_by
 

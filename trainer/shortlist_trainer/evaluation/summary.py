@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.columns import Item
+from shortlist.model.columns import Item
+from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Array, Flags, keys_in
 from shortlist.numeric.kernels import EMPTY
-from shortlist.recipe import Task
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.metrics import METRICS, Estimate, normalised_average_precision
 

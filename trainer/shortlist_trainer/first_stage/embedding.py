@@ -6,10 +6,10 @@ import numpy as np
 from lightfm import LightFM
 from scipy import sparse
 
-from shortlist.content.vocabulary import PADDING
 from shortlist.data.records import Kind
+from shortlist.model.content.vocabulary import PADDING
+from shortlist.model.embeddings import Embeddings
 from shortlist.numeric.arrays import Flags, Floats, Keys
-from shortlist.retrieval.embeddings import Embeddings
 from shortlist_trainer.corpus import Corpus
 from shortlist_trainer.first_stage.pairs import Pairs, compacted
 

@@ -3,9 +3,9 @@
 from copy import copy
 
 from shortlist.bundle.manifest import IndexReport
-from shortlist.model import FirstStage
-from shortlist.retrieval.embeddings import Embeddings
-from shortlist.state import ModelState
+from shortlist.model.embeddings import Embeddings
+from shortlist.model.first_stage import FirstStage
+from shortlist.model.state import ModelState
 from shortlist_trainer.corpus import Corpus, Past
 from shortlist_trainer.first_stage.embedding import Embedder
 from shortlist_trainer.first_stage.indexing import build_index

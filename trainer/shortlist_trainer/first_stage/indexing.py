@@ -7,9 +7,9 @@ import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
 from shortlist.bundle.manifest import IndexReport
+from shortlist.model.embeddings import Embeddings
+from shortlist.model.index import Index
 from shortlist.numeric.arrays import Array, Floats, Keys
-from shortlist.retrieval.embeddings import Embeddings
-from shortlist.retrieval.index import Index
 from shortlist_trainer.corpus import Past
 
 _EXACT_UP_TO = 20_000

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from shortlist.columns import Item
+from shortlist.model.columns import Item
+from shortlist.model.item_graph import Links
 from shortlist.numeric.arrays import Array, Floats
-from shortlist.retrieval.tally import Links
 from shortlist_trainer.corpus import Past
 from shortlist_trainer.first_stage.pairs import Pairs
 

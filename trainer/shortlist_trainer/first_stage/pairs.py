@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.columns import Pair
+from shortlist.model.columns import Pair
+from shortlist.model.item_statistics import customers
 from shortlist.numeric.arrays import Array, Flags, Floats, Keys, owners_of
-from shortlist.statistics import customers
 from shortlist_trainer.corpus import Past
 
 _MAX_RUSH = 3

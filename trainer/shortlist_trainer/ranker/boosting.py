@@ -9,7 +9,7 @@ import numpy as np
 
 from shortlist.bundle.files import Ranker
 from shortlist.numeric.arrays import Doubles, Flags, offsets_of
-from shortlist.ranking.compiling import compile_forest
+from shortlist.ranking.compiler import compile_forest
 from shortlist.ranking.forest import Forest
 from shortlist.settings.method import RankerSettings
 from shortlist_trainer.ranker.objectives import average_precision_objective

@@ -5,7 +5,7 @@ from collections import Counter
 
 from starlette.datastructures import QueryParams
 
-from shortlist.bundle.checking import check_bundle
+from shortlist.bundle.checks import check_bundle
 from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer, ListQuery
 from shortlist.data.times import wall_clock

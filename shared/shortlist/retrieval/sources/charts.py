@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from shortlist.data.queries import ReasonKind
+from shortlist.model.state import Chart, ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, holds, kernel
 from shortlist.retrieval.source import Opinion, Source
-from shortlist.stages import Tastes
-from shortlist.state import Chart, ModelState
 
 
 @kernel

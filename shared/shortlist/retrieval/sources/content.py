@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from shortlist.columns import Pair
 from shortlist.data.queries import ReasonKind
+from shortlist.model.columns import Pair
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_size
-from shortlist.recipe import Recipe
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.retrieval.sources.charts import top_of
-from shortlist.stages import Tastes
-from shortlist.state import ModelState
 
 _HISTORY_READ = 300
 """The latest items. Older ones add little to a mean."""

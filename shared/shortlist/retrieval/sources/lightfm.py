@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import User
 from shortlist.data.queries import ReasonKind
+from shortlist.model.columns import User
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import dot, kernel, put
 from shortlist.retrieval.source import Opinion, Source
-from shortlist.stages import Tastes
-from shortlist.state import ModelState
 
 
 class _Scores(NamedTuple):

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from shortlist.columns import Pair
 from shortlist.data.queries import ReasonKind
+from shortlist.model.columns import Pair
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Keys
 from shortlist.numeric.kernels import EMPTY
+from shortlist.retrieval.shortlist import Shortlist
 from shortlist.retrieval.source import Opinion, Source
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
 
 LINKS_FOLLOWED = 6_000
 """For one user and source, so that a long history costs little more than a short one."""

@@ -1,12 +1,12 @@
 """What the user took or looked at before. Without repeats, only what they have not yet seen is eligible."""
 
-from shortlist.columns import Pair
 from shortlist.data.queries import ReasonKind
+from shortlist.model.columns import Pair
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits
+from shortlist.numeric.sparse_scores import Tally
 from shortlist.retrieval.source import Opinion, Source
-from shortlist.retrieval.tally import Tally
-from shortlist.stages import Tastes
-from shortlist.state import ModelState
 
 _TILT = 0.25
 """The power of an item's trend that tilts the score toward what sells now."""

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, update
 
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, sync, verify

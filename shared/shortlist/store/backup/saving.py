@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store, tables
 from shortlist.store.backup.folder import BUNDLES, replace_tables, seal

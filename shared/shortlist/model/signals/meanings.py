@@ -13,10 +13,10 @@ from pyroaring import BitMap
 from shortlist.data.event_log import Log
 from shortlist.data.profile import Profile, mark_of, marks_of
 from shortlist.errors import InvalidInputError
+from shortlist.model.signals.event_weights import CONTEXT, MEANING, RatingScale, weigh
+from shortlist.model.spec import Goal, Recipe
 from shortlist.numeric.arrays import Floats, Records, Times
-from shortlist.recipe import Goal, Recipe
 from shortlist.settings.signals import Meaning, SignalSettings
-from shortlist.signals.weighing import CONTEXT, MEANING, RatingScale, weigh
 
 SESSION_VIEW = -1
 """The type key of a view that comes with a request. The store may have no type for views."""

@@ -8,18 +8,18 @@ from itertools import pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.columns import User
-from shortlist.content.items import ItemContent
 from shortlist.data.event_log import EVENT, Log
 from shortlist.data.log_time import Clock
 from shortlist.data.profile import Profile, log_of
 from shortlist.data.times import wall_clock
+from shortlist.model.columns import User
+from shortlist.model.content.items import ItemContent
+from shortlist.model.signals.aggregates import Recency, sum_pairs, sum_users
+from shortlist.model.signals.meanings import SESSION_VIEW, Meanings
+from shortlist.model.signals.visits import browsed_in_present_visits, present_moment
+from shortlist.model.spec import Recipe
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, offsets_of
-from shortlist.recipe import Recipe
-from shortlist.signals.meanings import SESSION_VIEW, Meanings
-from shortlist.signals.summing import Recency, sum_pairs, sum_users
-from shortlist.signals.visits import browsed_in_present_visits, present_moment
-from shortlist.stages import Tastes
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.columns import Pair
+from shortlist.model.columns import Pair
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Flags, Floats, Keys, Offsets, with_room
 from shortlist.numeric.kernels import kernel
-from shortlist.stages import Tastes
 
 
 @dataclass(frozen=True, slots=True)

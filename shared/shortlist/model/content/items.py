@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.content.vocabulary import Vocabulary
 from shortlist.data.records import RELEASED_AT, ItemRows
 from shortlist.data.terms import numbers_of
 from shortlist.data.times import NO_TIME
+from shortlist.model.content.vocabulary import Vocabulary
 from shortlist.numeric.arrays import Doubles, Floats, Keys, Times, with_room
 from shortlist.settings.signals import MINUTES, WatchSettings
 

@@ -8,17 +8,18 @@ from itertools import product
 
 import numpy as np
 
+from shortlist.model.spec import Recipe
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Bits, Keys, offsets_of
-from shortlist.recipe import Recipe
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist.retrieval.merging import merge
+from shortlist.retrieval.fusion import merge
+from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist.retrieval.source import Opinion, Source
 from shortlist.retrieval.sources import SOURCES
 from shortlist.retrieval.sources.charts import NEWEST, TRENDING
 from shortlist.retrieval.sources.lightfm import LIGHTFM
 from shortlist.retrieval.sources.linked import causes
-from shortlist.stages import Selection, Shortlist, Tastes
-from shortlist.state import ModelState
 
 BLEND = "blend"
 """The score of the first-stage order, which is row 0 of every shortlist."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import PAIR_COLUMNS, USER_COLUMNS, Pair, User
+from shortlist.model.columns import PAIR_COLUMNS, USER_COLUMNS, Pair, User
 from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, Times
 from shortlist.numeric.kernels import EMPTY, kernel
 from shortlist.settings.method import LightFMSettings

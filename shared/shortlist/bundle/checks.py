@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.shelf import Shelf
+from shortlist.bundle.repository import Shelf
 from shortlist.data.records import ModelRecord, Registry
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
 from shortlist.store import Store

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from shortlist.model.embeddings import Embeddings
+from shortlist.model.index import Index
+from shortlist.model.item_graph import Links
 from shortlist.numeric.arrays import Floats
-from shortlist.retrieval.embeddings import Embeddings
-from shortlist.retrieval.index import Index
-from shortlist.retrieval.tally import Links
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,12 @@
-"""Sparse sums for a batch of users, and the weighted links that most of them are spread along."""
+"""Weighted links from keys to items, and the spreading of a history along them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
-from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_size
+from shortlist.numeric.arrays import Floats, Keys, Offsets
+from shortlist.numeric.kernels import EMPTY, kernel, slot_of, table_size
+from shortlist.numeric.sparse_scores import Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +17,7 @@ class Links:
     items: Keys
     weights: Floats
 
-    def spread(self, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int, budget: int) -> "Tally":
+    def spread(self, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int, budget: int) -> Tally:
         """For each user, the weighted mean of the links of their keys.
 
         About `budget` links are followed for a user. Where there are more, weak keys follow only their best ones.
@@ -26,28 +27,6 @@ class Links:
     def strongest(self, keys: Keys, weights: Floats, items: Keys) -> Keys:
         """For each item, the key that links to it the most strongly, or `EMPTY`."""
         return _strongest(keys, weights, self.offsets, self.items, self.weights, items)
-
-
-@dataclass(frozen=True, slots=True)
-class Tally:
-    """An open-addressed table of sums for each user."""
-
-    offsets: Offsets
-    keys: Keys
-    sums: Floats
-
-    @classmethod
-    def of(cls, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> "Tally":
-        """Of keys that are distinct for each user."""
-        return cls(*_tabulate(offsets, keys, weights, catalogue_size))
-
-    def best(self, eligible: Bits, tiebreaks: Keys, count: int) -> Keys:
-        """A row for each user: the eligible keys with the highest sums."""
-        return _best(self.offsets, self.keys, self.sums, eligible, tiebreaks, count)
-
-    def look_up(self, offsets: Offsets, keys: Keys, out: Floats) -> None:
-        """Write the sums of each user's keys into the first row of `out`."""
-        _look_up(self.offsets, self.keys, self.sums, offsets, keys, out)
 
 
 @kernel
@@ -95,37 +74,6 @@ def _spread(
                     table[slot] = item
                     sums[slot] += share * strengths[link]
     return starts, tables, all_sums
-
-
-@kernel
-def _tabulate(offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> tuple[Offsets, Keys, Floats]:
-    starts = np.zeros(len(offsets), np.int64)
-    for user in range(len(offsets) - 1):
-        starts[user + 1] = starts[user] + table_size(offsets[user + 1] - offsets[user], catalogue_size)
-    tables, sums = np.full(starts[-1], EMPTY, np.int32), np.zeros(starts[-1], np.float32)
-    for user in range(len(offsets) - 1):
-        table = tables[starts[user] : starts[user + 1]]
-        for place in range(offsets[user], offsets[user + 1]):
-            slot = slot_of(table, keys[place])
-            table[slot], sums[starts[user] + slot] = keys[place], weights[place]
-    return starts, tables, sums
-
-
-@kernel
-def _best(starts: Offsets, tables: Keys, sums: Floats, eligible: Bits, tiebreaks: Keys, count: int) -> Keys:
-    best = np.empty((len(starts) - 1, count), np.int32)
-    for user in range(len(best)):
-        own = slice(starts[user], starts[user + 1])
-        pick_best(tables[own], sums[own], eligible[user], tiebreaks, best[user])
-    return best
-
-
-@kernel
-def _look_up(starts: Offsets, tables: Keys, sums: Floats, offsets: Offsets, keys: Keys, out: Floats) -> None:
-    for user in range(len(starts) - 1):
-        table = tables[starts[user] : starts[user + 1]]
-        for row in range(offsets[user], offsets[user + 1]):
-            out[0, row] = sums[starts[user] + slot_of(table, keys[row])]
 
 
 @kernel

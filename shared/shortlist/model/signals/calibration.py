@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from shortlist.content.items import running_times_of
 from shortlist.data.event_log import Log
 from shortlist.data.records import ItemRows
 from shortlist.data.terms import numbers_of
 from shortlist.data.times import DAY
 from shortlist.errors import InvalidInputError
+from shortlist.model.content.items import running_times_of
+from shortlist.model.signals.meanings import Meanings, is_goal_type
+from shortlist.model.spec import Goal, Recipe, Task
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Records, with_room
-from shortlist.recipe import Goal, Recipe, Task
 from shortlist.settings.signals import MINUTES, SignalSettings, ValueMeaning
-from shortlist.signals.meanings import Meanings, is_goal_type
 
 _STRAY_RATINGS = 0.002
 """This share at either end does not count toward the scale: one 100 among stars would make every rating a poor one."""

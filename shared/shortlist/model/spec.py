@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from shortlist.content.vocabulary import Vocabulary
 from shortlist.data.times import NO_TIME, format_duration
+from shortlist.model.content.vocabulary import Vocabulary
 from shortlist.settings.method import LightFMSettings, RetrievalSettings
 from shortlist.settings.signals import SignalSettings
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import ITEM_HALF_LIVES, Item
 from shortlist.data.event_log import Log
 from shortlist.data.log_time import Clock
+from shortlist.model.columns import ITEM_HALF_LIVES, Item
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
 from shortlist.numeric.kernels import kernel
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import Item, Pair, User
 from shortlist.features.group import Feature, Group
+from shortlist.model.columns import Item, Pair, User
+from shortlist.model.state import ModelState
+from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel, put
-from shortlist.stages import Shortlist, Tastes
-from shortlist.state import ModelState
+from shortlist.retrieval.shortlist import Shortlist
 
 _RARE_SHARE = np.float32(0.1)
 _BRAND_NEW = np.float32(0.1)

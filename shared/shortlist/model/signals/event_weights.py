@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shortlist.columns import SIGNAL
 from shortlist.data.times import DAY
+from shortlist.model.columns import SIGNAL
+from shortlist.model.signals.reversals import apply_reversals, is_return
+from shortlist.model.signals.visits import VISIT_PAUSE
 from shortlist.numeric.arrays import Floats, Keys, Offsets, Records
 from shortlist.numeric.kernels import EMPTY, kernel, slot_of, table_size
-from shortlist.signals.reversals import apply_reversals, is_return
-from shortlist.signals.visits import VISIT_PAUSE
 
 MEANING = np.dtype(
     [

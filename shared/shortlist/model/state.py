@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.columns import Item
-from shortlist.content.items import ItemContent
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.times import NO_TIME
-from shortlist.model import FirstStage
+from shortlist.model.columns import Item
+from shortlist.model.content.items import ItemContent
+from shortlist.model.first_stage import FirstStage
+from shortlist.model.item_statistics import ItemStatistics
+from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.spec import Recipe
 from shortlist.numeric.arrays import Floats, Keys, Times
-from shortlist.recipe import Recipe
-from shortlist.signals.interpreter import Interpreter
-from shortlist.statistics import ItemStatistics
 
 _UNDATED_AGE = 1.0
 """Among the newest, an item with no date and no events comes after those of the last horizon."""

@@ -1,0 +1,36 @@
+"""A batch of users as arrays: the input of every source and feature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.model.columns import Pair
+from shortlist.numeric.arrays import Floats, Keys, Offsets
+
+
+@dataclass(frozen=True, slots=True)
+class Tastes:
+    """What a batch of users' profiles mean to one model version."""
+
+    offsets: Offsets
+    items: Keys
+    """The distinct items in each history, the latest first."""
+    pairs: Floats
+    """A row for each of `items`, with the columns of `columns.Pair`."""
+    users: Floats
+    """A row for each user: the columns of `columns.User`, then the share of each event context."""
+    traits: Keys
+    """A row for each user: the tokens of their attributes, padded with 0."""
+    seen_offsets: Offsets
+    seen: Keys
+    barred_offsets: Offsets
+    barred: Keys
+    """Disliked, returned or excluded by the request: never recommended."""
+    browsed_offsets: Offsets
+    browsed: Keys
+    """Viewed, saved or put in the cart in the present visit: recommended only if the request allows repeats."""
+
+    def is_known(self, user: int) -> bool:
+        """Whether there is anything to make a personal list from: an item that they liked, or their attributes."""
+        affinities = self.pairs[self.offsets[user] : self.offsets[user + 1], Pair.AFFINITY.value]
+        return bool(np.count_nonzero(affinities) or np.count_nonzero(self.traits[user]))
