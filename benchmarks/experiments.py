@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from shortlist.experiments import Arm, Experiment, Report
+from shortlist.experiments.analysis import judge
 from shortlist.experiments.assignment import place_of
-from shortlist.experiments.judging import judge
 from shortlist.store.outcomes import Outcome
 
 _APPETITE_SHAPE = 0.8

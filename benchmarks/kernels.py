@@ -17,8 +17,8 @@ from shortlist.model.index import Index
 from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import bits_of
 from shortlist.ranking.prior import prior_terms
+from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection
-from shortlist.stages import Visitor
 from shortlist.store import Store
 from shortlist_trainer.training import latest_manifest
 

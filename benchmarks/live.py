@@ -10,10 +10,10 @@ from benchmarks.workbench import facts, new_home, require_data, shortlist, split
 from shortlist.data.queries import Answer, ListQuery
 from shortlist.data.records import Event
 from shortlist.live import Replica
+from shortlist.live.in_process import open_recommender
 from shortlist.model.signals.event_weights import VISIT_PAUSE
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist_cli.reading import open_recommender
 from shortlist_trainer.metrics import K, normalised_average_precision
 from tests.support.logs import record
 

@@ -9,8 +9,8 @@ from shortlist import experiments
 from shortlist.live import Replica
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
 from shortlist.model.spec import Recipe
-from shortlist.pipeline import Pipeline
-from shortlist.stages import Candidates, Features, Ranking
+from shortlist.recommend.pipeline import Pipeline
+from shortlist.recommend.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.candidates.service import candidate_service

@@ -9,8 +9,8 @@ from scipy import stats
 
 from benchmarks.experiments import reports
 from shortlist.experiments import Arm, Experiment
+from shortlist.experiments.analysis import judge
 from shortlist.experiments.assignment import place_of
-from shortlist.experiments.judging import judge
 from shortlist.store.outcomes import Outcome
 
 TRIAL = Experiment("trial", (Arm("A"), Arm("B")), "all", started_at=0, ends_at=1, keep=1)

@@ -11,12 +11,12 @@ import psycopg
 import pytest
 from pydantic import SecretStr
 
-from shortlist import following, pacing
 from shortlist.bundle.files import Bundle
 from shortlist.data.queries import Filter, ListQuery
 from shortlist.data.records import ItemChange
 from shortlist.errors import UnavailableError
-from shortlist.live import Replica, model
+from shortlist.live import Replica, model, pacing
+from shortlist.live import store_follower as following
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
 from tests.support.bundles import republish

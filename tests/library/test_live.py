@@ -13,11 +13,11 @@ from shortlist.data.records import Event, ItemChange
 from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import UnavailableError
 from shortlist.live import Replica
+from shortlist.live.in_process import open_recommender
+from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection
 from shortlist.settings import load_settings
-from shortlist.stages import Visitor
 from shortlist.store import Store
-from shortlist_cli.reading import open_recommender
 from shortlist_services.calls import Call, current_call
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.features.client import RemoteFeatures

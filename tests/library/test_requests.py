@@ -7,7 +7,7 @@ import pytest
 from shortlist.data.queries import Boost, Filter, ListQuery, RelatedQuery, Relation, Repeats, RerankQuery
 from shortlist.data.records import Event, ItemChange
 from shortlist.data.times import DAY, MINUTE, wall_clock
-from shortlist_cli.reading import open_recommender
+from shortlist.live.in_process import open_recommender
 from tests.support.logs import START, group_of
 from tests.support.models import lists_for, snapshot_of, train_on
 

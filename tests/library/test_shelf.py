@@ -11,9 +11,9 @@ from pydantic import SecretStr
 
 from shortlist.data.queries import ListQuery
 from shortlist.live import Replica
+from shortlist.live.in_process import open_recommender
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore
-from shortlist_cli.reading import open_recommender
 from tests.support.bundles import contents_of, copy_of_database, publish
 from tests.support.models import lists_for
 from tests.support.servers import eventually

@@ -12,8 +12,8 @@ from shortlist.internal.v1 import batches_pb2, features_pb2
 from shortlist.live import Replica
 from shortlist.model import columns
 from shortlist.model.user_batch import Tastes
+from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist.stages import Visitor
 from shortlist.statuses import LayoutMismatchError
 from shortlist.store import Store
 from shortlist_services.calls import Call, current_call

@@ -107,7 +107,7 @@ def test_a_server_removes_expired_impressions_by_itself(trained, monkeypatch):
         experiments.start(store, ["active", "trending"], keep=DAY)
         eventually(lambda: deployment.client.recommend(FANS[0]).arm and store.experiments.impressions_of(FANS[0]))
 
-        monkeypatch.setattr("shortlist.experiments.reporting.wall_clock", lambda: wall_clock() + 16 * DAY)
+        monkeypatch.setattr("shortlist.experiments.reports.wall_clock", lambda: wall_clock() + 16 * DAY)
 
         eventually(lambda: not store.experiments.impressions_of(FANS[0]))
         assert sum(one.users for one in experiments.report(store).arms) == 1

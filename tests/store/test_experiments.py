@@ -10,7 +10,7 @@ from shortlist.data.experiments import Arm, Experiment, Impression, pack_items
 from shortlist.data.records import Event, ItemChange
 from shortlist.data.times import DAY, HOUR, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.experiments.reporting import outcomes_of
+from shortlist.experiments.reports import outcomes_of
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.backup import back_up, restore

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from shortlist.data.queries import ListQuery
 from shortlist.data.records import Event, ItemChange, Snapshot
+from shortlist.live.in_process import open_recommender
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist_cli.reading import open_recommender
 from shortlist_trainer.training import Trained, train
 from tests.support.logs import quick, record
 

@@ -10,13 +10,13 @@ from shortlist.data.queries import RelatedQuery
 from shortlist.data.records import Event, ItemChange, Kind
 from shortlist.data.times import DAY
 from shortlist.live import Replica
+from shortlist.live.in_process import open_recommender
 from shortlist.numeric.arrays import bits_of, owners_of
+from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection
 from shortlist.retrieval.sources import LIGHTFM, SOURCES
 from shortlist.settings import load_settings
-from shortlist.stages import Visitor
 from shortlist.store import Store
-from shortlist_cli.reading import open_recommender
 from shortlist_trainer.first_stage.embedding import Embedder
 from shortlist_trainer.first_stage.indexing import build_index
 from shortlist_trainer.first_stage.pairs import Pairs

@@ -38,6 +38,7 @@ def demo(
 ) -> None:
     """Simulate a cinema, train on it, show some lists, and serve the API and the console."""
     from shortlist.data.queries import ListQuery
+    from shortlist.live.in_process import open_recommender
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist.store.demo_mark import mark_as_demo
@@ -45,7 +46,6 @@ def demo(
     from shortlist_cli.commands.serve import check_can_listen, serve_all
     from shortlist_cli.commands.train import train_once
     from shortlist_cli.output import say
-    from shortlist_cli.reading import open_recommender
 
     settings = load_settings(home, DEMO_HOME).changed("serving", http_port=http_port)
     if serve:

@@ -31,13 +31,13 @@ def export(
     home: Home = None,
 ) -> None:
     """Write lists for many users, as user_id, item_id, rank and score."""
+    from shortlist.live.in_process import open_recommender
     from shortlist.parallel.connection import open_cluster
     from shortlist.settings import load_settings
     from shortlist_cli.exporting.job import export_lists, read_request
     from shortlist_cli.files.earlier import refuse_to_empty
     from shortlist_cli.files.transfers import destination
     from shortlist_cli.output import print_json, say
-    from shortlist_cli.reading import open_recommender
 
     query = read_request(request, count)
     names = list(dict.fromkeys(name.strip() for name in attributes.split(",") if name.strip()))

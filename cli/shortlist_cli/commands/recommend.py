@@ -21,9 +21,9 @@ def recommend(
     home: Home = None,
 ) -> None:
     """Show one user's list, with the reasons for each item."""
+    from shortlist.live.in_process import open_recommender
     from shortlist.settings import load_settings
     from shortlist_cli.output import print_json
-    from shortlist_cli.reading import open_recommender
 
     with open_recommender(load_settings(home)) as (store, recommender):
         answer = recommender.recommend(ListQuery(user, count, explain=True))

@@ -11,7 +11,7 @@ from google.protobuf import json_format
 from shortlist.data.queries import ListQuery
 from shortlist.errors import InvalidInputError
 from shortlist.parallel.cluster import Cluster
-from shortlist.recommender import Recommender
+from shortlist.recommend.recommender import Recommender
 from shortlist.rpc.messages import list_query
 from shortlist.store import Store
 from shortlist.v1.recommender_pb2 import RecommendRequest

@@ -9,12 +9,12 @@ from pathlib import Path
 from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer, ListQuery
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.live.in_process import open_recommender
 from shortlist.parallel.cluster import Job
-from shortlist.recommender import Recommender
+from shortlist.recommend.recommender import Recommender
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist_cli.exporting.audience import Batch
-from shortlist_cli.reading import open_recommender
 
 Lists = tuple[Sequence[str], Sequence[Answer]]
 

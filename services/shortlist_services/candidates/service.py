@@ -7,7 +7,7 @@ from shortlist.internal.v1 import candidates_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Batch
 from shortlist.model.spec import Recipe
 from shortlist.model.user_batch import Tastes
-from shortlist.stages import Candidates
+from shortlist.recommend.stages import Candidates
 from shortlist_services.runtime.batches import pack_batch, unpack_batch, unpack_keys, unpack_selection
 from shortlist_services.runtime.layout import check_fits_model
 from shortlist_services.runtime.service import Service

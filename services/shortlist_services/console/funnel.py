@@ -6,9 +6,9 @@ from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer, ListQuery, Relation
 from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Keys
+from shortlist.recommend.stages import Candidates
 from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist.retrieval.sources import SOURCES
-from shortlist.stages import Candidates
 from shortlist_services.console.site import Site
 
 

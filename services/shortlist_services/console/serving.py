@@ -9,9 +9,9 @@ from shortlist.bundle.manifest import RANKER
 from shortlist.data.experiments import Experiment
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError, VersionNotLoadedError
-from shortlist.following import StoreView
+from shortlist.recommend.stages import Visitor
+from shortlist.recommend.store_view import StoreView
 from shortlist.retrieval.shortlist import Selection
-from shortlist.stages import Visitor
 from shortlist_services.console.site import Site
 
 

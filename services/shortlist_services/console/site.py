@@ -6,9 +6,9 @@ from typing import Any
 
 from shortlist.errors import InvalidInputError
 from shortlist.live import Replica
-from shortlist.pipeline import Pipeline
-from shortlist.recommender import Recommender
-from shortlist.stages import Candidates
+from shortlist.recommend.pipeline import Pipeline
+from shortlist.recommend.recommender import Recommender
+from shortlist.recommend.stages import Candidates
 from shortlist.store import Store
 from shortlist_services.console.reports import Reports
 from shortlist_services.console.traffic import Traffic

@@ -7,8 +7,8 @@ from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.internal.v1.features_pb2_grpc import FeaturesStub
 from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats
+from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist.stages import Visitor
 from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_floats
 from shortlist_services.runtime.layout import LAYOUT
 from shortlist_services.runtime.peer import Peer

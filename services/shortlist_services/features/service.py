@@ -6,8 +6,8 @@ from shortlist.internal.v1 import features_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Array, Batch
 from shortlist.model.spec import Recipe
 from shortlist.model.user_batch import Tastes
+from shortlist.recommend.stages import Features, Visitor
 from shortlist.retrieval.shortlist import Shortlist
-from shortlist.stages import Features, Visitor
 from shortlist_services.runtime.batches import pack_array, pack_batch, unpack_batch, unpack_selection
 from shortlist_services.runtime.layout import check_fits_model, check_layout
 from shortlist_services.runtime.service import Handlers, Service

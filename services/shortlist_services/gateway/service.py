@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer
-from shortlist.recommender import Recommender
+from shortlist.recommend.recommender import Recommender
 from shortlist.rpc import messages
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.calls import new_id

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from shortlist.internal.v1 import ranking_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Array
 from shortlist.numeric.arrays import Floats
-from shortlist.stages import Ranking
+from shortlist.recommend.stages import Ranking
 from shortlist_services.runtime.batches import pack_array, unpack_floats
 from shortlist_services.runtime.service import Service
 

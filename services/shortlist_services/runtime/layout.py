@@ -16,9 +16,9 @@ from shortlist.model import columns
 from shortlist.model.spec import Recipe, Task
 from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Array, Bits, Doubles, Flags, Floats, Keys, Offsets
+from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.retriever import heights_of, score_names
 from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist.stages import Visitor
 from shortlist.statuses import LayoutMismatchError
 
 _DTYPES: dict[Any, str] = {Keys: "<i4", Offsets: "<i8", Floats: "<f4", Doubles: "<f8", Flags: "|b1", Bits: "|u1"}

@@ -2,8 +2,8 @@
 
 from shortlist.data.experiments import Arm, Experiment
 from shortlist.experiments.figures import ArmReport, Figure, Interval, Report
-from shortlist.experiments.planning import ACTIVE, BASELINES, DEFAULT_DURATION, DEFAULT_KEEP, history, start, stop
-from shortlist.experiments.reporting import expire, report
+from shortlist.experiments.lifecycle import ACTIVE, BASELINES, DEFAULT_DURATION, DEFAULT_KEEP, history, start, stop
+from shortlist.experiments.reports import expire, report
 
 __all__ = [
     "ACTIVE",

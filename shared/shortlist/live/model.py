@@ -8,14 +8,14 @@ from shortlist.bundle.files import Bundle
 from shortlist.data.records import ItemRows
 from shortlist.errors import VersionNotLoadedError
 from shortlist.features import FeatureSet
-from shortlist.following import StoreView
 from shortlist.live.events import EventFollower
+from shortlist.live.pacing import is_large_change, paced
 from shortlist.model.content.items import ItemContent
 from shortlist.model.first_stage import FirstStage
 from shortlist.model.signals.encoder import Interpreter
 from shortlist.model.signals.meanings import Meanings
 from shortlist.model.state import ModelState
-from shortlist.pacing import is_large_change, paced
+from shortlist.recommend.store_view import StoreView
 from shortlist.store import Store
 
 

@@ -11,16 +11,17 @@ from shortlist.bundle.repository import Shelf
 from shortlist.data.records import Registry
 from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError
-from shortlist.following import POLL_SECONDS, Following, StoreView
 from shortlist.live.model import LiveModel
+from shortlist.live.model_cache import Versions
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
-from shortlist.live.versions import Versions
-from shortlist.live.warming import warm_forest, warm_state
-from shortlist.pipeline import Pipeline
+from shortlist.live.store_follower import POLL_SECONDS, Following
+from shortlist.live.warm_up import warm_forest, warm_state
 from shortlist.ranking.forest import Forest
-from shortlist.recommender import Recommender
+from shortlist.recommend.pipeline import Pipeline
+from shortlist.recommend.recommender import Recommender
+from shortlist.recommend.stages import Candidates, Features, Ranking
+from shortlist.recommend.store_view import StoreView
 from shortlist.settings import Settings
-from shortlist.stages import Candidates, Features, Ranking
 from shortlist.store import Store
 from shortlist.store.writability import is_disk_full
 

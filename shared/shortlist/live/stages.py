@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from shortlist.data.profile import Profile, mark_of
 from shortlist.data.queries import Relation
 from shortlist.data.times import wall_clock
-from shortlist.following import Following, StoreView
 from shortlist.live.model import LiveModel
-from shortlist.live.versions import Versions
+from shortlist.live.model_cache import Versions
+from shortlist.live.store_follower import Following
 from shortlist.model.state import ModelState
 from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Floats, Keys
 from shortlist.ranking.forest import Forest
+from shortlist.recommend.stages import Visitor
+from shortlist.recommend.store_view import StoreView
 from shortlist.retrieval.related import related_to
 from shortlist.retrieval.retriever import shortlist_for
 from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist.retrieval.source import Source
 from shortlist.retrieval.sources.charts import TRENDING
-from shortlist.stages import Visitor
 from shortlist.store import Store
 
 

@@ -10,8 +10,8 @@ from shortlist.data.experiments import Arm
 from shortlist.data.queries import Answer, ListQuery
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
-from shortlist.following import StoreView
 from shortlist.live import Replica
+from shortlist.recommend.store_view import StoreView
 from shortlist.store.browsing import newest_users
 from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site, version_in

@@ -10,7 +10,7 @@ from shortlist import limits
 from shortlist.data.profile import Profile
 from shortlist.data.queries import ListQuery
 from shortlist.errors import ShortlistError
-from shortlist.following import StoreView
+from shortlist.recommend.store_view import StoreView
 from shortlist.store.browsing import newest_users
 from shortlist_services.console import filter_form
 from shortlist_services.console.funnel import funnel_of

@@ -11,7 +11,8 @@ from shortlist.bundle.files import Bundle
 from shortlist.bundle.repository import Shelf
 from shortlist.data.times import wall_clock
 from shortlist.errors import NotReadyError, ShortlistError, VersionNotLoadedError
-from shortlist.following import Following, StoreView
+from shortlist.live.store_follower import Following
+from shortlist.recommend.store_view import StoreView
 
 Loaded = TypeVar("Loaded")
 logger = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from shortlist.store.outcomes import Outcome, read_outcomes
 
 def report(store: Store, name: str | None = None) -> Report:
     """Of the latest experiment, by default. It reads every impression, so keep it off the way of a request."""
-    from shortlist.experiments.judging import judge
+    from shortlist.experiments.analysis import judge
 
     experiment = _named(store, name)
     outcomes = outcomes_of(store, experiment)

@@ -13,12 +13,12 @@ from shortlist.data.queries import Answer, Filter, ListQuery, RelatedQuery, Rera
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
 from shortlist.experiments.assignment import Assignment, place_of
-from shortlist.following import Following, StoreView
-from shortlist.listing import Listing
-from shortlist.pipeline import Pipeline
+from shortlist.recommend.list_builder import Listing
+from shortlist.recommend.pipeline import Pipeline
+from shortlist.recommend.rules import check_rules, filter_warnings
+from shortlist.recommend.stages import Visitor
+from shortlist.recommend.store_view import StoreView, StoreViews
 from shortlist.retrieval.shortlist import Selection
-from shortlist.rules import check_rules, filter_warnings
-from shortlist.stages import Visitor
 
 Result = TypeVar("Result")
 
@@ -29,7 +29,7 @@ class Recommender:
     A read that is given an `arm` is answered by that version or baseline.
     """
 
-    def __init__(self, following: Following, pipeline: Pipeline) -> None:
+    def __init__(self, following: StoreViews, pipeline: Pipeline) -> None:
         self._following = following
         self._pipeline = pipeline
         self._last_served: int | None = None

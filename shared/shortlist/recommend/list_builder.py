@@ -10,14 +10,14 @@ from shortlist.data.catalogue import Catalogue
 from shortlist.data.queries import Answer, Filter, ListQuery, Reason
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError
-from shortlist.following import Following
 from shortlist.numeric.arrays import Array, Doubles, Floats
 from shortlist.numeric.kernels import best_places
-from shortlist.pipeline import Pipeline, Scored
-from shortlist.reasons import BOOSTED, reasons_for
+from shortlist.recommend.pipeline import Pipeline, Scored
+from shortlist.recommend.reasons import BOOSTED, reasons_for
+from shortlist.recommend.rules import VarietyCount, boost_factors
+from shortlist.recommend.stages import Visitor
+from shortlist.recommend.store_view import StoreViews
 from shortlist.retrieval.shortlist import Selection
-from shortlist.rules import VarietyCount, boost_factors
-from shortlist.stages import Visitor
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Listing:
     """One query, answered by one model version."""
 
     pipeline: Pipeline
-    following: Following
+    following: StoreViews
     version: int
     manifest: Manifest
     query: ListQuery

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from threadpoolctl import threadpool_limits
 
 from shortlist.live import Replica
-from shortlist.recommender import Recommender
+from shortlist.recommend.recommender import Recommender
 from shortlist.settings import Settings
 from shortlist.store import Store
 

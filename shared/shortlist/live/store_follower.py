@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from shortlist.data.catalogue import Catalogue
 from shortlist.data.queries import Filter
 from shortlist.data.records import Head, ItemRows, Registry, Schema
 from shortlist.errors import ShortlistError, UnavailableError
+from shortlist.live.pacing import is_large_change, paced
 from shortlist.numeric.arrays import Keys
-from shortlist.pacing import is_large_change, paced
+from shortlist.recommend.store_view import StoreView
 from shortlist.store import Store
 from shortlist.store.item_changes import withdrawn_after
 from shortlist.store.lineage import timeline_of
@@ -27,23 +28,6 @@ STALE_AFTER = 1.5
 POLL_SECONDS = 0.25
 
 _LONGEST_WAIT = 10.0
-
-
-@dataclass(frozen=True, slots=True)
-class StoreView:
-    """The store as it stood at `head`, or a little later."""
-
-    head: Head
-    schema: Schema
-    catalogue: Catalogue
-    registry: Registry
-    manifests: Mapping[int, Manifest]
-    unreadable: Mapping[int, str] = field(default_factory=dict)
-    """Why each of the registry's other versions has no manifest here."""
-    epoch: int = 0
-    """Rises with a restore or a failover, after which keys, revisions and versions may mean other things."""
-    sequence: int = 0
-    """Rises with each view of this process."""
 
 
 class Following:

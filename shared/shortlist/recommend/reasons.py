@@ -13,7 +13,7 @@ from shortlist.data.queries import Reason, ReasonKind
 from shortlist.model.columns import Pair
 from shortlist.numeric.arrays import Array, Floats
 from shortlist.numeric.kernels import EMPTY
-from shortlist.pipeline import Scored
+from shortlist.recommend.pipeline import Scored
 from shortlist.retrieval.sources import SOURCES
 
 BOOSTED = Reason(ReasonKind.BOOSTED, "boosted by the request")

@@ -10,8 +10,8 @@ from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.errors import UnavailableError, VersionNotLoadedError
 from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Doubles, Floats
+from shortlist.recommend.stages import Candidates, Features, Ranking, Visitor
 from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist.stages import Candidates, Features, Ranking, Visitor
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from shortlist.data.experiments import Experiment
 from shortlist.data.times import to_datetime
-from shortlist.experiments.estimating import figures_of, split_p_value
 from shortlist.experiments.figures import ArmReport, Report
+from shortlist.experiments.intervals import figures_of, split_p_value
 from shortlist.store.outcomes import Outcome
 
 _SPLIT_ALARM = 0.001

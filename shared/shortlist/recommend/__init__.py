@@ -1,0 +1,1 @@
+"""The way of a request, from a query to a list. Start at `pipeline`."""
