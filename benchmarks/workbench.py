@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pydantic import SecretStr
 
+from shortlist.datasets.simulation import simulate_cinema
 from shortlist.settings import Settings, load_settings
-from shortlist_cli.simulation import simulate_cinema
 from tests.support.servers import environment_of
 
 ROOT = Path(__file__).parents[1]

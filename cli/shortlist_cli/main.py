@@ -56,7 +56,7 @@ def main() -> None:
     try:
         app(prog_name="shortlist")
     except (ShortlistError, OSError) as error:
-        from shortlist_cli.output import note
+        from shortlist_cli.display.terminal import note
 
         note(f"Error: {error}")
         sys.exit(1)

@@ -5,7 +5,7 @@ import pytest
 
 from shortlist.data.records import Event, ItemChange, UserChange
 from shortlist.errors import InvalidInputError
-from tests.cli.files.importer import NOON, SAMPLES, Importer, at
+from tests.io.readers.importer import NOON, SAMPLES, Importer, at
 
 AWKWARD = ["=1+1", "-7", "@home", "'=quoted", " padded ", "two\r\nlines", "007", "NA", r"\N", "Total"]
 

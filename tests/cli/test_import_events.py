@@ -7,7 +7,7 @@ import pytest
 
 from shortlist.data.records import Event
 from shortlist.data.times import MINUTE
-from tests.cli.files.importer import HEADER, NOON, SAMPLES, Importer, at
+from tests.io.readers.importer import HEADER, NOON, SAMPLES, Importer, at
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ import pytest
 import sqlalchemy as sa
 
 from shortlist.data.times import from_datetime
-from tests.cli.files.importer import HEADER, NOON, SAMPLES, Importer, at
+from tests.io.readers.importer import HEADER, NOON, SAMPLES, Importer, at
 
 IDS = ["007", "7", "NA", "null", "9007199254740993", "Größe-M", "a,b", "c;d", 'say "hi"', "x|y", "1e5", "l'été"]
 WORDS = ["tea", "café", "boats,", '"quoted"', "two\nlines", "semi;colon", "50%", "œuvre"]

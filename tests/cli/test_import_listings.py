@@ -4,7 +4,7 @@ import pytest
 
 from shortlist.data.records import ItemChange, Kind
 from shortlist.errors import InvalidInputError
-from tests.cli.files.importer import SAMPLES, Importer, at
+from tests.io.readers.importer import SAMPLES, Importer, at
 
 
 @pytest.fixture

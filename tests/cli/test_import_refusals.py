@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.cli.files.importer import HEADER, NOON, SAMPLES, Importer
+from tests.io.readers.importer import HEADER, NOON, SAMPLES, Importer
 
 ROW = f"u,a,{NOON}"
 MEMORY_CAP = 2**30
 DIES_WHILE_STORING = """
 import pathlib, signal, sys
 from shortlist.settings import load_settings
-from shortlist_cli.importing.job import Request, run_import
+from shortlist.io.importer.job import Request, run_import
 home, events, items = map(pathlib.Path, sys.argv[1:])
 request = Request([events], [items], force=True)
 run_import(load_settings(home), request, lambda what, _: what == "Storing" and signal.raise_signal(signal.SIGKILL))

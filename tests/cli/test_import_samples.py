@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from shortlist.data.records import Kind
-from tests.cli.files.importer import Importer, at
+from tests.io.readers.importer import Importer, at
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from shortlist.data.records import ItemChange
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.store import Store
-from tests.cli.files.importer import SAMPLES
+from tests.io.readers.importer import SAMPLES
 from tests.support.commands import run
 from tests.support.logs import group_of
 from tests.support.models import lists_for

@@ -18,7 +18,7 @@ from shortlist.store import Store
 from shortlist.system.scratch import scratch_folder
 from shortlist_cli.main import app
 from shortlist_services.checks import check_store
-from tests.cli.files.importer import SAMPLES
+from tests.io.readers.importer import SAMPLES
 from tests.support.commands import run
 from tests.support.servers import run_command
 
@@ -104,11 +104,11 @@ def test_an_export_of_no_lists_leaves_the_earlier_file(planted, tmp_path, name):
 @pytest.mark.parametrize(
     ("command", "step"),
     [
-        ("restore saved --force", "shortlist.store.backup.restoring.keep_deletions"),
-        ("backup --out out/backup", "shortlist.store.backup.saving.seal"),
+        ("restore saved --force", "shortlist.backup.restoring.keep_deletions"),
+        ("backup --out out/backup", "shortlist.backup.saving.seal"),
         ("import --events bad.jsonl --skip-bad-rows", "shortlist.store.bulk.merging._merge"),
-        ("dump --out out", "shortlist_cli.importing.dumps.islice"),
-        ("export --out out/lists.csv", "shortlist_cli.exporting.table.ListTable.rows"),
+        ("dump --out out", "shortlist.io.dump.islice"),
+        ("export --out out/lists.csv", "shortlist.io.export.table.ListTable.rows"),
     ],
 )
 def test_sigterm_leaves_no_copy_of_any_data(planted, tmp_path, monkeypatch, command, step):

@@ -4,8 +4,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from shortlist.datasets.simulation import simulate_cinema, simulate_shop
 from shortlist.errors import InvalidInputError
-from shortlist_cli.simulation import simulate_cinema, simulate_shop
 
 PAIR = ["user_id", "item_id"]
 both = pytest.mark.parametrize("simulate", [simulate_cinema, simulate_shop])

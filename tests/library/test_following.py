@@ -11,6 +11,7 @@ import psycopg
 import pytest
 from pydantic import SecretStr
 
+from shortlist.backup import back_up, restore
 from shortlist.bundle.files import Bundle
 from shortlist.data.queries import Filter, ListQuery
 from shortlist.data.records import ItemChange
@@ -18,7 +19,6 @@ from shortlist.errors import UnavailableError
 from shortlist.live import Replica, model, pacing
 from shortlist.live import store_follower as following
 from shortlist.store import Store
-from shortlist.store.backup import back_up, restore
 from tests.support.bundles import republish
 from tests.support.logs import planted_items
 from tests.support.models import lists_for

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 from pydantic import SecretStr
 
+from shortlist.backup import back_up, restore
 from shortlist.data.queries import ListQuery
 from shortlist.live import Replica
 from shortlist.live.in_process import open_recommender
 from shortlist.store import Store
-from shortlist.store.backup import back_up, restore
 from tests.support.bundles import contents_of, copy_of_database, publish
 from tests.support.models import lists_for
 from tests.support.servers import eventually

@@ -8,10 +8,10 @@ import time
 import pytest
 
 from shortlist.client import Client, Event
+from shortlist.datasets.simulation import simulate_cinema
 from shortlist.errors import NotReadyError, UnavailableError
 from shortlist.settings.serving import ServingSettings
 from shortlist.statuses import UnauthenticatedError
-from shortlist_cli.simulation import simulate_cinema
 from tests.conftest import skip_unless_strict
 from tests.packaging.local_compose import COMPOSE_FILE, PATIENCE, ROOT, SERVICES, LocalCompose, read_services
 from tests.support.http import HttpClient

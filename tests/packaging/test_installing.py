@@ -10,7 +10,7 @@ import pytest
 from uv import find_uv_bin
 
 from shortlist.client import Client
-from shortlist_cli.simulation import simulate_cinema
+from shortlist.datasets.simulation import simulate_cinema
 from tests.conftest import skip_unless_strict
 from tests.packaging.local_compose import PATIENCE, ROOT
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
+from shortlist.backup import back_up, restore
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.live import Replica
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist.store.backup import back_up, restore
 from shortlist.system.s3 import BucketError, Place
 from shortlist_services.checks import check_store
 from tests.support.bundles import contents_of, copy_of_database, publish

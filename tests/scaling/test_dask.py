@@ -8,12 +8,12 @@ from functools import partial
 import pytest
 
 from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.io.export.table import ListTable
 from shortlist.parallel import dask_cluster
 from shortlist.parallel.cluster import HERE, Job
 from shortlist.parallel.connection import open_cluster
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist_cli.exporting.table import ListTable
 from shortlist_trainer.evaluation import tuning
 from shortlist_trainer.training import latest_manifest
 from tests.support.commands import run
@@ -33,7 +33,7 @@ def processes():
 
 @pytest.fixture
 def dask(processes, monkeypatch):
-    monkeypatch.setattr("shortlist_cli.exporting.audience._USERS_A_BATCH", 4)  # So that 400 users are many tasks.
+    monkeypatch.setattr("shortlist.io.export.audience._USERS_A_BATCH", 4)  # So that 400 users are many tasks.
     processes.grow_to(2)
     return processes
 
@@ -99,7 +99,7 @@ def test_two_workers_share_the_trials_and_find_the_same(planted, dask, monkeypat
 
 
 def test_a_workers_error_is_the_commands_and_the_job_leaves_the_cluster(planted, dask, monkeypatch):
-    monkeypatch.setattr("shortlist_cli.exporting.lists.partial", _of_another_store)
+    monkeypatch.setattr("shortlist.io.export.lists.partial", _of_another_store)
     with pytest.raises(InvalidInputError, match="does not reach this store"):
         export(planted, "--scheduler", dask.address)
     assert not (planted.home / "lists.csv").exists()
@@ -119,7 +119,7 @@ def test_the_file_is_the_same_when_a_worker_is_killed(planted, dask, monkeypatch
 
 def test_an_export_that_loses_every_worker_says_so_and_writes_nothing(planted, processes, monkeypatch):
     processes.grow_to(1)
-    monkeypatch.setattr("shortlist_cli.exporting.audience._USERS_A_BATCH", 4)
+    monkeypatch.setattr("shortlist.io.export.audience._USERS_A_BATCH", 4)
     monkeypatch.setattr(dask_cluster, "WORKERLESS_SECONDS", 0.1)
     monkeypatch.setattr(dask_cluster, "LOOK_EVERY_SECONDS", 0.1)
     at_the_first_lists(monkeypatch, lambda: [worker.kill() for worker in processes.workers])

@@ -7,10 +7,10 @@ from itertools import count
 import pytest
 
 from shortlist.errors import UnavailableError
+from shortlist.io.export.table import ListTable
 from shortlist.parallel.cluster import HERE, Job
 from shortlist.store import Store
 from shortlist.system.machine import usable_cores
-from shortlist_cli.exporting.table import ListTable
 from tests.support.commands import run
 from tests.support.models import train_on
 
@@ -18,7 +18,7 @@ from tests.support.models import train_on
 def test_an_export_keeps_its_version_through_a_switch_and_fails_if_that_is_pruned(planted, tmp_path, monkeypatch):
     train_on(planted.changed("training", seed=1), force=True)
     monkeypatch.setattr("shortlist.live.store_follower.STALE_AFTER", 0)
-    monkeypatch.setattr("shortlist_cli.exporting.audience._USERS_A_BATCH", max(50 // usable_cores(), 1))
+    monkeypatch.setattr("shortlist.io.export.audience._USERS_A_BATCH", max(50 // usable_cores(), 1))
     rows = ListTable.rows
 
     def export(meanwhile):
@@ -42,7 +42,7 @@ def test_tasks_are_taken_only_a_few_ahead_of_their_results():
 
 
 def test_serving_and_exporting_load_neither_extra_until_it_is_used():
-    script = "import sys, shortlist_services.worker, shortlist_cli.exporting.job; print(*sys.modules)"
+    script = "import sys, shortlist_services.worker, shortlist.io.export.job; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"shortlist.system.s3", "shortlist.parallel.cluster"} <= {*imported}
     assert not {*imported} & {"fsspec", "s3fs", "dask", "distributed"}

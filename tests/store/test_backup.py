@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from sqlalchemy import insert, select
 
+from shortlist.backup import back_up, restore, restoring
 from shortlist.bundle.repository import Shelf
 from shortlist.data.records import Event, ItemChange, UserChange
 from shortlist.data.times import HOUR, wall_clock
 from shortlist.errors import InvalidInputError
 from shortlist.settings import load_settings
 from shortlist.store import Store, bulk, tables
-from shortlist.store.backup import back_up, restore, restoring
 from shortlist.store.keys import Scope, hash_key
 from shortlist.store.writing import writing
 from tests.store.contents import assert_profiles_match_the_events, facts, history, imported, profile, user_ids

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from shortlist import experiments
+from shortlist.backup import back_up, restore
 from shortlist.data.experiments import Arm, Experiment, Impression, pack_items
 from shortlist.data.records import Event, ItemChange
 from shortlist.data.times import DAY, HOUR, wall_clock
@@ -13,7 +14,6 @@ from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiments.reports import outcomes_of
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist.store.backup import back_up, restore
 from shortlist.store.outcomes import Outcome
 from tests.store.contents import user_ids
 

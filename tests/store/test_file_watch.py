@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from shortlist.backup import back_up, restore
 from shortlist.data.records import Event
 from shortlist.errors import UnavailableError
 from shortlist.store import Store, sqlite
-from shortlist.store.backup import back_up, restore
 from shortlist.store.sqlite import FILE_NAME
 from tests.store.contents import history
 

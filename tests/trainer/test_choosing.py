@@ -8,8 +8,8 @@ import pytest
 
 from shortlist.data.records import Event
 from shortlist.data.times import DAY, HOUR
+from shortlist.datasets.simulation import simulate_shop
 from shortlist.store import Store
-from shortlist_cli.simulation import simulate_shop
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.metrics import Estimate, normalised_average_precision
 from tests.support.commands import run

@@ -16,11 +16,11 @@ def backup(
     home: Home = None,
 ) -> None:
     """Copy the store and its models to a folder. Safe while serving."""
+    from shortlist.backup import back_up
+    from shortlist.io.transfers import destination
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist.store.backup import back_up
-    from shortlist_cli.files.transfers import destination
-    from shortlist_cli.output import note, print_json, say
+    from shortlist_cli.display.terminal import note, print_json, say
 
     with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3, new=True) as to:
         saved = back_up(store, to.absolute())
@@ -41,11 +41,11 @@ def restore(
     home: Home = None,
 ) -> None:
     """Replace the store and its models by a backup. Deleted users and revoked keys stay so."""
+    from shortlist import backup as backups
+    from shortlist.io.transfers import fetched_folder
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist.store import backup as backups
-    from shortlist_cli.files.transfers import fetched_folder
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.terminal import print_json, say
 
     with Store.open(load_settings(home)) as store, fetched_folder(folder, store.settings.s3) as path:
         restored = backups.restore(store, path, force)

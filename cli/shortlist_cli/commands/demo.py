@@ -45,7 +45,7 @@ def demo(
     from shortlist_cli.commands.recommend import print_list
     from shortlist_cli.commands.serve import check_can_listen, serve_all
     from shortlist_cli.commands.train import train_once
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
 
     settings = load_settings(home, DEMO_HOME).changed("serving", http_port=http_port)
     if serve:
@@ -101,14 +101,14 @@ def _refuse_other_data(store: "Store", dataset: Dataset) -> None:
 
 def _import(settings: "Settings", dataset: Dataset) -> None:
     """With force, as an earlier run may have marked the store as the demo's."""
+    from shortlist.datasets.movielens import fetch
+    from shortlist.datasets.simulation import simulate_cinema
     from shortlist.system.scratch import scratch_folder
     from shortlist_cli.commands.import_ import import_files
-    from shortlist_cli.files.movielens import fetch
-    from shortlist_cli.output import say
-    from shortlist_cli.simulation import simulate_cinema
+    from shortlist_cli.display.terminal import note, say
 
     if dataset is Dataset.MOVIELENS:
-        events, items = fetch(settings)
+        events, items = fetch(settings, note=note)
         import_files(settings, events=[events], items=items, event_type="rating", force=True)
         return
     say("This data is simulated: a made-up cinema, with no real people or films.")

@@ -17,13 +17,13 @@ def dump(
     home: Home = None,
 ) -> None:
     """Write the stored events, items and users as files that `import` reads back."""
+    from shortlist.io.dump import refuse_to_replace_whole_dump, write_dump
+    from shortlist.io.overwriting import refuse_to_empty
+    from shortlist.io.transfers import destination
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist.store.bulk import empty_tables
-    from shortlist_cli.files.earlier import refuse_to_empty
-    from shortlist_cli.files.transfers import destination
-    from shortlist_cli.importing.dumps import refuse_to_replace_whole_dump, write_dump
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.terminal import print_json, say
 
     with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3) as folder:
         if user is None:

@@ -28,11 +28,11 @@ def evaluate(
     """Measure quality on held-out time, beside the baselines. Changes nothing in the store."""
     from contextlib import ExitStack
 
+    from shortlist.io.transfers import destination
+    from shortlist.io.writers import whole_file
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.files.transfers import destination
-    from shortlist_cli.files.writers import whole_file
-    from shortlist_cli.output import note, print_json, steps
+    from shortlist_cli.display.terminal import note, print_json, steps
     from shortlist_trainer.evaluation import evaluating
     from shortlist_trainer.evaluation.report import render_report
     from shortlist_trainer.evaluation.summary import summarise
@@ -79,7 +79,7 @@ def _as_json(summary: "Summary") -> dict[str, Any]:
 
 def _print(summary: "Summary") -> None:
     from shortlist.bundle.manifest import label_of
-    from shortlist_cli.output import print_table, say
+    from shortlist_cli.display.terminal import print_table, say
     from shortlist_trainer.leakage import leak_notes
     from shortlist_trainer.metrics import METRIC_LABELS
 

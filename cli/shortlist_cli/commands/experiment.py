@@ -36,8 +36,8 @@ def start(
     """Split users between the arms. Running services follow within seconds."""
     from shortlist import experiments
     from shortlist.data.times import parse_duration
-    from shortlist_cli.experiment_display import describe
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.experiments import describe
+    from shortlist_cli.display.terminal import print_json, say
 
     with _opened(home) as store:
         experiment = experiments.start(
@@ -63,7 +63,7 @@ def status(
 ) -> None:
     """Show each arm's figures with their confidence intervals, and the verdict."""
     from shortlist import experiments
-    from shortlist_cli.experiment_display import print_report
+    from shortlist_cli.display.experiments import print_report
 
     with _opened(home) as store:
         print_report(experiments.report(store, name), as_json)
@@ -73,7 +73,7 @@ def status(
 def stop(as_json: AsJson = False, home: Home = None) -> None:
     """End the running experiment before its time. Everyone gets the active version again."""
     from shortlist import experiments
-    from shortlist_cli.experiment_display import print_report
+    from shortlist_cli.display.experiments import print_report
 
     with _opened(home) as store:
         print_report(experiments.report(store, experiments.stop(store).name), as_json)
@@ -83,8 +83,8 @@ def stop(as_json: AsJson = False, home: Home = None) -> None:
 def list_experiments(as_json: AsJson = False, home: Home = None) -> None:
     """Show every experiment, oldest first."""
     from shortlist import experiments
-    from shortlist_cli.experiment_display import describe
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.experiments import describe
+    from shortlist_cli.display.terminal import print_json, say
 
     with _opened(home) as store:
         history = experiments.history(store)

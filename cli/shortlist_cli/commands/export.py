@@ -31,13 +31,13 @@ def export(
     home: Home = None,
 ) -> None:
     """Write lists for many users, as user_id, item_id, rank and score."""
+    from shortlist.io.export.job import export_lists, read_request
+    from shortlist.io.overwriting import refuse_to_empty
+    from shortlist.io.transfers import destination
     from shortlist.live.in_process import open_recommender
     from shortlist.parallel.connection import open_cluster
     from shortlist.settings import load_settings
-    from shortlist_cli.exporting.job import export_lists, read_request
-    from shortlist_cli.files.earlier import refuse_to_empty
-    from shortlist_cli.files.transfers import destination
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.terminal import counting, note, print_json, say
 
     query = read_request(request, count)
     names = list(dict.fromkeys(name.strip() for name in attributes.split(",") if name.strip()))
@@ -48,7 +48,9 @@ def export(
         open_cluster(scheduler) as cluster,
         open_recommender(settings) as (store, recommender),
     ):
-        totals = export_lists(store, recommender, cluster, path, query, users, exclude or [], names, on_empty)
+        totals = export_lists(
+            store, recommender, cluster, path, query, users, exclude or [], names, on_empty, counting, note
+        )
     if as_json:
         print_json({"out": out, **totals})
     else:

@@ -11,8 +11,8 @@ from shortlist_cli.options import AsJson, Home
 from shortlist_cli.stopping import clean_stop
 
 if TYPE_CHECKING:
+    from shortlist.io.importer.job import Report
     from shortlist.settings import Settings
-    from shortlist_cli.importing.job import Report
 
 BAD_ROWS_FILE = "bad-rows.csv"
 
@@ -132,10 +132,10 @@ def import_files(
     """Import, and print the summary. `further` takes the other fields of `Request`."""
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-    from shortlist_cli import output
-    from shortlist_cli.importing import summary
-    from shortlist_cli.importing.job import run_import
-    from shortlist_cli.importing.request import Request
+    from shortlist.io.importer.job import run_import
+    from shortlist.io.importer.request import Request
+    from shortlist_cli.display import import_summary as summary
+    from shortlist_cli.display import terminal as output
 
     request = Request(events, _several(items), _several(users), maps=maps, event_type=event_type, **further)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
@@ -160,7 +160,7 @@ def _several(sources: Sequence[Path | str] | Path | str | None) -> Sequence[Path
 def _undo(settings: "Settings", as_json: bool) -> None:
     from shortlist.store import Store
     from shortlist.store.bulk import undo
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.terminal import print_json, say
 
     with Store.open(settings, create=False) as store:
         removed = undo(store)

@@ -26,7 +26,7 @@ def create(
     from shortlist.settings import load_settings
     from shortlist.store import Store
     from shortlist.store.keys import Scope
-    from shortlist_cli.output import note, print_json
+    from shortlist_cli.display.terminal import note, print_json
 
     with Store.open(load_settings(home), create="if_prepared") as store:
         record, secret = store.keys.create(Scope(scope), name)
@@ -42,7 +42,7 @@ def list_keys(as_json: AsJson = False, home: Home = None) -> None:
     """Show every key's id, scope and name."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import print_json, print_table, say
+    from shortlist_cli.display.terminal import print_json, print_table, say
 
     with Store.open(load_settings(home), create="if_prepared") as store:
         keys = [_described(record) for record in store.keys.list()]
@@ -63,7 +63,7 @@ def revoke(
     """Refuse a key from now on. Running gateways follow within seconds."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import note, say
+    from shortlist_cli.display.terminal import note, say
 
     with Store.open(load_settings(home), create=False) as store:
         store.keys.revoke(key_id)

@@ -81,9 +81,10 @@ def loadtest(
     The exit code is 1 if any call failed.
     """
     from shortlist.settings import load_settings
-    from shortlist_cli.load import Plan, check_gateway, display, parse_mix, run_load
+    from shortlist_cli.display import loadtest as display
+    from shortlist_cli.display.terminal import print_json
+    from shortlist_cli.load import Plan, check_gateway, parse_mix, run_load
     from shortlist_cli.load.ids import choose_ids
-    from shortlist_cli.output import print_json
 
     settings, weights = load_settings(home), parse_mix(mix)
     user_ids, item_ids = choose_ids(settings, weights, users, items, seed)

@@ -20,7 +20,7 @@ def list_models(as_json: AsJson = False, home: Home = None) -> None:
     """Show each version, with its quality on held-out time."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import print_json, print_table, say
+    from shortlist_cli.display.terminal import print_json, print_table, say
 
     with Store.open(load_settings(home), create=False) as store:
         registry = store.models.registry()
@@ -39,7 +39,7 @@ def activate(version: Annotated[int, typer.Argument(help="As `models list` shows
     from shortlist.bundle.checks import check_bundle
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
 
     with Store.open(load_settings(home), create=False) as store:
         check_bundle(store, version)
@@ -53,7 +53,7 @@ def rollback(home: Home = None) -> None:
     from shortlist.bundle.checks import check_bundle
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
 
     with Store.open(load_settings(home), create=False) as store:
         check_bundle(store, store.models.registry().previous)
@@ -65,7 +65,7 @@ def unpin(home: Home = None) -> None:
     """Let training activate its versions again."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
 
     with Store.open(load_settings(home), create=False) as store:
         store.models.unpin()

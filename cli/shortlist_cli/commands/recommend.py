@@ -23,7 +23,7 @@ def recommend(
     """Show one user's list, with the reasons for each item."""
     from shortlist.live.in_process import open_recommender
     from shortlist.settings import load_settings
-    from shortlist_cli.output import print_json
+    from shortlist_cli.display.terminal import print_json
 
     with open_recommender(load_settings(home)) as (store, recommender):
         answer = recommender.recommend(ListQuery(user, count, explain=True))
@@ -41,7 +41,7 @@ def recommend(
 def print_list(store: "Store", user_id: str, answer: Answer) -> None:
     """Of an answer with reasons."""
     from shortlist.data.records import title_of
-    from shortlist_cli.output import print_table
+    from shortlist_cli.display.terminal import print_table
 
     causes = [reason.item_id for reasons in answer.reasons for reason in reasons if reason.item_id]
     attributes = store.item_attributes([*answer.item_ids, *causes])

@@ -34,7 +34,7 @@ def run(
     from shortlist.settings import load_settings
     from shortlist_cli.commands.serve import check_can_listen, serve_all
     from shortlist_cli.commands.train import train_once
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
 
     settings = load_settings(home).changed("training", goal=goal, horizon=horizon, repeats=repeats)
     settings = settings.changed("serving", host=host, http_port=http_port)

@@ -37,7 +37,7 @@ def serve(
 ) -> None:
     """Answer requests, until Ctrl-C or SIGTERM."""
     from shortlist.settings import load_settings
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
     from shortlist_services import launch
 
     if service and split:
@@ -51,7 +51,7 @@ def serve(
 
 def serve_all(settings: "Settings", port: int | None = None, on_http: Callable[[str], None] | None = None) -> None:
     """Serve the whole API until Ctrl-C or SIGTERM. `on_http` is given the console's URL, once that answers."""
-    from shortlist_cli.output import say
+    from shortlist_cli.display.terminal import say
     from shortlist_services import launch
 
     def announce(line: str) -> None:

@@ -37,7 +37,7 @@ def train(
         train_once(read_settings(), force, as_json, scheduler)
         return
 
-    from shortlist_cli.output import note
+    from shortlist_cli.display.terminal import note
     from shortlist_trainer.schedule import train_every
 
     train_every(interval, read_settings, lambda settings: train_once(settings, force, as_json, scheduler), note)
@@ -49,7 +49,7 @@ def train_once(
     """Train with progress, and print what came of it."""
     from shortlist.parallel.connection import open_cluster
     from shortlist.store import Store
-    from shortlist_cli.output import print_json, steps
+    from shortlist_cli.display.terminal import print_json, steps
 
     with Store.open(settings, create=False) as store, open_cluster(scheduler) as cluster, steps() as step:
         from shortlist_trainer import training
@@ -67,7 +67,7 @@ def train_once(
 
 def _print(trained: "Trained") -> None:
     from shortlist.bundle.manifest import label_of
-    from shortlist_cli.output import print_table, say
+    from shortlist_cli.display.terminal import print_table, say
     from shortlist_trainer.metrics import Estimate
 
     manifest = trained.manifest

@@ -23,7 +23,7 @@ def tune(
     from shortlist.parallel.connection import open_cluster
     from shortlist.settings import SETTINGS_FILE, load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import print_json, print_table, say, steps
+    from shortlist_cli.display.terminal import print_json, print_table, say, steps
     from shortlist_trainer.evaluation import tuning
     from shortlist_trainer.leakage import leak_notes
     from shortlist_trainer.training import latest_manifest
@@ -58,7 +58,7 @@ def write_values(path: Path, values: dict[str, Any]) -> None:
     """Keeps the file's other settings and its comments."""
     import tomlkit
 
-    from shortlist_cli.files.writers import whole_file
+    from shortlist.io.writers import whole_file
 
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else "")
     for dotted, value in values.items():

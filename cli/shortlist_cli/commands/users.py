@@ -18,7 +18,7 @@ def delete(
     """Remove a user's events, attributes and profile, and keep the older events from coming back."""
     from shortlist.settings import load_settings
     from shortlist.store import Store
-    from shortlist_cli.output import print_json, say
+    from shortlist_cli.display.terminal import print_json, say
 
     with Store.open(load_settings(home), create=False) as store:
         removed = store.delete_user(user)

@@ -7,9 +7,9 @@ from itertools import chain, compress
 from pathlib import Path
 
 from shortlist.errors import NotReadyError
+from shortlist.io.readers import read_ids
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist_cli.files import read_ids
 from shortlist_cli.load.calls import WRITERS
 from shortlist_cli.load.plan import Method, needs_items, needs_users
 

@@ -1,5 +1,0 @@
-"""Tables in and out: the formats that people have, and the ways in which they write a cell."""
-
-from shortlist_cli.files.id_lists import read_ids
-
-__all__ = ["read_ids"]

@@ -1,0 +1,1 @@
+"""Data to try the product on: simulated logs, and MovieLens."""

@@ -1,0 +1,1 @@
+"""Tables in and out: reading files, importing them, and exporting lists and dumps."""

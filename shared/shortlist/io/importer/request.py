@@ -1,0 +1,92 @@
+"""What to import, and the tables that this comes to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from shortlist.errors import InvalidInputError
+from shortlist.io.importer.event_times import RowOrder
+from shortlist.io.importer.events import EVENT_FIELDS, EventRules
+from shortlist.io.importer.listings import ITEM_FIELDS, USER_FIELDS
+from shortlist.io.readers.columns import Fields
+from shortlist.io.readers.sources import open_tables
+from shortlist.io.readers.table import Reading, Table
+from shortlist.io.readers.times import parse_moment
+from shortlist.io.transfers import local_path
+from shortlist.settings.importing import ImportSettings
+from shortlist.settings.s3 import S3Settings
+from shortlist.system.s3 import Place, is_in_bucket
+
+Source = Path | str
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `shortlist import`, but for those that are settings."""
+
+    events: Sequence[Source] = ()
+    items: Sequence[Source] = ()
+    users: Sequence[Source] = ()
+    folder: Source | None = None
+    preset: str | None = None
+    maps: Sequence[str] = ()
+    item_maps: Sequence[str] = ()
+    user_maps: Sequence[str] = ()
+    event_type: str | None = None
+    since: str | None = None
+    until: str | None = None
+    row_order: bool = False
+    snapshot: bool = False
+    force: bool = False
+    dry_run: bool = False
+    bad_rows: Path | None = None
+    """Where to write bad rows. Without it, one fails the import."""
+
+    def event_rules(self, options: ImportSettings) -> EventRules:
+        since = parse_moment(self.since, "--since", options.timezone) if self.since else None
+        until = parse_moment(self.until, "--until", options.timezone) if self.until else None
+        if since is not None and until is not None and since >= until:
+            raise InvalidInputError(f"--since {self.since} is not before --until {self.until}: swap them.")
+        row_order = RowOrder() if self.row_order else None
+        return EventRules(options, EVENT_FIELDS.mapped(self.maps), self.event_type, since, until, row_order)
+
+    def with_folder_opened(self, s3: S3Settings) -> "Request":
+        """A folder without a preset holds files called events, items and users, as a dump does."""
+        if self.folder is None:
+            return self
+        found = {sort: _named(self.folder, f"{sort}.*", s3) for sort in ("events", "items", "users")}
+        if not any(found.values()):
+            raise InvalidInputError(
+                f"{self.folder} holds no file called events, items or users: give it with --events, or add --preset."
+            )
+        events, items, users = ([*getattr(self, sort), *files] for sort, files in found.items())
+        return replace(self, events=events, items=items, users=users)
+
+
+def _named(folder: Source, pattern: str, s3: S3Settings) -> Sequence[Source]:
+    if is_in_bucket(folder):
+        return [match.url for match in (Place.at(str(folder), s3) / pattern).matches()]
+    if not local_path(str(folder)).is_dir():
+        raise InvalidInputError(f"{folder} is not a folder: give a file with --events, --items or --users.")
+    return sorted(Path(folder).glob(pattern))
+
+
+@dataclass
+class Inputs:
+    events: list[tuple[Table, EventRules]] = field(default_factory=list)
+    items: list[tuple[Table, Fields]] = field(default_factory=list)
+    users: list[tuple[Table, Fields]] = field(default_factory=list)
+
+
+def open_inputs(request: Request, options: ImportSettings, scratch: Path, s3: S3Settings) -> Inputs:
+    def tables(sources: Sequence[Source], fields: Fields) -> Iterator[Table]:
+        reading = Reading(options, fields.header_score, scratch, s3)
+        return (table for source in sources for table in open_tables(source, reading))
+
+    rules = request.event_rules(options)
+    item_fields, user_fields = ITEM_FIELDS.mapped(request.item_maps), USER_FIELDS.mapped(request.user_maps)
+    return Inputs(
+        [(table, rules) for table in tables(request.events, rules.fields)],
+        [(table, item_fields) for table in tables(request.items, item_fields)],
+        [(table, user_fields) for table in tables(request.users, user_fields)],
+    )

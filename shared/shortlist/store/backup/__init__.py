@@ -1,6 +1,0 @@
-"""A backup is a folder: the store as a SQLite file, whichever database it came from, its bundles, and checksums."""
-
-from shortlist.store.backup.restoring import Restored, restore
-from shortlist.store.backup.saving import Saved, back_up
-
-__all__ = ["Restored", "Saved", "back_up", "restore"]
