@@ -10,10 +10,10 @@ from shortlist.data.times import wall_clock
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist_trainer.first_stage.embedding import Embedder
-from shortlist_trainer.first_stage.indexing import build_index
-from shortlist_trainer.first_stage.pairs import Pairs
 from shortlist_trainer.fitting import prepare
+from shortlist_trainer.retrieval.index import build_index
+from shortlist_trainer.retrieval.lightfm import Embedder
+from shortlist_trainer.retrieval.pairs import Pairs
 from shortlist_trainer.rolling import threads_of
 
 _PLAIN = {"factors": 100, "epochs": 20, "recency": "none", "item_features": False, "words": 0}

@@ -22,9 +22,9 @@ from shortlist_services.calls import Call, current_call
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.features.client import RemoteFeatures
 from shortlist_services.runtime.peer import Peer
-from shortlist_trainer.first_stage.fitter import FirstStageFitter
+from shortlist_trainer.dataset.windows import Window, answers_in
 from shortlist_trainer.fitting import prepare
-from shortlist_trainer.windows import Window, answers_in
+from shortlist_trainer.retrieval.fitter import FirstStageFitter
 from tests.support.commands import run
 from tests.support.logs import START, group_of, planted_events, planted_items, quick
 from tests.support.models import lists_for, overlap, snapshot_of, train_on

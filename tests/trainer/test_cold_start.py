@@ -6,10 +6,10 @@ import pytest
 from shortlist.data.records import Event, ItemChange, UserChange
 from shortlist.data.times import DAY
 from shortlist.store import Store
-from shortlist_trainer.measuring import BASELINES, Measurement
-from shortlist_trainer.promotion import choose_ordering
+from shortlist_trainer.measurement import BASELINES, Measurement
+from shortlist_trainer.ordering import choose_ordering
+from shortlist_trainer.ranker.examples import Rows
 from shortlist_trainer.ranker.prior import FEATURES, fit_prior
-from shortlist_trainer.ranker.rows import Rows
 from tests.support.logs import START
 from tests.support.models import lists_for, snapshot_of, train_on
 

@@ -17,12 +17,12 @@ from shortlist.retrieval.shortlist import Selection
 from shortlist.retrieval.sources import LIGHTFM, SOURCES
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist_trainer.first_stage.embedding import Embedder
-from shortlist_trainer.first_stage.indexing import build_index
-from shortlist_trainer.first_stage.pairs import Pairs
+from shortlist_trainer.dataset.windows import pair_codes
 from shortlist_trainer.fitting import prepare
+from shortlist_trainer.retrieval.index import build_index
+from shortlist_trainer.retrieval.lightfm import Embedder
+from shortlist_trainer.retrieval.pairs import Pairs
 from shortlist_trainer.training import train
-from shortlist_trainer.windows import pair_codes
 from tests.support.commands import run
 from tests.support.logs import START, group_of, plant, planted_events, quick
 from tests.support.models import lists_for, overlap, train_on

@@ -103,7 +103,9 @@ def test_a_version_that_learned_from_such_an_attribute_is_no_yardstick(planted, 
     with monkeypatch.context() as patch:
         patch.setattr("shortlist_trainer.fitting.leaking_attributes", lambda *_: [])
         train_on(planted, items=list({item.item_id: item for item in sold_last}.values()), force=True)
-    monkeypatch.setattr("shortlist_trainer.gate.compare", lambda *_: pytest.fail("It would know the answers."))
+    monkeypatch.setattr(
+        "shortlist_trainer.promotion.gate.compare", lambda *_: pytest.fail("It would know the answers.")
+    )
     later = [replace(one, timestamp=one.timestamp + 100 * DAY) for one in planted_events(100, 1, days=2, seed=1)]
     assert train_on(planted, later).held_back is None
 

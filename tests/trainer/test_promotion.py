@@ -15,8 +15,8 @@ from shortlist.data.times import DAY, HOUR, to_datetime
 from shortlist.settings.method import Quotas
 from shortlist.store import Store
 from shortlist.store.sqlite import FILE_NAME
-from shortlist_trainer import gate
-from shortlist_trainer.comparison import compare
+from shortlist_trainer.promotion import gate
+from shortlist_trainer.promotion.comparison import compare
 from shortlist_trainer.training import train
 from tests.support.commands import run
 from tests.support.logs import START, planted_events, quick

@@ -10,9 +10,9 @@ from shortlist.data.times import DAY, HOUR
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist_trainer.first_stage.fitter import FirstStageFitter
+from shortlist_trainer.dataset.windows import Window, answers_in
 from shortlist_trainer.fitting import prepare
-from shortlist_trainer.windows import Window, answers_in
+from shortlist_trainer.retrieval.fitter import FirstStageFitter
 from tests.support.logs import START, group_of, planted_events, planted_items, quick
 from tests.support.models import lists_for, snapshot_of, train_on
 

@@ -14,11 +14,11 @@ from shortlist.model.state import ModelState
 from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.retrieval.retriever import score_names
 from shortlist.settings import METHOD, Settings
-from shortlist_trainer.choosing import Choice, choose_task
-from shortlist_trainer.corpus import Corpus, moments_of
-from shortlist_trainer.leakage import leak_notes, leaking_attributes
-from shortlist_trainer.measuring import Measurement
-from shortlist_trainer.promotion import choose_ordering, quality_of
+from shortlist_trainer.dataset.dataset import Corpus, moments_of
+from shortlist_trainer.dataset.leakage import leak_notes, leaking_attributes
+from shortlist_trainer.dataset.task import Choice, choose_task
+from shortlist_trainer.measurement import Measurement
+from shortlist_trainer.ordering import choose_ordering, quality_of
 from shortlist_trainer.ranker.boosting import LEAST_QUERIES, Boosted, no_ranker
 from shortlist_trainer.rolling import HeldOut, Progress, Rolling, silently, threads_of
 

@@ -8,15 +8,15 @@ from shortlist.ranking.forest import Forest
 from shortlist.settings import Settings
 from shortlist.settings.method import LightFMSettings
 from shortlist.system.machine import usable_cores
-from shortlist_trainer.corpus import Corpus
-from shortlist_trainer.first_stage.epochs import recall_by_epochs
-from shortlist_trainer.first_stage.fitter import FirstStageFitter
-from shortlist_trainer.lessons import Course, Lesson
-from shortlist_trainer.measuring import Measurement
+from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.windows import Batch, cutoffs_of
+from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.metrics import K
 from shortlist_trainer.ranker.boosting import Boosted, boost
-from shortlist_trainer.ranker.rows import Rows
-from shortlist_trainer.windows import Batch, cutoffs_of
+from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.retrieval.epochs import recall_by_epochs
+from shortlist_trainer.retrieval.fitter import FirstStageFitter
+from shortlist_trainer.window_tasks import Course, Lesson
 
 Progress = Callable[[str], None]
 """Is told of each step as it starts."""

@@ -14,7 +14,7 @@ from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.system.s3 import BucketError
 from shortlist_trainer.fitting import fit, has_method
-from shortlist_trainer.gate import objection_to
+from shortlist_trainer.promotion.gate import objection_to
 from shortlist_trainer.rolling import Progress, silently
 
 

@@ -80,7 +80,7 @@ def _as_json(summary: "Summary") -> dict[str, Any]:
 def _print(summary: "Summary") -> None:
     from shortlist.bundle.manifest import label_of
     from shortlist_cli.display.terminal import print_table, say
-    from shortlist_trainer.leakage import leak_notes
+    from shortlist_trainer.dataset.leakage import leak_notes
     from shortlist_trainer.metrics import METRIC_LABELS
 
     def cell(estimate: "Estimate", digits: int = 4) -> str:

@@ -24,8 +24,8 @@ def tune(
     from shortlist.settings import SETTINGS_FILE, load_settings
     from shortlist.store import Store
     from shortlist_cli.display.terminal import print_json, print_table, say, steps
+    from shortlist_trainer.dataset.leakage import leak_notes
     from shortlist_trainer.evaluation import tuning
-    from shortlist_trainer.leakage import leak_notes
     from shortlist_trainer.training import latest_manifest
 
     settings = load_settings(home).changed(

@@ -4,12 +4,12 @@ from shortlist.bundle.manifest import Manifest
 from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.settings import Settings
+from shortlist_trainer.dataset.windows import cutoffs_of
 from shortlist_trainer.evaluation.folds import Fold, run_fold
 from shortlist_trainer.evaluation.splitting import for_task
 from shortlist_trainer.fitting import left_out_of, prepare
 from shortlist_trainer.metrics import K
 from shortlist_trainer.rolling import Progress, silently
-from shortlist_trainer.windows import cutoffs_of
 
 
 def evaluate(

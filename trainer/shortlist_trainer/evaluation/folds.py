@@ -9,12 +9,12 @@ from shortlist.errors import NotReadyError
 from shortlist.numeric.arrays import Array, Flags, Times
 from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import Settings
-from shortlist_trainer.corpus import Corpus
+from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.windows import Batch, Window, answers_in, pair_codes
 from shortlist_trainer.evaluation.splitting import as_of
 from shortlist_trainer.fitting import Fitted, fit
-from shortlist_trainer.measuring import Measurement
+from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.rolling import Progress, threads_of
-from shortlist_trainer.windows import Batch, Window, answers_in, pair_codes
 
 MOST_USERS = 20_000
 """Of the returning users, and again of the new ones. More would hardly narrow the intervals."""

@@ -11,9 +11,9 @@ from shortlist.data.records import title_of
 from shortlist.data.times import to_datetime
 from shortlist.numeric.arrays import Array
 from shortlist.numeric.kernels import EMPTY
+from shortlist_trainer.dataset.leakage import leak_notes
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.evaluation.summary import Summary
-from shortlist_trainer.leakage import leak_notes
 from shortlist_trainer.metrics import METRIC_LABELS
 
 _FEATURES_SHOWN = 20

@@ -10,7 +10,7 @@ from shortlist.data.times import NO_TIME, format_duration
 from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Flags
 from shortlist.settings import Settings
-from shortlist_trainer.corpus import any_by
+from shortlist_trainer.dataset.dataset import any_by
 
 
 def as_of(snapshot: Snapshot, cutoff: int) -> Snapshot:

@@ -23,11 +23,11 @@ from shortlist.numeric.arrays import Array
 from shortlist.parallel.cluster import HERE, Cluster, Job
 from shortlist.retrieval.retriever import BLEND
 from shortlist.settings import Settings
+from shortlist_trainer.dataset.windows import cutoffs_of
 from shortlist_trainer.evaluation.splitting import as_of, for_task
 from shortlist_trainer.fitting import left_out_of, prepare
 from shortlist_trainer.metrics import Estimate
 from shortlist_trainer.rolling import Progress, Rolling, silently, threads_of
-from shortlist_trainer.windows import cutoffs_of
 
 SPACE: dict[str, BaseDistribution] = {
     "lightfm.factors": CategoricalDistribution([32, 64, 128]),

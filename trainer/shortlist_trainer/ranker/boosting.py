@@ -12,9 +12,9 @@ from shortlist.numeric.arrays import Doubles, Flags, offsets_of
 from shortlist.ranking.compiler import compile_forest
 from shortlist.ranking.forest import Forest
 from shortlist.settings.method import RankerSettings
+from shortlist_trainer.ranker.examples import Rows
 from shortlist_trainer.ranker.objectives import average_precision_objective
 from shortlist_trainer.ranker.prior import fit_prior, levelled
-from shortlist_trainer.ranker.rows import Rows
 
 LEAST_QUERIES = 100
 """With fewer users to learn from, the blend of the sources is the better order."""

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets
 from shortlist.ranking.prior import prior_inputs
-from shortlist_trainer.ranker.rows import Rows
+from shortlist_trainer.ranker.examples import Rows
 
 _PERSONAL = ("lightfm", "linear", "neighbours", "sequels", "content", "own_history")
 _FADES = ("sixteenth", "quarter", "1", "4", "16")

@@ -14,11 +14,11 @@ from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Keys
 from shortlist.parallel.cluster import Job
 from shortlist.settings import Settings
-from shortlist_trainer.corpus import Corpus, Past, moments_of
-from shortlist_trainer.first_stage.fitter import completed
-from shortlist_trainer.first_stage.pairs import Pairs
-from shortlist_trainer.ranker.rows import Rows
-from shortlist_trainer.windows import Batch, Window, answers_in
+from shortlist_trainer.dataset.dataset import Corpus, Past, moments_of
+from shortlist_trainer.dataset.windows import Batch, Window, answers_in
+from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.retrieval.fitter import completed
+from shortlist_trainer.retrieval.pairs import Pairs
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from scipy.stats import rankdata
 from shortlist.data.records import Kind
 from shortlist.model.content.vocabulary import PADDING
 from shortlist.numeric.arrays import Array, Doubles, Keys
-from shortlist_trainer.corpus import Corpus
-from shortlist_trainer.windows import cutoffs_of
+from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.windows import cutoffs_of
 
 MAX_ITEMS = 5_000
 """Only the most taken items are examined. They decide the ranker's fit, and more would only add to the cost."""

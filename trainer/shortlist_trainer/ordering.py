@@ -2,7 +2,7 @@
 
 from shortlist.bundle.manifest import RANKER, Quality
 from shortlist.retrieval.retriever import BLEND
-from shortlist_trainer.measuring import BASELINES, Measurement
+from shortlist_trainer.measurement import BASELINES, Measurement
 from shortlist_trainer.metrics import Estimate
 
 MIN_MEASURED_USERS = 30

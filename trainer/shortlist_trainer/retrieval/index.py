@@ -10,7 +10,7 @@ from shortlist.bundle.manifest import IndexReport
 from shortlist.model.embeddings import Embeddings
 from shortlist.model.index import Index
 from shortlist.numeric.arrays import Array, Floats, Keys
-from shortlist_trainer.corpus import Past
+from shortlist_trainer.dataset.dataset import Past
 
 _EXACT_UP_TO = 20_000
 """Items. Up to here an exact search takes about as long as the other sources together."""

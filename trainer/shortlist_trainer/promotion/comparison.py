@@ -9,11 +9,11 @@ from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import Array, Keys, Times
 from shortlist.ranking.forest import Forest
-from shortlist_trainer.corpus import Corpus
+from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.windows import Batch, Window, answers_in
 from shortlist_trainer.fitting import Fitted
-from shortlist_trainer.measuring import Measurement
+from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.metrics import Estimate, K
-from shortlist_trainer.windows import Batch, Window, answers_in
 
 MIN_USERS = 50
 """With fewer returning users since the active version was trained, the comparison is not worth a first stage's fit."""

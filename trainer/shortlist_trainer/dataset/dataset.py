@@ -21,7 +21,7 @@ from shortlist.model.signals.meanings import Meanings, strong_times
 from shortlist.model.spec import Recipe, Task
 from shortlist.numeric.arrays import Array, Flags, Keys, Records, Times, owners_of
 from shortlist.settings import Settings
-from shortlist_trainer.vocabulary import learn_user_vocabulary, learn_vocabulary
+from shortlist_trainer.dataset.vocabulary import learn_user_vocabulary, learn_vocabulary
 
 _MOST_CONTEXTS = 12
 _CONTEXT_SHARES = (0.01, 0.99)

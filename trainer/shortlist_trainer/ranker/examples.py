@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.numeric.arrays import Array, Flags, Floats
-from shortlist_trainer.windows import Batch
+from shortlist_trainer.dataset.windows import Batch
 
 _LEAST_NEGATIVES = 30
 """A short shortlist, as in a small catalogue, is thinned less."""

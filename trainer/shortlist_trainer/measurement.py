@@ -11,8 +11,8 @@ from shortlist.numeric.arrays import Array, Flags, Floats, Keys
 from shortlist.numeric.kernels import EMPTY
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.retriever import BLEND, score_names
+from shortlist_trainer.dataset.windows import Batch
 from shortlist_trainer.metrics import normalised_average_precision
-from shortlist_trainer.windows import Batch
 
 BASELINES = ("popular", "trending", "own_history", "neighbours", "lightfm", BLEND)
 """First-stage scores. Where one has nothing to say, the blend fills its list."""

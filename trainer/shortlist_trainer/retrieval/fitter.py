@@ -6,11 +6,11 @@ from shortlist.bundle.manifest import IndexReport
 from shortlist.model.embeddings import Embeddings
 from shortlist.model.first_stage import FirstStage
 from shortlist.model.state import ModelState
-from shortlist_trainer.corpus import Corpus, Past
-from shortlist_trainer.first_stage.embedding import Embedder
-from shortlist_trainer.first_stage.indexing import build_index
-from shortlist_trainer.first_stage.linking import Linker
-from shortlist_trainer.first_stage.pairs import Pairs
+from shortlist_trainer.dataset.dataset import Corpus, Past
+from shortlist_trainer.retrieval.index import build_index
+from shortlist_trainer.retrieval.lightfm import Embedder
+from shortlist_trainer.retrieval.linking import Linker
+from shortlist_trainer.retrieval.pairs import Pairs
 
 _WARM_SAVING = 5
 """A fit that starts from the one before needs this many times fewer epochs."""

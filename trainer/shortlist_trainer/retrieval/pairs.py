@@ -7,7 +7,7 @@ import numpy as np
 from shortlist.model.columns import Pair
 from shortlist.model.item_statistics import customers
 from shortlist.numeric.arrays import Array, Flags, Floats, Keys, owners_of
-from shortlist_trainer.corpus import Past
+from shortlist_trainer.dataset.dataset import Past
 
 _MAX_RUSH = 3
 """An item keeps at most this many times the usual number of other visitors for each of its customers."""

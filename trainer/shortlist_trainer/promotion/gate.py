@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.settings import Settings
-from shortlist_trainer.comparison import Comparison, compare
-from shortlist_trainer.corpus import Corpus
+from shortlist_trainer.dataset.dataset import Corpus
 from shortlist_trainer.fitting import Fitted, has_method
 from shortlist_trainer.metrics import Estimate
-from shortlist_trainer.promotion import MIN_MEASURED_USERS
+from shortlist_trainer.ordering import MIN_MEASURED_USERS
+from shortlist_trainer.promotion.comparison import Comparison, compare
 from shortlist_trainer.rolling import threads_of
 
 MIN_EVENT_SHARE = 0.8

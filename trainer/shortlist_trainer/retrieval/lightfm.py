@@ -10,8 +10,8 @@ from shortlist.data.records import Kind
 from shortlist.model.content.vocabulary import PADDING
 from shortlist.model.embeddings import Embeddings
 from shortlist.numeric.arrays import Flags, Floats, Keys
-from shortlist_trainer.corpus import Corpus
-from shortlist_trainer.first_stage.pairs import Pairs, compacted
+from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.retrieval.pairs import Pairs, compacted
 
 _MOST_OF_A_USER = 500
 """The latest pairs. A bot with a third of the log then weighs no more than a keen user."""

@@ -5,11 +5,11 @@ import numpy as np
 from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import bits_of
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist_trainer.corpus import Corpus
-from shortlist_trainer.first_stage.embedding import Embedder
-from shortlist_trainer.first_stage.indexing import build_index
-from shortlist_trainer.first_stage.pairs import Pairs
-from shortlist_trainer.windows import answers_in, pair_codes
+from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.windows import answers_in, pair_codes
+from shortlist_trainer.retrieval.index import build_index
+from shortlist_trainer.retrieval.lightfm import Embedder
+from shortlist_trainer.retrieval.pairs import Pairs
 
 _STEP = 5
 _MOST = 60

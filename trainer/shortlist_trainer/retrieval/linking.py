@@ -9,8 +9,8 @@ from sparse_dot_topn import sp_matmul_topn
 from shortlist.model.columns import Item
 from shortlist.model.item_graph import Links
 from shortlist.numeric.arrays import Array, Floats
-from shortlist_trainer.corpus import Past
-from shortlist_trainer.first_stage.pairs import Pairs
+from shortlist_trainer.dataset.dataset import Past
+from shortlist_trainer.retrieval.pairs import Pairs
 
 _MOST_OF_A_USER = 300
 """The latest pairs: a user's cost is the square of their number."""

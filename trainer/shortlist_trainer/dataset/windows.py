@@ -14,7 +14,7 @@ from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Array, Bits, Flags, Floats, Keys, Times, bits_of, owners_of
 from shortlist.retrieval.retriever import shortlist_for
 from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist_trainer.corpus import Corpus, Past
+from shortlist_trainer.dataset.dataset import Corpus, Past
 from shortlist_trainer.metrics import K
 
 Result = TypeVar("Result")

@@ -1,0 +1,1 @@
+"""The promotion gate: whether a new version may replace the active one."""
