@@ -15,8 +15,8 @@ from shortlist.client import Client, User
 from shortlist.errors import UnavailableError
 from shortlist.rpc import channels
 from shortlist.settings.serving import ServingSettings
-from shortlist_services.runtime.peer import Peer
-from shortlist_services.watching.watcher import Watcher
+from shortlist_services.runtime.upstream import Peer
+from shortlist_services.telemetry.telemetry import Watcher
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually
 
 A_RECORD, NO_SUCH_NAME = 1, 3

@@ -9,7 +9,7 @@ import pytest
 from shortlist.client import Client, Event, User
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.statuses import DeadlineExceededError
-from shortlist_services.runtime.listening import Listener
+from shortlist_services.listening import Listener
 from tests.support.servers import Deployment, eventually
 
 

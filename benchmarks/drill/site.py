@@ -14,7 +14,7 @@ from shortlist.rpc.channels import open_channel
 from shortlist.settings import SETTINGS_FILE, Settings, load_settings
 from shortlist.store import Store
 from shortlist_services.plan import STAGE_ROLES, health_name
-from shortlist_services.runtime.peer import is_serving
+from shortlist_services.runtime.upstream import is_serving
 from shortlist_trainer.training import train
 from tests.services import shop
 from tests.support.servers import ServeCommand, environment_of

@@ -11,9 +11,9 @@ import grpc
 
 from shortlist.errors import ShortlistError
 from shortlist.settings import Settings, load_settings
+from shortlist_services.listening import Listener
 from shortlist_services.plan import READINESS, STAGE_ROLES, Role, address_of
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.runtime.peer import channel_to, is_serving
+from shortlist_services.runtime.upstream import channel_to, is_serving
 
 TIMEOUT_SECONDS = 5.0
 

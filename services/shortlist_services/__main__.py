@@ -8,9 +8,9 @@ import time
 from multiprocessing.connection import Connection
 
 from shortlist.errors import ShortlistError
+from shortlist_services.launcher.process import start_worker, stop_on
 from shortlist_services.plan import Plan
-from shortlist_services.process import start_worker, stop_on
-from shortlist_services.watching.logs import log, start_logging
+from shortlist_services.telemetry.logs import log, start_logging
 
 
 def main() -> None:

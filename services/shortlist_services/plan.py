@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shortlist.settings import Settings
-from shortlist_services.runtime.listening import Listener
+from shortlist_services.listening import Listener
 
 Role = Literal["all", "gateway", "candidates", "features", "ranking"]
 """`all` is the gateway with the three stages inside it."""

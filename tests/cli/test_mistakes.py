@@ -17,7 +17,7 @@ from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.system.scratch import scratch_folder
 from shortlist_cli.main import app
-from shortlist_services.checks import check_store
+from shortlist_services.health.checks import check_store
 from tests.io.readers.importer import SAMPLES
 from tests.support.commands import run
 from tests.support.servers import run_command

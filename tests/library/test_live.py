@@ -18,10 +18,10 @@ from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist_services.calls import Call, current_call
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.features.client import RemoteFeatures
-from shortlist_services.runtime.peer import Peer
+from shortlist_services.runtime.upstream import Peer
+from shortlist_services.telemetry.calls import Call, current_call
 from shortlist_trainer.dataset.windows import Window, answers_in
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.retrieval.fitter import FirstStageFitter

@@ -11,7 +11,7 @@ from shortlist.live import Replica
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.system.s3 import BucketError, Place
-from shortlist_services.checks import check_store
+from shortlist_services.health.checks import check_store
 from tests.support.bundles import contents_of, copy_of_database, publish
 from tests.support.commands import run
 from tests.support.logs import plant

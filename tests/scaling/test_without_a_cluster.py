@@ -42,7 +42,7 @@ def test_tasks_are_taken_only_a_few_ahead_of_their_results():
 
 
 def test_serving_and_exporting_load_neither_extra_until_it_is_used():
-    script = "import sys, shortlist_services.worker, shortlist.io.export.job; print(*sys.modules)"
+    script = "import sys, shortlist_services.launcher.worker, shortlist.io.export.job; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"shortlist.system.s3", "shortlist.parallel.cluster"} <= {*imported}
     assert not {*imported} & {"fsspec", "s3fs", "dask", "distributed"}

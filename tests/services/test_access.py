@@ -16,13 +16,13 @@ from shortlist.store import Store
 from shortlist.store.keys import Scope
 from shortlist_cli import probe
 from shortlist_cli.commands.serve import check_can_listen
-from shortlist_services.launch import plan_for
+from shortlist_services.launcher.launch import plan_for
+from shortlist_services.launcher.worker import Worker
+from shortlist_services.listening import Listener
 from shortlist_services.plan import STAGE_ROLES, Plan
 from shortlist_services.runtime import access
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.runtime.peer import is_serving
 from shortlist_services.runtime.secret import SECRET_FILE, shared_secret
-from shortlist_services.worker import Worker
+from shortlist_services.runtime.upstream import is_serving
 from tests.services.shop import buying
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually, self_signed
 

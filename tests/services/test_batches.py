@@ -16,13 +16,13 @@ from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist.statuses import LayoutMismatchError
 from shortlist.store import Store
-from shortlist_services.calls import Call, current_call
 from shortlist_services.candidates import service as candidates_service
 from shortlist_services.features import service as features_service
 from shortlist_services.plan import health_name
 from shortlist_services.runtime import layout
 from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_selection
-from shortlist_services.runtime.peer import is_serving
+from shortlist_services.runtime.upstream import is_serving
+from shortlist_services.telemetry.calls import Call, current_call
 from tests.services.shop import buying, ids
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually
 

@@ -102,7 +102,7 @@ def test_an_export_takes_no_part(trained):
 
 
 def test_a_server_removes_expired_impressions_by_itself(trained, monkeypatch):
-    monkeypatch.setattr("shortlist_services.worker.EXPIRY_SECONDS", 0.05)
+    monkeypatch.setattr("shortlist_services.launcher.worker.EXPIRY_SECONDS", 0.05)
     with Store.open(trained) as store, Deployment(trained) as deployment:
         experiments.start(store, ["active", "trending"], keep=DAY)
         eventually(lambda: deployment.client.recommend(FANS[0]).arm and store.experiments.impressions_of(FANS[0]))

@@ -9,7 +9,7 @@ import pytest
 from shortlist.client import Filter, Item
 from shortlist.errors import UnavailableError
 from shortlist.store import Store
-from shortlist_services.runtime.peer import is_serving
+from shortlist_services.runtime.upstream import is_serving
 from tests.services.shop import attributes_of, buying, ids, purchases_of, share_of
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually
 

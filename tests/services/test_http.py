@@ -20,8 +20,9 @@ from shortlist.statuses import OverloadedError
 from shortlist.store import Store
 from shortlist.store.keys import Scope
 from shortlist_services.http import connections
-from shortlist_services.launch import plan_for
-from shortlist_services.runtime import endpoint, lanes
+from shortlist_services.launcher.launch import plan_for
+from shortlist_services.runtime import endpoint
+from shortlist_services.runtime import executors as lanes
 from tests.services.shop import buying, ids
 from tests.support.http import session
 from tests.support.servers import PATIENCE_SECONDS, Deployment, ServeCommand, eventually, self_signed
@@ -258,8 +259,8 @@ def test_a_server_without_the_port_does_not_import_the_http_stack(settings):
     script = f"""
 import sys, pathlib
 from shortlist.settings import load_settings
-from shortlist_services.launch import plan_for
-from shortlist_services.worker import Worker
+from shortlist_services.launcher.launch import plan_for
+from shortlist_services.launcher.worker import Worker
 Worker(plan_for("all", load_settings(pathlib.Path({str(settings.home)!r})), 0)).close()
 print(*sorted({{"starlette", "uvicorn", "jinja2", "prometheus_client"}} & sys.modules.keys()))"""
     assert subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout == b"\n"

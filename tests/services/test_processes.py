@@ -14,7 +14,7 @@ from pydantic import SecretStr
 from shortlist.client import Client
 from shortlist.errors import InvalidInputError
 from shortlist_cli.commands.serve import check_can_listen
-from shortlist_services.runtime.listening import Listener
+from shortlist_services.listening import Listener
 from tests.services.shop import buying
 from tests.support.servers import PATIENCE_SECONDS, ServeCommand, eventually, run_command
 

@@ -16,18 +16,19 @@ from shortlist.internal.v1.ranking_pb2 import ScoresRequest
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
 from shortlist.settings.serving import ServingSettings
 from shortlist.statuses import DeadlineExceededError, error_of
-from shortlist_services.calls import Call, current_call
+from shortlist_services.listening import Listener
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
 from shortlist_services.runtime import endpoint as endpoint_module
-from shortlist_services.runtime import lanes, server
+from shortlist_services.runtime import executors as lanes
+from shortlist_services.runtime import server
 from shortlist_services.runtime.access import SecretGuard
 from shortlist_services.runtime.batches import pack_array
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.runtime.peer import Peer, is_serving
 from shortlist_services.runtime.server import INTERNAL_OPTIONS, Server
-from shortlist_services.watching.watcher import Watcher
+from shortlist_services.runtime.upstream import Peer, is_serving
+from shortlist_services.telemetry.calls import Call, current_call
+from shortlist_services.telemetry.telemetry import Watcher
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)

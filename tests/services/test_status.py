@@ -10,10 +10,10 @@ from shortlist.client import Item
 from shortlist.data.records import ItemChange
 from shortlist.store import Store
 from shortlist_cli.main import app
-from shortlist_services.checks import check_store
+from shortlist_services.health.checks import check_store
+from shortlist_services.listening import Listener
 from shortlist_services.plan import READINESS
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.runtime.peer import is_serving
+from shortlist_services.runtime.upstream import is_serving
 from tests.support.bundles import republish
 from tests.support.http import session
 from tests.support.servers import Deployment, eventually

@@ -14,7 +14,7 @@ import yaml
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
 
 from shortlist.errors import InvalidInputError
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 from tests.conftest import skip_unless_strict
 from tests.services.shop import LAST_DAY
 from tests.support.servers import Deployment

@@ -16,9 +16,9 @@ from shortlist.client import Client
 from shortlist.errors import ShortlistError
 from shortlist.settings import Settings
 from shortlist.settings.serving import TlsSettings
+from shortlist_services.launcher.worker import Worker
+from shortlist_services.listening import Listener
 from shortlist_services.plan import STAGE_ROLES, Plan, Role
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.worker import Worker
 from tests.support.http import HttpClient
 
 PATIENCE_SECONDS = 90

@@ -68,7 +68,7 @@ def demo(
 
 def _with_http(settings: "Settings") -> "Settings":
     """Many programs like the usual port, and that must not end a first try."""
-    from shortlist_services.runtime.listening import Listener
+    from shortlist_services.listening import Listener
 
     if settings.serving.http_port is not None:
         return settings

@@ -38,7 +38,7 @@ def serve(
     """Answer requests, until Ctrl-C or SIGTERM."""
     from shortlist.settings import load_settings
     from shortlist_cli.display.terminal import say
-    from shortlist_services import launch
+    from shortlist_services.launcher import launch
 
     if service and split:
         raise InvalidInputError(f"--split runs all four services: leave out either it or `{service}`.")
@@ -52,7 +52,7 @@ def serve(
 def serve_all(settings: "Settings", port: int | None = None, on_http: Callable[[str], None] | None = None) -> None:
     """Serve the whole API until Ctrl-C or SIGTERM. `on_http` is given the console's URL, once that answers."""
     from shortlist_cli.display.terminal import say
-    from shortlist_services import launch
+    from shortlist_services.launcher import launch
 
     def announce(line: str) -> None:
         say(line)
@@ -64,7 +64,7 @@ def serve_all(settings: "Settings", port: int | None = None, on_http: Callable[[
 
 def check_can_listen(settings: "Settings", host: str | None = None, port: int | None = None) -> None:
     """Raise now what `serve_all` would raise later: a port is taken, or the address needs an API key."""
-    from shortlist_services.launch import plan_for
+    from shortlist_services.launcher.launch import plan_for
 
     plan = plan_for("all", settings.changed("serving", host=host), port)
     if plan.listener.exposed and not settings.serving.insecure:

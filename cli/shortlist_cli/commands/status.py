@@ -18,7 +18,7 @@ def status(
     """Check the store, the active model and the services. Exits with 1 if anything is wrong."""
     from shortlist.settings import load_settings
     from shortlist_cli.display.terminal import print_json, say
-    from shortlist_services.checks import check_services, check_store
+    from shortlist_services.health.checks import check_services, check_store
 
     settings = load_settings(home)
     checks = [*check_store(settings), *check_services(settings, address)]

@@ -9,7 +9,7 @@ from shortlist.model.user_batch import Tastes
 from shortlist.numeric.arrays import Keys
 from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist_services.runtime.batches import pack_array, pack_batch, pack_selection, unpack_batch
-from shortlist_services.runtime.peer import SKIPPABLE_SHARE, Peer
+from shortlist_services.runtime.upstream import SKIPPABLE_SHARE, Peer
 
 
 class RemoteCandidates:

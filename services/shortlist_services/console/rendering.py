@@ -11,7 +11,8 @@ from starlette.responses import HTMLResponse, Response
 
 from shortlist.bundle.manifest import label_of
 from shortlist.statuses import details_of
-from shortlist_services.console import plots, wording
+from shortlist_services.console import labels as wording
+from shortlist_services.console import plots
 from shortlist_services.console.site import Page
 from shortlist_services.http.failures import status_of
 

@@ -15,7 +15,6 @@ from starlette.routing import BaseRoute, Route
 from shortlist.errors import ShortlistError
 from shortlist.statuses import PermissionDeniedError, UnauthenticatedError
 from shortlist.store.demo_mark import SIMULATED, holds_demo
-from shortlist_services.calls import Call, current_call
 from shortlist_services.console.pages import experiments, items, models, overview, users
 from shortlist_services.console.rendering import render, static_files
 from shortlist_services.console.sessions import COOKIE, Sessions
@@ -24,8 +23,9 @@ from shortlist_services.http.bodies import read_body
 from shortlist_services.http.failures import NotFoundError
 from shortlist_services.http.origins import is_from_own_page
 from shortlist_services.runtime.access import KeyGuard
-from shortlist_services.runtime.lanes import Lane
-from shortlist_services.watching.logs import log
+from shortlist_services.runtime.executors import Lane
+from shortlist_services.telemetry.calls import Call, current_call
+from shortlist_services.telemetry.logs import log
 
 PAGES: dict[str, Callable[[Site, QueryParams], Page]] = {
     "/": overview.overview,

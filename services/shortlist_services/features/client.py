@@ -11,8 +11,8 @@ from shortlist.recommend.stages import Visitor
 from shortlist.retrieval.shortlist import Selection, Shortlist
 from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_floats
 from shortlist_services.runtime.layout import LAYOUT
-from shortlist_services.runtime.peer import Peer
 from shortlist_services.runtime.service import WRITE_NEEDS, Handlers
+from shortlist_services.runtime.upstream import Peer
 
 
 class RemoteFeatures:

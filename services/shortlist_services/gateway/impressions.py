@@ -7,10 +7,10 @@ from shortlist.data.experiments import Impression
 from shortlist.errors import ShortlistError
 from shortlist.experiments.buffer import ImpressionBuffer
 from shortlist.internal.v1 import features_pb2 as wire
-from shortlist_services.calls import Call, current_call
 from shortlist_services.runtime.service import Handler
 from shortlist_services.runtime.ticker import Ticker
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.calls import Call, current_call
+from shortlist_services.telemetry.logs import log
 
 FLUSH_SECONDS = 1.0
 """A worker that is killed loses the impressions of this long."""

@@ -8,10 +8,10 @@ from shortlist.data.queries import Answer
 from shortlist.recommend.recommender import Recommender
 from shortlist.rpc import messages
 from shortlist.v1 import recommender_pb2 as api
-from shortlist_services.calls import new_id
 from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.runtime.service import Handlers, Service
-from shortlist_services.watching.watcher import Watcher
+from shortlist_services.telemetry.calls import new_id
+from shortlist_services.telemetry.telemetry import Watcher
 
 DESCRIPTOR = api.DESCRIPTOR.services_by_name["Recommender"]
 

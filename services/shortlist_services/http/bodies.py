@@ -17,7 +17,7 @@ from shortlist.errors import InvalidInputError
 from shortlist.statuses import DeadlineExceededError
 from shortlist_services.http.failures import TooLargeError, WrongContentTypeError
 from shortlist_services.runtime import endpoint
-from shortlist_services.runtime.lanes import Cancel
+from shortlist_services.runtime.executors import Cancel
 
 JSON = "application/json"
 

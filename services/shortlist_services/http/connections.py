@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from shortlist.system.machine import max_connections
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 
 MAX_WAIT_SECONDS = 75.0
 """For a request's headers, or for the client to take an answer.

@@ -9,11 +9,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from shortlist import limits
-from shortlist_services.calls import REQUEST_ID, Call
 from shortlist_services.http import bodies
 from shortlist_services.http.failures import NotFoundError, WrongVerbError, failure
 from shortlist_services.runtime.endpoint import Endpoint
 from shortlist_services.runtime.service import Method
+from shortlist_services.telemetry.calls import REQUEST_ID, Call
 
 _VERBS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 

@@ -14,7 +14,7 @@ from shortlist.rpc.channels import read_pem
 from shortlist.settings.serving import ServingSettings
 from shortlist_services.http.connections import Connections
 from shortlist_services.http.protocol import HttpProtocol
-from shortlist_services.runtime.listening import Listener
+from shortlist_services.listening import Listener
 
 _POLL_SECONDS = 0.005
 

@@ -4,7 +4,7 @@ from shortlist.internal.v1 import ranking_pb2 as wire
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
 from shortlist.numeric.arrays import Floats
 from shortlist_services.runtime.batches import pack_array, unpack_floats
-from shortlist_services.runtime.peer import SKIPPABLE_SHARE, Peer
+from shortlist_services.runtime.upstream import SKIPPABLE_SHARE, Peer
 
 
 class RemoteRanking:

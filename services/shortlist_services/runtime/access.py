@@ -12,7 +12,7 @@ from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.statuses import PermissionDeniedError, UnauthenticatedError
 from shortlist.store import Store
 from shortlist.store.keys import Scope, hash_key
-from shortlist_services.calls import Headers
+from shortlist_services.telemetry.calls import Headers
 
 KEY_REFRESH_SECONDS = 0.25
 """Short enough that a script can make a key and use it with hardly a pause."""

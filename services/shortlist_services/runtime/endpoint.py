@@ -7,12 +7,12 @@ from typing import TypeVar
 from google.protobuf.message import Message
 
 from shortlist.settings.serving import ServingSettings
-from shortlist_services.calls import Call, current_call
 from shortlist_services.runtime.access import Guard
-from shortlist_services.runtime.lanes import SLOW_SECONDS, Lane
+from shortlist_services.runtime.executors import SLOW_SECONDS, Lane
 from shortlist_services.runtime.service import Method, Service
 from shortlist_services.runtime.ticker import Ticker
-from shortlist_services.watching.watcher import Watcher
+from shortlist_services.telemetry.calls import Call, current_call
+from shortlist_services.telemetry.telemetry import Watcher
 
 MAX_MESSAGE_SECONDS = 60.0
 """A call holds a place in its lane while its message arrives, so a sender that has stalled must lose it."""

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import grpc
 
 from shortlist import statuses
-from shortlist_services.calls import REQUEST_ID, Call
-from shortlist_services.runtime.lanes import AtOnce, run_on
+from shortlist_services.runtime.executors import AtOnce, run_on
+from shortlist_services.telemetry.calls import REQUEST_ID, Call
 
 _at_once = AtOnce()
 

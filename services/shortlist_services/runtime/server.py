@@ -19,12 +19,12 @@ from shortlist.rpc.channels import KEEPALIVE_MS, read_pem
 from shortlist.settings.serving import TlsSettings
 from shortlist.store.keys import Scope
 from shortlist.system.machine import max_connections
-from shortlist_services.calls import Call, current_call
+from shortlist_services.listening import Listener
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.lanes import Lane, run_on
-from shortlist_services.runtime.listening import Listener
+from shortlist_services.runtime.executors import Lane, run_on
 from shortlist_services.runtime.refusals import Refusal
 from shortlist_services.runtime.service import Method
+from shortlist_services.telemetry.calls import Call, current_call
 
 Options = Mapping[str, int]
 _Request = TypeVar("_Request")

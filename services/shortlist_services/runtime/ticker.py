@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from shortlist.errors import UnavailableError
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 
 _CLOSING_SECONDS = 2.0
 """A job may be stuck on a database that does not answer; the process must still be able to end."""

@@ -7,8 +7,8 @@ from shortlist.data.queries import RelatedQuery, Relation
 from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError
 from shortlist.store.browsing import search_items
+from shortlist_services.console.labels import labels_of, spelt_out
 from shortlist_services.console.site import Page, Site
-from shortlist_services.console.wording import labels_of, spelt_out
 from shortlist_services.http.failures import NotFoundError
 
 _MOST_FOUND = 48

@@ -13,11 +13,11 @@ from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
 from shortlist.live import Replica
 from shortlist.recommend.store_view import StoreView
 from shortlist.store.browsing import newest_users
+from shortlist_services.console.labels import labels_of
 from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site, version_in
-from shortlist_services.console.wording import labels_of
 from shortlist_services.http.failures import NotFoundError
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 
 _FEATURES_SHOWN = 12
 _one_extra_model = threading.Lock()

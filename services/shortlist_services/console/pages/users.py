@@ -14,8 +14,8 @@ from shortlist.recommend.store_view import StoreView
 from shortlist.store.browsing import newest_users
 from shortlist_services.console import filter_form
 from shortlist_services.console.funnel import funnel_of
+from shortlist_services.console.labels import labels_of, spelt_out
 from shortlist_services.console.site import Page, Site
-from shortlist_services.console.wording import labels_of, spelt_out
 
 _USERS_SHOWN = 24
 _EVENTS_SHOWN = 30

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from shortlist.statuses import OverloadedError
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 
 SLOW_SECONDS = 0.05
 """A call whose message has taken this long gives its turn to the next. Most messages come with their headers."""

@@ -10,12 +10,12 @@ from shortlist.data.queries import Answer
 from shortlist.errors import InvalidInputError, ShortlistError, UnavailableError
 from shortlist.settings.serving import ServingSettings
 from shortlist.statuses import code_of, details_of
-from shortlist_services.calls import Call, Headers
-from shortlist_services.watching.logs import log, request_log
+from shortlist_services.telemetry.calls import Call, Headers
+from shortlist_services.telemetry.logs import log, request_log
 
 if TYPE_CHECKING:
-    from shortlist_services.watching.metrics import Metrics
-    from shortlist_services.watching.traces import Traces
+    from shortlist_services.telemetry.metrics import Metrics
+    from shortlist_services.telemetry.traces import Traces
 
 _Stage = TypeVar("_Stage")
 
@@ -90,14 +90,14 @@ def _log_fault(method: str, code: str, error: Exception) -> None:
 
 
 def _metrics(service: str) -> "Metrics":
-    from shortlist_services.watching.metrics import Metrics
+    from shortlist_services.telemetry.metrics import Metrics
 
     return Metrics(service)
 
 
 def _traces(service: str, endpoint: str) -> "Traces":
     try:
-        from shortlist_services.watching.traces import Traces
+        from shortlist_services.telemetry.traces import Traces
     except ModuleNotFoundError:
         raise InvalidInputError(
             "serving.traces_endpoint is set, but OpenTelemetry is not installed: "

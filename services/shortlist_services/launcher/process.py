@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from shortlist.errors import UnavailableError
 from shortlist.system.machine import rare_collections
 from shortlist_services.plan import Plan
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 
 if TYPE_CHECKING:
-    from shortlist_services.worker import Worker
+    from shortlist_services.launcher.worker import Worker
 
 RETRY_SECONDS = 1.0
 
@@ -59,7 +59,7 @@ def start_worker(plan: Plan, stop: threading.Event) -> "Worker":
 
 def _once_the_database_answers(plan: Plan) -> "Worker":
     # A supervisor imports this module too, and has no need of the numerical libraries.
-    from shortlist_services.worker import Worker
+    from shortlist_services.launcher.worker import Worker
 
     while True:
         try:

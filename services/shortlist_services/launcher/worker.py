@@ -19,18 +19,18 @@ from shortlist_services.features.service import feature_service
 from shortlist_services.features.writes import writes_to
 from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.gateway.service import gateway_service
+from shortlist_services.listening import Listener
 from shortlist_services.plan import READINESS, STAGE_ROLES, Plan, Role, address_of, health_name
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
 from shortlist_services.runtime.access import KEY_REFRESH_SECONDS, Guard, KeyGuard, SecretGuard
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.runtime.peer import Peer
 from shortlist_services.runtime.secret import shared_secret
 from shortlist_services.runtime.server import INTERNAL_OPTIONS, PUBLIC_OPTIONS, Server
 from shortlist_services.runtime.service import Handlers, Service
 from shortlist_services.runtime.ticker import Ticker
-from shortlist_services.watching.watcher import Watcher
+from shortlist_services.runtime.upstream import Peer
+from shortlist_services.telemetry.telemetry import Watcher
 
 if TYPE_CHECKING:
     from shortlist_services.http.server import HttpServer

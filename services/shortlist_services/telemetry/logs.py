@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from shortlist.settings.serving import ServingSettings
-from shortlist_services.calls import current_call
+from shortlist_services.telemetry.calls import current_call
 
 REPEAT_SECONDS = 1.0
 """An outage fails thousands of calls a second in the same way. One line a second tells that as well."""

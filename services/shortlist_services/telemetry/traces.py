@@ -12,7 +12,7 @@ from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from shortlist.statuses import code_of
-from shortlist_services.calls import Headers, current_call
+from shortlist_services.telemetry.calls import Headers, current_call
 
 _EXPORT_SECONDS = 2
 """A collector that is away must not hold up the end of the process."""

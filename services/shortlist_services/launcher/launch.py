@@ -15,11 +15,11 @@ from pydantic import SecretStr
 from shortlist.errors import InvalidInputError
 from shortlist.settings import Settings
 from shortlist.system.machine import raise_open_file_limit
+from shortlist_services.launcher.process import start_worker, stop_on
+from shortlist_services.launcher.supervisor import Supervisor
+from shortlist_services.listening import Listener
 from shortlist_services.plan import METRICS_FOLDER, STAGE_ROLES, Plan, Role, address_of
-from shortlist_services.process import start_worker, stop_on
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.supervisor import Supervisor
-from shortlist_services.watching.logs import start_logging
+from shortlist_services.telemetry.logs import start_logging
 
 Announce = Callable[[str], None]
 
@@ -64,7 +64,7 @@ def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
 def _serve_here(plan: Plan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
     worker = stack.enter_context(start_worker(plan, stop))
     if worker.watcher.metrics and (listener := _metrics_listener(plan.settings)):
-        from shortlist_services.watching.metrics import published
+        from shortlist_services.telemetry.metrics import published
 
         announce(f"Metrics at {stack.enter_context(published(worker.watcher.metrics.registry, listener))}")
     if worker.http_url:
@@ -106,7 +106,7 @@ def _publish_sums(settings: Settings, announce: Announce, stack: ExitStack) -> d
         return {}
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-metrics-"))
     if listener := _metrics_listener(settings):
-        from shortlist_services.watching.metrics import published, sums_in
+        from shortlist_services.telemetry.metrics import published, sums_in
 
         announce(f"Metrics at {stack.enter_context(published(sums_in(Path(folder)), listener))}")
     return {METRICS_FOLDER: folder}

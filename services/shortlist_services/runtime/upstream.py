@@ -17,10 +17,10 @@ from shortlist.statuses import (
     UnauthenticatedError,
     error_of,
 )
-from shortlist_services.calls import REQUEST_ID, current_call
 from shortlist_services.runtime.ticker import Ticker
-from shortlist_services.watching.logs import log
-from shortlist_services.watching.watcher import Watcher
+from shortlist_services.telemetry.calls import REQUEST_ID, current_call
+from shortlist_services.telemetry.logs import log
+from shortlist_services.telemetry.telemetry import Watcher
 
 PROBE_SECONDS = 0.25
 WRITE_SECONDS = 120.0

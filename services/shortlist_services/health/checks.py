@@ -15,9 +15,9 @@ from shortlist.errors import ShortlistError
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist.store.writability import is_disk_full, is_read_only
+from shortlist_services.listening import Listener
 from shortlist_services.plan import READINESS, STAGE_ROLES, health_name
-from shortlist_services.runtime.listening import Listener
-from shortlist_services.runtime.peer import channel_to, is_serving
+from shortlist_services.runtime.upstream import channel_to, is_serving
 
 ANSWER_SECONDS = 3.0
 

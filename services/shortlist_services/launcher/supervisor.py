@@ -12,7 +12,7 @@ from multiprocessing.connection import Pipe, wait
 
 from shortlist.errors import ShortlistError
 from shortlist_services.plan import Plan
-from shortlist_services.watching.logs import log
+from shortlist_services.telemetry.logs import log
 
 POLL_SECONDS = 0.1
 SHORTEST_LIFE_SECONDS = 2.0

@@ -13,8 +13,8 @@ from shortlist.bundle.checks import held_back
 from shortlist.data.queries import Answer
 from shortlist.data.records import Registry
 from shortlist.data.times import SECOND
+from shortlist_services.listening import Listener
 from shortlist_services.plan import METRICS_FOLDER
-from shortlist_services.runtime.listening import Listener
 
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 

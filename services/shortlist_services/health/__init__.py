@@ -1,0 +1,1 @@
+"""What `shortlist status` checks."""

@@ -1,0 +1,1 @@
+"""Starts the services: in this process, or in supervised children."""
