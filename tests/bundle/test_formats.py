@@ -1,6 +1,6 @@
 """A stored home for each bundle format still gives the lists that it gave when it was written.
 
-`python -m tests.library.test_formats` stores the one for the present format.
+`python -m tests.bundle.test_formats` stores the one for the present format.
 """
 
 import json
