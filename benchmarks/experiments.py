@@ -8,7 +8,7 @@ import numpy as np
 from shortlist.experiments import Arm, Experiment, Report
 from shortlist.experiments.analysis import judge
 from shortlist.experiments.assignment import place_of
-from shortlist.store.outcomes import Outcome
+from shortlist.store.outcomes import UserOutcome
 
 _APPETITE_SHAPE = 0.8
 """Of a gamma distribution with mean 1: half of the users take nothing, and a few take ten items or more."""
@@ -26,7 +26,7 @@ def reports(lifts: Sequence[float], users: int, trials: int, weights: Sequence[i
         appetites = random.gamma(_APPETITE_SHAPE, 1 / _APPETITE_SHAPE, users)
         taken = random.poisson(appetites * (1 + np.array(lifts)[places]))
         counts = zip(places, taken.tolist(), random.binomial(taken, _RECOMMENDED_SHARE).tolist(), strict=True)
-        outcomes = [Outcome(place, 0, 1, goal_events=goal, on_recommended=own) for place, goal, own in counts]
+        outcomes = [UserOutcome(place, 0, 1, goal_events=goal, on_recommended=own) for place, goal, own in counts]
         yield judge(experiment, outcomes, running=False)
 
 

@@ -14,11 +14,11 @@ from benchmarks.workbench import test_users, trained
 from shortlist.bundle.files import Bundle
 from shortlist.live import Replica
 from shortlist.model.index import Index
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import bits_of
 from shortlist.ranking.prior import prior_terms
-from shortlist.recommend.stages import Visitor
-from shortlist.retrieval.shortlist import Selection
+from shortlist.recommend.stages import UserRequest
+from shortlist.retrieval.shortlist import RetrievalOptions
 from shortlist.store import Store
 from shortlist_trainer.training import latest_manifest
 
@@ -26,14 +26,14 @@ _QUERIES = 200
 
 
 @contextmanager
-def _served(name: str, users: int) -> Iterator[tuple[Bundle, Tastes, np.ndarray]]:
+def _served(name: str, users: int) -> Iterator[tuple[Bundle, UserBatch, np.ndarray]]:
     """The bundle, and some users' tastes and feature matrix."""
     settings = trained(name).settings
     with Store.open(settings) as store, Replica(store, settings) as replica, threadpool_limits(1):
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
-        tastes = features.tastes(1, [Visitor(user) for user in test_users(name)[:users]])
-        matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, Selection(20)))
+        tastes = features.tastes(1, [UserRequest(user) for user in test_users(name)[:users]])
+        matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, RetrievalOptions(20)))
         yield Bundle(settings.bundles / "1", latest_manifest(store.models.registry())), tastes, matrix
 
 

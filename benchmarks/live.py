@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.rows import HEADER, Row
 from benchmarks.workbench import facts, new_home, require_data, shortlist, split, task_options, test_users, trained
-from shortlist.data.queries import Answer, ListQuery
+from shortlist.data.queries import ListQuery, Recommendations
 from shortlist.data.records import Event
 from shortlist.live import Replica
 from shortlist.live.in_process import open_recommender
@@ -71,13 +71,13 @@ def _train_on(name: str, events: pd.DataFrame) -> Settings:
     return settings
 
 
-def _lists(settings: Settings, users: Sequence[str]) -> list[Answer]:
+def _lists(settings: Settings, users: Sequence[str]) -> list[Recommendations]:
     with open_recommender(settings) as (_, recommender):
         batches = (users[first : first + 100] for first in range(0, len(users), 100))
         return [answer for batch in batches for answer in recommender.recommend_many(batch, ListQuery())]
 
 
-def _mnap(answers: Sequence[Answer], wanted: Sequence[set[str]]) -> float:
+def _mnap(answers: Sequence[Recommendations], wanted: Sequence[set[str]]) -> float:
     scored = [(answer.item_ids, own) for answer, own in zip(answers, wanted, strict=True) if own]
     hits = np.array([[item in own for item in items[:K]] for items, own in scored])
     return float(normalised_average_precision(hits, np.array([len(own) for _, own in scored])).mean())

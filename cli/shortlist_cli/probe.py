@@ -12,13 +12,13 @@ import grpc
 from shortlist.errors import ShortlistError
 from shortlist.settings import Settings, load_settings
 from shortlist_services.listening import Listener
-from shortlist_services.plan import READINESS, STAGE_ROLES, Role, address_of
+from shortlist_services.plan import READINESS, STAGE_ROLES, ServiceRole, address_of
 from shortlist_services.runtime.upstream import channel_to, is_serving
 
 TIMEOUT_SECONDS = 5.0
 
 
-def is_healthy(role: Role, settings: Settings) -> bool:
+def is_healthy(role: ServiceRole, settings: Settings) -> bool:
     serving = settings.serving
     if role in STAGE_ROLES:
         # A gRPC target may name a scheme and a resolver first, as in dns:///ranking:50054.

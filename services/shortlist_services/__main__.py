@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 
 from shortlist.errors import ShortlistError
 from shortlist_services.launcher.process import start_worker, stop_on
-from shortlist_services.plan import Plan
+from shortlist_services.plan import WorkerPlan
 from shortlist_services.telemetry.logs import log, start_logging
 
 
@@ -17,7 +17,7 @@ def main() -> None:
     # Ctrl-C reaches every process of the group, but the supervisor must choose the order in which they stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     pipe = Connection(int(sys.argv[-1]))
-    plan: Plan = pipe.recv()
+    plan: WorkerPlan = pipe.recv()
     start_logging(plan.service, plan.settings.serving)
     with stop_on(signal.SIGTERM) as stop:
         threading.Thread(target=_follow_parent, args=(pipe, plan, stop), daemon=True).start()
@@ -32,7 +32,7 @@ def main() -> None:
             stop.wait()
 
 
-def _follow_parent(pipe: Connection, plan: Plan, stop: threading.Event) -> None:
+def _follow_parent(pipe: Connection, plan: WorkerPlan, stop: threading.Event) -> None:
     """The supervisor sends nothing more, so the pipe stirs only when it has died."""
     pipe.poll(None)
     stop.set()

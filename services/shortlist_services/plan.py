@@ -6,18 +6,18 @@ from typing import Literal
 from shortlist.settings import Settings
 from shortlist_services.listening import Listener
 
-Role = Literal["all", "gateway", "candidates", "features", "ranking"]
+ServiceRole = Literal["all", "gateway", "candidates", "features", "ranking"]
 """`all` is the gateway with the three stages inside it."""
 
-STAGE_ROLES: tuple[Role, ...] = ("candidates", "features", "ranking")
+STAGE_ROLES: tuple[ServiceRole, ...] = ("candidates", "features", "ranking")
 
 METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """The variable that tells supervised workers where they all keep their metrics."""
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    role: Role
+class WorkerPlan:
+    role: ServiceRole
     settings: Settings
     listener: Listener
     patient: bool = False
@@ -40,7 +40,7 @@ class Plan:
         return f"{scheme}://{self.http.address}" if self.http else None
 
 
-def address_of(role: Role, settings: Settings) -> str:
+def address_of(role: ServiceRole, settings: Settings) -> str:
     """Where the gateway looks for one of the `STAGE_ROLES`."""
     return str(getattr(settings.serving, f"{role}_address"))
 
@@ -49,6 +49,6 @@ READINESS = "shortlist.Readiness"
 """The name under which health says whether to send calls here. With every item hidden, upserts must still come."""
 
 
-def health_name(role: Role) -> str:
+def health_name(role: ServiceRole) -> str:
     """The name under which a gateway's health service reports one of the `STAGE_ROLES`."""
     return f"shortlist.internal.v1.{role.title()}"

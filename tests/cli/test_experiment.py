@@ -5,7 +5,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
-from shortlist.data.queries import Answer
+from shortlist.data.queries import Recommendations
 from shortlist.data.records import Event
 from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
@@ -26,7 +26,7 @@ def visit(settings, users: int) -> None:
         for number in range(users):
             user, list_id = f"visitor-{number}", f"list-{number}"
             assigned = Assignment(running, place_of(running, user), user, wall_clock(), 1)
-            shown.append(assigned.impression(list_id, Answer(["tea", "jam"], [1, 0], 1, True)))
+            shown.append(assigned.impression(list_id, Recommendations(["tea", "jam"], [1, 0], 1, True)))
             bought = ["tea"] * (number % 2) + ["rye"] * assigned.place
             events += [Event(user, item, "purchase", wall_clock(), recommendation_id=list_id) for item in bought]
         store.experiments.record(shown)

@@ -19,11 +19,11 @@ from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.store import Store
 from shortlist.v1 import recommender_pb2 as api
 from shortlist.v1.recommender_pb2_grpc import RecommenderServicer, add_RecommenderServicer_to_server
-from shortlist_cli.load import Method, Plan, check_gateway, parse_mix, run_load
+from shortlist_cli.load import LoadMethod, LoadPlan, check_gateway, parse_mix, run_load
 from shortlist_cli.load.ids import choose_ids
 from shortlist_cli.load.report import summarise
 from shortlist_cli.load.schedule import Schedule
-from shortlist_cli.load.tally import Tally
+from shortlist_cli.load.tally import LoadCounts
 
 USERS = ["007", "ann", "bo"]
 ITEMS = ["heat", "ran"]
@@ -78,12 +78,12 @@ def gateway():
 
 def plan_for(address="127.0.0.1:1", **changes):
     usual = {"user_ids": USERS, "item_ids": ITEMS, "seconds": PATIENCE, "warmup_seconds": 0, "timeout": PATIENCE}
-    return Plan(address, **usual | changes)
+    return LoadPlan(address, **usual | changes)
 
 
 def tally_of(seconds, **counts):
-    tally = Tally(**counts)
-    tally.latencies[Method.RECOMMEND].extend(seconds)
+    tally = LoadCounts(**counts)
+    tally.latencies[LoadMethod.RECOMMEND].extend(seconds)
     return tally
 
 
@@ -195,7 +195,7 @@ def test_a_wrong_mix_is_refused(text):
         ({"poisson": True}, "add --rate"),
         ({"processes": 3, "concurrency": 2}, "raise --concurrency"),
         ({"user_ids": []}, "--users"),
-        ({"item_ids": [], "mix": {Method.RELATED: 1}}, "--items"),
+        ({"item_ids": [], "mix": {LoadMethod.RELATED: 1}}, "--items"),
     ],
 )
 def test_an_impossible_plan_is_refused(changes, cure):

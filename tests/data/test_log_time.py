@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shortlist.data.log_time import Clock
+from shortlist.data.log_time import LogTime
 from shortlist.data.times import DAY, HOUR, MINUTE, wall_clock
 
 HOURLY = np.arange(2_000) * HOUR
@@ -15,7 +15,7 @@ HORIZON = 14 * DAY
 
 def clock_of(*parts, horizon=HORIZON):
     times = np.sort(np.concatenate(parts))
-    return Clock.of(times, times, horizon)
+    return LogTime.of(times, times, horizon)
 
 
 def test_a_long_gap_shrinks_to_about_a_quarter_of_a_horizon():

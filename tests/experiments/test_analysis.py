@@ -11,13 +11,13 @@ from benchmarks.experiments import reports
 from shortlist.experiments import Arm, Experiment
 from shortlist.experiments.analysis import judge
 from shortlist.experiments.assignment import place_of
-from shortlist.store.outcomes import Outcome
+from shortlist.store.outcomes import UserOutcome
 
 TRIAL = Experiment("trial", (Arm("A"), Arm("B")), "all", started_at=0, ends_at=1, keep=1)
 
 
-def users(arm: int, counts: list[int], **facts) -> list[Outcome]:
-    return [Outcome(arm, 0, 1, goal_events=count, on_recommended=count // 2, **facts) for count in counts]
+def users(arm: int, counts: list[int], **facts) -> list[UserOutcome]:
+    return [UserOutcome(arm, 0, 1, goal_events=count, on_recommended=count // 2, **facts) for count in counts]
 
 
 def test_a_planted_lift_of_a_tenth_is_found():

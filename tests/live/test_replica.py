@@ -14,15 +14,15 @@ from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import UnavailableError
 from shortlist.live import Replica
 from shortlist.live.in_process import open_recommender
-from shortlist.recommend.stages import Visitor
-from shortlist.retrieval.shortlist import Selection
+from shortlist.recommend.stages import UserRequest
+from shortlist.retrieval.shortlist import RetrievalOptions
 from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.features.client import RemoteFeatures
-from shortlist_services.runtime.upstream import Peer
+from shortlist_services.runtime.upstream import Upstream
 from shortlist_services.telemetry.calls import Call, current_call
-from shortlist_trainer.dataset.windows import Window, answers_in
+from shortlist_trainer.dataset.windows import Window, ground_truth_in
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.retrieval.fitter import FirstStageFitter
 from tests.support.commands import run
@@ -58,21 +58,23 @@ def test_the_trainers_rows_at_a_cutoff_equal_the_running_feature_services(any_se
     with threadpool_limits(1):
         state = FirstStageFitter(corpus, whole.lightfm.epochs, 0, 1).fit(past)
     users = np.flatnonzero(np.diff(past.log.offsets)).astype(np.int32)[:60]
-    batch = Window.of(past, state, cutoff, answers_in(corpus, cutoff, cutoff + 7 * DAY)).batch(users)
+    batch = Window.of(past, state, cutoff, ground_truth_in(corpus, cutoff, cutoff + 7 * DAY)).batch(users)
 
     train_on(settings, earlier, planted_items())
     with Store.open(settings) as store, Deployment(settings, split=True) as deployment, ExitStack() as stack:
         user_ids = [user_id for block in store.user_ids() for user_id in block][:60]
         features, candidates = (
             client(
-                stack.enter_context(closing(Peer(role, worker.address, deployment.settings.serving, worker.watcher)))
+                stack.enter_context(
+                    closing(Upstream(role, worker.address, deployment.settings.serving, worker.watcher))
+                )
             )
             for client, role in ((RemoteFeatures, "features"), (RemoteCandidates, "candidates"))
             for worker in [deployment.workers[role]]
         )
         stack.callback(current_call.reset, current_call.set(Call.arriving({})))
-        tastes = features.tastes(1, [Visitor(user_id) for user_id in user_ids])
-        shortlist = candidates.shortlist(1, tastes, Selection(20))
+        tastes = features.tastes(1, [UserRequest(user_id) for user_id in user_ids])
+        shortlist = candidates.shortlist(1, tastes, RetrievalOptions(20))
         matrix = features.matrix(1, tastes, shortlist)
 
     assert shortlist.items.tolist() == batch.shortlist.items.tolist()
@@ -97,8 +99,8 @@ def test_statistics_that_follow_live_events_equal_those_of_a_new_training(any_se
             for row, feature in enumerate(retrained.manifest.features)
             if feature.name.startswith("item_") and "[" not in feature.name
         ]
-        tastes = features.tastes(2, [Visitor(USERS[0])])
-        shortlist = candidates.shortlist(2, tastes, Selection(20))
+        tastes = features.tastes(2, [UserRequest(USERS[0])])
+        shortlist = candidates.shortlist(2, tastes, RetrievalOptions(20))
         followed, fresh = (features.matrix(version, tastes, shortlist)[rows] for version in (1, 2))
     np.testing.assert_allclose(followed, fresh, rtol=2e-3, atol=1e-4)
 
@@ -203,8 +205,8 @@ def test_an_item_from_outside_the_shortlist_has_features_within_the_range_of_tra
     with Store.open(planted) as store, Replica(store, planted) as replica:
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
-        tastes, manifest = features.tastes(1, [Visitor(USERS[0])]), replica.view().manifests[1]
-        narrow = Selection(1, (Filter("price", max=1),), extra=tastes.seen.tolist())
+        tastes, manifest = features.tastes(1, [UserRequest(USERS[0])]), replica.view().manifests[1]
+        narrow = RetrievalOptions(1, (Filter("price", max=1),), extra=tastes.seen.tolist())
         matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, narrow))
     assert abs(matrix[[feature.name.endswith("_z") for feature in manifest.features]]).max() <= 20
 

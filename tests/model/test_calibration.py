@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from shortlist.data.event_log import EVENT, Log
+from shortlist.data.event_log import EVENT, EventLog
 from shortlist.data.records import ItemRows
 from shortlist.errors import InvalidInputError
 from shortlist.model.signals.calibration import Calibration
@@ -19,7 +19,7 @@ def unit_of(values, durations, goal=("watch",), **watch):
     events = np.zeros(len(values), EVENT)
     events["item"], events["type"], events["value"] = WATCHED, 1, values
     items = ItemRows(np.arange(len(durations)), *[None] * 6, [{"duration": duration} for duration in durations])
-    log = Log(np.array([0, len(events)]), events, [""])
+    log = EventLog(np.array([0, len(events)]), events, [""])
     calibration = Calibration(log, ["", "watch"], lambda: [items], SignalSettings(watch=watch))
     return calibration.settled(goal).watch.seconds_per_duration_unit
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from shortlist.data.event_log import EVENT
-from shortlist.data.log_time import Clock
+from shortlist.data.log_time import LogTime
 from shortlist.data.profile import NEWEST_EVENTS, Profile, log_of
 from shortlist.data.records import ItemRows
 from shortlist.data.times import DAY, HOUR, MINUTE
-from shortlist.model.columns import Pair, User
+from shortlist.model.columns import PairColumn, UserColumn
 from shortlist.model.content.items import ItemContent
-from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.signals.encoder import EventEncoder
 from shortlist.model.signals.event_weights import watch_grade
 from shortlist.model.signals.meanings import Meanings
-from shortlist.model.spec import Recipe, Task
+from shortlist.model.spec import ModelSpec, Task
 from shortlist.settings.method import LightFMSettings
 from shortlist.settings.signals import SignalSettings
 
@@ -39,11 +39,11 @@ CONTEXTS = sorted(["", *(json.dumps({"mode": mode}) for mode in ("purchase", "re
 
 
 def interpreter_for(goal=("purchase", "rating", "watch"), **fields):
-    recipe = Recipe(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
+    recipe = ModelSpec(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
     content = ItemContent.empty(recipe.items).with_room(len(ITEMS))
     content.write(ItemRows(np.arange(len(ITEMS)), *[None] * 6, ITEMS), recipe.items, recipe.signals.watch)
-    clock = Clock.of(*[np.arange(NOW + 1) * DAY] * 2, recipe.task.horizon)
-    return Interpreter(recipe, Meanings(recipe, TYPES), clock, content, len(ITEMS))
+    clock = LogTime.of(*[np.arange(NOW + 1) * DAY] * 2, recipe.task.horizon)
+    return EventEncoder(recipe, Meanings(recipe, TYPES), clock, content, len(ITEMS))
 
 
 def event(kind, item=0, value=np.nan, day=NOW, mode=None):
@@ -131,13 +131,13 @@ def test_a_requests_session_items_are_views_and_not_had(goal):
         tastes_of(event("view"), goal=goal),
     )
     np.testing.assert_array_equal(session.pairs, stored.pairs)
-    assert (session.pairs[0, Pair.CONSUMED], session.seen.tolist(), session.browsed.tolist()) == (0, [], [0])
+    assert (session.pairs[0, PairColumn.CONSUMED], session.seen.tolist(), session.browsed.tolist()) == (0, [], [0])
 
 
 def test_a_bookmark_is_a_signal_of_its_own():
     tastes = tastes_of(event("bookmark", 0), event("view", 1))
     assert tastes.items.tolist() == [1, 0]
-    assert tastes.pairs[:, [Pair.INTENT, Pair.FADE_1]].tolist() == [[0, pytest.approx(0.2)], [1, 0.5]]
+    assert tastes.pairs[:, [PairColumn.INTENT, PairColumn.FADE_1]].tolist() == [[0, pytest.approx(0.2)], [1, 0.5]]
 
 
 @pytest.mark.parametrize("goal", [("purchase",), "all"])
@@ -227,8 +227,8 @@ def test_with_goal_all_every_event_counts_whatever_its_type_or_value():
 
 def test_events_on_one_pair_in_one_day_count_once_at_the_strongest():
     tastes = tastes_of(event("view"), event("purchase", 0, 1), event("purchase", 0, 2), event("purchase", day=NOW - 10))
-    assert tastes.pairs[0, [Pair.GOALS, Pair.FADE_1]].tolist() == pytest.approx([2, 1.5])
-    assert tastes.users[0, [User.EVENTS, User.VISITS, User.REPEAT_SHARE]].tolist() == [4, 2, 0.5]
+    assert tastes.pairs[0, [PairColumn.GOALS, PairColumn.FADE_1]].tolist() == pytest.approx([2, 1.5])
+    assert tastes.users[0, [UserColumn.EVENTS, UserColumn.VISITS, UserColumn.REPEAT_SHARE]].tolist() == [4, 2, 0.5]
 
 
 @pytest.mark.parametrize(
@@ -242,10 +242,10 @@ def test_events_on_one_pair_in_one_day_count_once_at_the_strongest():
 )
 def test_recency_weights(settings, weight):
     tastes = tastes_of(event("purchase", day=60), lightfm=LightFMSettings(**settings))
-    assert tastes.pairs[0, Pair.AFFINITY] == pytest.approx(weight, rel=1e-5)
+    assert tastes.pairs[0, PairColumn.AFFINITY] == pytest.approx(weight, rel=1e-5)
 
 
 def test_a_users_row_has_the_share_of_each_context():
     events = (event("watch", item, mode=mode) for item, mode in enumerate(["rental", "rental", "rental", "purchase"]))
     tastes = tastes_of(*events, contexts=[("mode", "purchase"), ("mode", "rental")])
-    assert tastes.users[0, len(User) :].tolist() == [0.25, 0.75]
+    assert tastes.users[0, len(UserColumn) :].tolist() == [0.25, 0.75]

@@ -10,7 +10,7 @@ from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import EMPTY, pick_best
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.retriever import shortlist_for
-from shortlist.retrieval.shortlist import Selection
+from shortlist.retrieval.shortlist import RetrievalOptions
 from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import load_settings
 from shortlist_trainer.fitting import fit
@@ -72,7 +72,7 @@ def test_a_personal_source_finds_the_users_own_group(fitted, source):
 @pytest.mark.parametrize("repeats", list(Repeats))
 def test_a_shortlist_is_full_distinct_and_eligible(fitted, share, repeats):
     allowed, tastes = some_items(fitted, share), tastes_of(fitted, users_of(fitted, 20))
-    shortlist = shortlist_for(fitted.state, tastes, Selection(5, repeats=repeats), bits_of(allowed))
+    shortlist = shortlist_for(fitted.state, tastes, RetrievalOptions(5, repeats=repeats), bits_of(allowed))
     for user in range(20):
         seen, eligible = {*tastes.seen[slice(*tastes.seen_offsets[user : user + 2])]}, {*np.flatnonzero(allowed)}
         eligible = {Repeats.ALLOW: eligible, Repeats.ONLY: eligible & seen}.get(repeats, eligible - seen)

@@ -15,8 +15,8 @@ from shortlist.client import Client, User
 from shortlist.errors import UnavailableError
 from shortlist.rpc import channels
 from shortlist.settings.serving import ServingSettings
-from shortlist_services.runtime.upstream import Peer
-from shortlist_services.telemetry.telemetry import Watcher
+from shortlist_services.runtime.upstream import Upstream
+from shortlist_services.telemetry.telemetry import Telemetry
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually
 
 A_RECORD, NO_SUCH_NAME = 1, 3
@@ -89,7 +89,7 @@ def test_the_first_call_after_a_name_is_put_right_finds_the_server(resolver, por
 
 def test_a_gateway_finds_a_service_whose_name_was_unknown_at_its_next_probe(resolver, port):
     settings = ServingSettings(stage_timeout_seconds=PATIENCE_SECONDS)
-    peer = Peer("ranking", f"{resolver.name}:{port}", settings, Watcher("gateway", settings))
+    peer = Upstream("ranking", f"{resolver.name}:{port}", settings, Telemetry("gateway", settings))
     peer._prober.close()
     peer._probe()
     assert not peer.healthy

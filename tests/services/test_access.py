@@ -19,7 +19,7 @@ from shortlist_cli.commands.serve import check_can_listen
 from shortlist_services.launcher.launch import plan_for
 from shortlist_services.launcher.worker import Worker
 from shortlist_services.listening import Listener
-from shortlist_services.plan import STAGE_ROLES, Plan
+from shortlist_services.plan import STAGE_ROLES, WorkerPlan
 from shortlist_services.runtime import access
 from shortlist_services.runtime.secret import SECRET_FILE, shared_secret
 from shortlist_services.runtime.upstream import is_serving
@@ -141,7 +141,7 @@ def test_every_listener_is_on_loopback_by_default(settings):
 
 def test_an_exposed_gateway_needs_a_key_or_leave_to_be_insecure(settings, keys):
     def start(settings):
-        Worker(Plan("all", settings, Exposed("127.0.0.1", 0))).close()
+        Worker(WorkerPlan("all", settings, Exposed("127.0.0.1", 0))).close()
 
     with pytest.raises(InvalidInputError, match=r"shortlist keys create.*--insecure"):
         start(settings)
@@ -159,7 +159,7 @@ def test_the_want_of_a_key_is_found_before_anything_is_trained(settings, monkeyp
 @pytest.mark.parametrize("role", STAGE_ROLES)
 def test_an_exposed_internal_service_needs_the_secret_even_if_insecure(settings, role):
     with pytest.raises(InvalidInputError, match="SHORTLIST_SERVING__SECRET"):
-        Worker(Plan(role, settings.changed("serving", insecure=True), Exposed("127.0.0.1", 0)))
+        Worker(WorkerPlan(role, settings.changed("serving", insecure=True), Exposed("127.0.0.1", 0)))
 
 
 def test_on_loopback_too_the_feature_service_answers_only_those_who_can_read_the_secret(settings):
@@ -189,7 +189,7 @@ def test_a_home_that_cannot_hold_the_secret_is_one_sentence(settings):
 @pytest.mark.parametrize("target", ["ranking", "dns:ranking", "dns:///ranking", "dns://127.0.0.1:53/ranking"])
 def test_the_probe_expects_the_services_name_in_the_certificate_and_calls_its_host(settings, tmp_path, target):
     settings = settings.changed("serving", host="127.0.0.2", internal_tls=self_signed(tmp_path, "ranking"))
-    with Worker(Plan("ranking", settings, Listener("127.0.0.2", 0))) as worker:
+    with Worker(WorkerPlan("ranking", settings, Listener("127.0.0.2", 0))) as worker:
         address = f"{target}:{worker.address.rpartition(':')[2]}"
         assert probe.is_healthy("ranking", settings.changed("serving", ranking_address=address))
 

@@ -11,9 +11,9 @@ from shortlist.errors import UnavailableError
 from shortlist.internal.v1 import batches_pb2, features_pb2
 from shortlist.live import Replica
 from shortlist.model import columns
-from shortlist.model.user_batch import Tastes
-from shortlist.recommend.stages import Visitor
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.model.user_batch import UserBatch
+from shortlist.recommend.stages import UserRequest
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.statuses import LayoutMismatchError
 from shortlist.store import Store
 from shortlist_services.candidates import service as candidates_service
@@ -42,13 +42,13 @@ def batches(services):
     with Store.open(services.settings) as store, Replica(store, services.settings) as replica:
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
-        tastes = features.tastes(VERSION, [Visitor(FAN, excluded=[1]), Visitor("toys-fan-1")])
-        return {Tastes: tastes, Shortlist: candidates.shortlist(VERSION, tastes, Selection(5, explain=True))}
+        tastes = features.tastes(VERSION, [UserRequest(FAN, excluded=[1]), UserRequest("toys-fan-1")])
+        return {UserBatch: tastes, Shortlist: candidates.shortlist(VERSION, tastes, RetrievalOptions(5, explain=True))}
 
 
 @pytest.mark.parametrize(
     ("kind", "message"),
-    [(Selection, batches_pb2.Selection), (Filter, batches_pb2.Filter), (Visitor, features_pb2.Visitor)],
+    [(RetrievalOptions, batches_pb2.Selection), (Filter, batches_pb2.Filter), (UserRequest, features_pb2.Visitor)],
 )
 def test_every_field_of_a_stages_argument_is_in_the_protos(kind, message):
     assert {field.name for field in fields(kind)} == set(message.DESCRIPTOR.fields_by_name)
@@ -56,11 +56,11 @@ def test_every_field_of_a_stages_argument_is_in_the_protos(kind, message):
 
 def test_a_selection_keeps_bounds_of_zero_apart_from_missing_ones():
     rules = (Filter("price", min=0.0), Filter("day", before=0), Filter("tags", ("a",), ("b", "c")))
-    selection = Selection(7, rules, Repeats.ONLY, [3, 1], True, (rules[:1], (), rules))
+    selection = RetrievalOptions(7, rules, Repeats.ONLY, [3, 1], True, (rules[:1], (), rules))
     assert unpack_selection(pack_selection(selection)) == selection
 
 
-@pytest.mark.parametrize("kind", [Tastes, Shortlist])
+@pytest.mark.parametrize("kind", [UserBatch, Shortlist])
 def test_arrays_keep_their_type_and_shape_also_when_empty_or_strided(batches, kind):
     sent = kind(*(np.asfortranarray(getattr(batches[kind], field.name)) for field in fields(kind)))
     received = unpack_batch(kind, pack_batch(sent))
@@ -69,7 +69,7 @@ def test_arrays_keep_their_type_and_shape_also_when_empty_or_strided(batches, ki
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"), [(kind, field.name) for kind in (Tastes, Shortlist) for field in fields(kind)], ids=str
+    ("kind", "name"), [(kind, field.name) for kind in (UserBatch, Shortlist) for field in fields(kind)], ids=str
 )
 def test_every_array_of_a_batch_has_its_type_and_length_checked(batches, kind, name):
     """A new field fails here until `check_batch` knows its shape."""
@@ -82,7 +82,7 @@ def test_every_array_of_a_batch_has_its_type_and_length_checked(batches, kind, n
 
 
 def test_offsets_keys_and_columns_that_would_lead_a_kernel_astray_are_refused(batches):
-    tastes = batches[Tastes]
+    tastes = batches[UserBatch]
     rows = len(tastes.items)
     for change in (
         {"offsets": np.array([0, rows + 1, rows])},
@@ -92,18 +92,18 @@ def test_offsets_keys_and_columns_that_would_lead_a_kernel_astray_are_refused(ba
         {"pairs": tastes.pairs[:, 1:]},
     ):
         with pytest.raises(LayoutMismatchError):
-            unpack_batch(Tastes, pack_batch(replace(tastes, **change)))
-    for kind, users in ((Shortlist, None), (Tastes, 3)):
+            unpack_batch(UserBatch, pack_batch(replace(tastes, **change)))
+    for kind, users in ((Shortlist, None), (UserBatch, 3)):
         with pytest.raises(LayoutMismatchError):
             unpack_batch(kind, pack_batch(tastes), users)
 
 
 def test_a_stage_refuses_batches_that_do_not_fit_its_model(services, batches):
-    stages, tastes, shortlist = services.gateway._stages, batches[Tastes], batches[Shortlist]
+    stages, tastes, shortlist = services.gateway._stages, batches[UserBatch], batches[Shortlist]
     token = current_call.set(Call.arriving({}))
     for change in ({"users": np.tile(tastes.users, 2)}, {"traits": np.full((2, 1), 10**6, np.int32)}):
         with pytest.raises(UnavailableError, match="one release"):
-            stages.candidates.shortlist(VERSION, replace(tastes, **change), Selection(5))
+            stages.candidates.shortlist(VERSION, replace(tastes, **change), RetrievalOptions(5))
         with pytest.raises(UnavailableError, match="one release"):
             stages.features.matrix(VERSION, replace(tastes, **change), shortlist)
     with pytest.raises(UnavailableError, match="one release"):

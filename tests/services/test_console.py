@@ -15,7 +15,7 @@ from shortlist.store.demo_mark import SIMULATED, mark_as_demo
 from shortlist.store.keys import Scope
 from shortlist_services.console import sessions
 from shortlist_services.console.routes import ACTIONS, PAGES
-from shortlist_services.console.traffic import Calls
+from shortlist_services.console.traffic import CallCounts
 from tests.support.bundles import republish
 from tests.support.http import session
 from tests.support.servers import Deployment, ServeCommand, eventually
@@ -212,7 +212,7 @@ def test_workers_share_the_port_and_each_shows_the_traffic_of_all(settings):
 
 
 def test_percentiles_are_of_the_calls_between_two_readings():
-    earlier = Calls(within=Counter({0.001: 5, 0.002: 5, 0.004: 5, math.inf: 5}))
-    calls = Calls(within=Counter({0.001: 5, 0.002: 7, 0.004: 13, math.inf: 15})).since(earlier)
+    earlier = CallCounts(within=Counter({0.001: 5, 0.002: 5, 0.004: 5, math.inf: 5}))
+    calls = CallCounts(within=Counter({0.001: 5, 0.002: 7, 0.004: 13, math.inf: 15})).since(earlier)
     assert [calls.milliseconds(quantile) for quantile in (0.1, 0.5, 0.99)] == pytest.approx([1.5, 3, 4])
     assert earlier.since(earlier).milliseconds(0.5) is None

@@ -25,10 +25,10 @@ from shortlist_services.runtime import server
 from shortlist_services.runtime.access import SecretGuard
 from shortlist_services.runtime.batches import pack_array
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.server import INTERNAL_OPTIONS, Server
-from shortlist_services.runtime.upstream import Peer, is_serving
+from shortlist_services.runtime.server import INTERNAL_OPTIONS, GrpcServer
+from shortlist_services.runtime.upstream import Upstream, is_serving
 from shortlist_services.telemetry.calls import Call, current_call
-from shortlist_services.telemetry.telemetry import Watcher
+from shortlist_services.telemetry.telemetry import Telemetry
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -58,9 +58,9 @@ class Bench:
         self._stack = stack
         self.stage = Sums()
         self.settings = settings = ServingSettings(secret=SECRET, **serving)
-        guard, self._watcher = SecretGuard(SECRET), Watcher("ranking", settings)
+        guard, self._watcher = SecretGuard(SECRET), Telemetry("ranking", settings)
         endpoint = Endpoint(ranking_service(self.stage, lambda _: len(MATRIX)), guard, self._watcher, settings)
-        self.server = Server(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
+        self.server = GrpcServer(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
         stack.callback(endpoint.close)
         stack.callback(self.server.drain, 0)
         stack.callback(self.stage.go_on.set)
@@ -79,7 +79,7 @@ class Bench:
 
     def remote(self, **serving):
         settings = ServingSettings(**{"stage_timeout_seconds": PATIENCE_SECONDS, "secret": SECRET, **serving})
-        self.peer = Peer("ranking", f"127.0.0.1:{self.server.port}", settings, self._watcher)
+        self.peer = Upstream("ranking", f"127.0.0.1:{self.server.port}", settings, self._watcher)
         self._stack.callback(self.peer.close)
         return RemoteRanking(self.peer)
 

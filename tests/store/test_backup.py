@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import insert, select
 
 from shortlist.backup import back_up, restore, restoring
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import Event, ItemChange, UserChange
 from shortlist.data.times import HOUR, wall_clock
 from shortlist.errors import InvalidInputError
@@ -28,7 +28,7 @@ def fill(store: Store) -> None:
 
 def train(store: Store, weights: str) -> None:
     version, manifest = store.models.reserve(), json.dumps({"store_uuid": store.head().store_uuid})
-    Shelf(store.settings).claim_in_home(store.head().store_uuid, range(1, version + 1))
+    BundleRepository(store.settings).claim_in_home(store.head().store_uuid, range(1, version + 1))
     bundle = store.settings.bundles / str(version)
     bundle.mkdir(parents=True)
     (bundle / "manifest.json").write_text(manifest)

@@ -14,7 +14,7 @@ from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.experiments.reports import outcomes_of
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist.store.outcomes import Outcome
+from shortlist.store.outcomes import UserOutcome
 from tests.store.contents import user_ids
 
 START = wall_clock() - DAY
@@ -32,7 +32,7 @@ def lists_of(store: Store, user_id: str) -> list[str]:
     return sorted(one.recommendation_id for one in store.experiments.impressions_of(user_id))
 
 
-def outcomes(store: Store) -> list[Outcome]:
+def outcomes(store: Store) -> list[UserOutcome]:
     return outcomes_of(store, store.experiments.all()[-1])
 
 
@@ -73,8 +73,8 @@ def test_goal_events_count_from_the_first_list_to_the_end_and_convert_only_on_li
     store.experiments.stop()
 
     assert outcomes(store) == [
-        Outcome(0, first, lists=2, fell_back=1, goal_events=4, on_recommended=2),
-        Outcome(1, later, lists=1, degraded=1),
+        UserOutcome(0, first, lists=2, fell_back=1, goal_events=4, on_recommended=2),
+        UserOutcome(1, later, lists=1, degraded=1),
     ]
 
 
@@ -85,7 +85,7 @@ def test_merged_ids_are_one_user_in_the_arm_of_their_first_list(store):
 
     store.merge_users("cookie", "ann")
 
-    assert outcomes(store) == [Outcome(1, START + HOUR, lists=2, crossed=True, goal_events=1, on_recommended=1)]
+    assert outcomes(store) == [UserOutcome(1, START + HOUR, lists=2, crossed=True, goal_events=1, on_recommended=1)]
     assert lists_of(store, "cookie") == lists_of(store, "ann") == ["a", "b"]
 
 

@@ -12,7 +12,7 @@ import psycopg
 from pydantic import SecretStr
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.settings import Settings
 from shortlist.store import Store
 from tests.support.postgres import PostgresCluster
@@ -23,7 +23,7 @@ _FILE = "ranker.txt"
 def publish(settings: Settings, text: str) -> None:
     """By a trainer's steps, add a bundle of one file with this text, and prune all but it and the one before."""
     with Store.open(settings) as store:
-        shelf, store_uuid, version = Shelf(settings), store.head().store_uuid, store.models.reserve()
+        shelf, store_uuid, version = BundleRepository(settings), store.head().store_uuid, store.models.reserve()
 
         def sweep() -> None:
             shelf.sweep(store_uuid, {model.version for model in store.models.registry().models}, version)
@@ -54,7 +54,7 @@ def contents_of(settings: Settings, other_home: Path | None = None) -> dict[int,
     """The text of each registered version, as a service in this home or another finds it."""
     with Store.open(settings) as store:
         models = store.models.registry().models
-    shelf, contents = Shelf(settings.model_copy(update={"home": other_home or settings.home})), {}
+    shelf, contents = BundleRepository(settings.model_copy(update={"home": other_home or settings.home})), {}
     for model in models:
         bundle = shelf.bundle(model.version, Manifest.model_construct(**json.loads(model.manifest)))
         bundle.check()

@@ -18,7 +18,7 @@ from shortlist.settings import Settings
 from shortlist.settings.serving import TlsSettings
 from shortlist_services.launcher.worker import Worker
 from shortlist_services.listening import Listener
-from shortlist_services.plan import STAGE_ROLES, Plan, Role
+from shortlist_services.plan import STAGE_ROLES, ServiceRole, WorkerPlan
 from tests.support.http import HttpClient
 
 PATIENCE_SECONDS = 90
@@ -48,8 +48,8 @@ class Deployment:
         serving |= {"http_port": 0} if http else {}
         # On a busy machine a stage may be slow without being hung.
         self.settings = settings.changed("serving", **{"stage_timeout_seconds": 30.0, **serving})
-        self.workers: dict[Role, Worker] = {}
-        self._ports: dict[Role, int] = {}
+        self.workers: dict[ServiceRole, Worker] = {}
+        self._ports: dict[ServiceRole, int] = {}
         for role in STAGE_ROLES if split else ():
             self.settings = self.settings.changed("serving", **{f"{role}_address": self.start(role).address})
         self.gateway = self.start("gateway" if split else "all")
@@ -62,15 +62,15 @@ class Deployment:
             return HttpClient(self.url, api_key=api_key, timeout=PATIENCE_SECONDS)
         return Client(self.address, api_key=api_key, timeout=PATIENCE_SECONDS)
 
-    def start(self, role: Role) -> Worker:
+    def start(self, role: ServiceRole) -> Worker:
         """A service that was stopped comes back on its old port."""
         listener, port = Listener("127.0.0.1", self._ports.get(role, 0)), self.settings.serving.http_port
         http = None if port is None or role in STAGE_ROLES else Listener("127.0.0.1", port)
-        worker = self.workers[role] = Worker(Plan(role, self.settings, listener, http=http))
+        worker = self.workers[role] = Worker(WorkerPlan(role, self.settings, listener, http=http))
         self._ports[role] = int(worker.address.rpartition(":")[2])
         return worker
 
-    def stop(self, role: Role) -> None:
+    def stop(self, role: ServiceRole) -> None:
         self.workers.pop(role).close()
 
     def __enter__(self) -> Self:

@@ -8,7 +8,7 @@ from shortlist.data.times import DAY
 from shortlist.store import Store
 from shortlist_trainer.measurement import BASELINES, Measurement
 from shortlist_trainer.ordering import choose_ordering
-from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.ranker.examples import RankerExamples
 from shortlist_trainer.ranker.prior import FEATURES, fit_prior
 from tests.support.logs import START
 from tests.support.models import lists_for, snapshot_of, train_on
@@ -40,7 +40,7 @@ def test_new_items_lose_their_handicap_where_the_windows_show_that_they_sell_and
     features[:1_000, names.index("item_unsold_new")] = 1
     hits = random.random(5_000) < 0.1
 
-    prior = fit_prior([Rows(features, hits, np.array([5_000]), names)], hits, np.ones(5_000))
+    prior = fit_prior([RankerExamples(features, hits, np.array([5_000]), names)], hits, np.ones(5_000))
 
     slopes = dict(zip(names, prior.weights, strict=True))
     assert slopes["item_unsold_new"] == pytest.approx(0, abs=0.3)

@@ -12,8 +12,8 @@ from shortlist.data.times import DAY
 from shortlist.live import Replica
 from shortlist.live.in_process import open_recommender
 from shortlist.numeric.arrays import bits_of, owners_of
-from shortlist.recommend.stages import Visitor
-from shortlist.retrieval.shortlist import Selection
+from shortlist.recommend.stages import UserRequest
+from shortlist.retrieval.shortlist import RetrievalOptions
 from shortlist.retrieval.sources import LIGHTFM, SOURCES
 from shortlist.settings import load_settings
 from shortlist.store import Store
@@ -153,8 +153,8 @@ def test_with_an_inverted_file_the_shortlist_holds_nearly_all_of_the_exact_one(s
             with Replica(store, settings) as replica:
                 features, candidates = replica.features(), replica.candidates()
                 replica.sync()
-                tastes = features.tastes(trained.version, [Visitor(user) for user in next(store.user_ids())[:200]])
-                found = candidates.shortlist(trained.version, tastes, Selection(20))
+                tastes = features.tastes(trained.version, [UserRequest(user) for user in next(store.user_ids())[:200]])
+                found = candidates.shortlist(trained.version, tastes, RetrievalOptions(20))
             codes = pair_codes(owners_of(found.offsets), found.items)
             shortlists.append((codes, codes[found.origins & 1 << SOURCES.index(LIGHTFM) > 0]))
     for exact, approximate in zip(*shortlists, strict=True):

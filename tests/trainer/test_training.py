@@ -10,7 +10,7 @@ from shortlist.data.times import DAY, HOUR
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.settings import load_settings
 from shortlist.store import Store
-from shortlist_trainer.dataset.windows import Window, answers_in
+from shortlist_trainer.dataset.windows import Window, ground_truth_in
 from shortlist_trainer.fitting import prepare
 from shortlist_trainer.retrieval.fitter import FirstStageFitter
 from tests.support.logs import START, group_of, planted_events, planted_items, quick
@@ -48,7 +48,7 @@ def test_changing_events_after_a_cutoff_changes_none_of_that_windows_candidates_
         fitter = FirstStageFitter(corpus, epochs=6, seed=0, threads=1)
         fitter.fit(corpus.until(cutoff - 7 * DAY))
         past = corpus.until(cutoff)
-        window = Window.of(past, fitter.fit(past), cutoff, answers_in(corpus, cutoff, cutoff + 7 * DAY))
+        window = Window.of(past, fitter.fit(past), cutoff, ground_truth_in(corpus, cutoff, cutoff + 7 * DAY))
         batches.append(window.batch(np.flatnonzero(np.diff(past.log.offsets)).astype(np.int32)))
     same, changed = batches
     assert same.hits.tolist() != changed.hits.tolist()

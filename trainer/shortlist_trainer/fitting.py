@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
-from shortlist.bundle.files import Contents
+from shortlist.bundle.files import ModelArtifacts
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
@@ -14,13 +14,13 @@ from shortlist.model.state import ModelState
 from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.retrieval.retriever import score_names
 from shortlist.settings import METHOD, Settings
-from shortlist_trainer.dataset.dataset import Corpus, moments_of
+from shortlist_trainer.dataset.dataset import Dataset, moments_of
 from shortlist_trainer.dataset.leakage import leak_notes, leaking_attributes
-from shortlist_trainer.dataset.task import Choice, choose_task
+from shortlist_trainer.dataset.task import TaskChoice, choose_task
 from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.ordering import choose_ordering, quality_of
 from shortlist_trainer.ranker.boosting import LEAST_QUERIES, Boosted, no_ranker
-from shortlist_trainer.rolling import HeldOut, Progress, Rolling, silently, threads_of
+from shortlist_trainer.rolling import HeldOut, Progress, RollingWindows, silently, threads_of
 
 _INCIDENTAL = {"threads", "keep_versions"}
 """The settings under `[training]` that have no bearing on what a model learns."""
@@ -29,8 +29,8 @@ _INCIDENTAL = {"threads", "keep_versions"}
 @dataclass(frozen=True, slots=True)
 class Fitted:
     manifest: Manifest
-    contents: Contents
-    corpus: Corpus
+    contents: ModelArtifacts
+    corpus: Dataset
     state: ModelState
     held_out: HeldOut | None
     left_out: Sequence[str]
@@ -46,7 +46,7 @@ def has_method(manifest: Manifest, settings: Settings) -> bool:
     return then == now
 
 
-def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = None) -> tuple[Corpus, Choice]:
+def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = None) -> tuple[Dataset, TaskChoice]:
     """Refuses a log with nothing to learn from. `latest` is the last model, whose choice of a task may still hold.
 
     The corpus's snapshot lacks the kinds of the attributes that were made from later events. So no model reads them
@@ -56,7 +56,7 @@ def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = No
         raise NotReadyError("The store has no events: run `shortlist import --events FILE` first.")
     moments = moments_of(snapshot.log)
     choice = choose_task(snapshot, moments, settings, latest)
-    corpus = Corpus.of(snapshot, moments, choice.task, settings)
+    corpus = Dataset.of(snapshot, moments, choice.task, settings)
     if not corpus.whole.signals["weight"].any():
         raise NotReadyError(
             f"No event counts as a positive for the goal ({choice.task.goal_text}), by its type and value: "
@@ -66,11 +66,11 @@ def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = No
     while leaking := leaking_attributes(corpus, settings.training.windows):
         kinds = {name: kind for name, kind in snapshot.schema.item_kinds.items() if name not in leaking}
         snapshot = replace(snapshot, schema=replace(snapshot.schema, item_kinds=kinds))
-        corpus = Corpus.of(snapshot, moments, choice.task, settings)
+        corpus = Dataset.of(snapshot, moments, choice.task, settings)
     return corpus, choice
 
 
-def left_out_of(corpus: Corpus, snapshot: Snapshot) -> list[str]:
+def left_out_of(corpus: Dataset, snapshot: Snapshot) -> list[str]:
     """Return the snapshot's item attributes that `prepare` left out of the corpus."""
     return sorted(snapshot.schema.item_kinds.keys() - corpus.snapshot.schema.item_kinds.keys())
 
@@ -85,7 +85,7 @@ def fit(
     progress("Preparing the log")
     corpus, choice = prepare(snapshot, settings, latest)
     with threadpool_limits(threads_of(settings)):
-        rolling = Rolling(corpus, settings, progress)
+        rolling = RollingWindows(corpus, settings, progress)
         measured, boosted = rolling.learn(cluster=cluster), rolling.finish()
         progress("Fitting the first stage on the whole log")
         state = rolling.first_stage.fit(corpus.whole, final=True)
@@ -114,7 +114,7 @@ def fit(
         quality=quality_of(measured, ordering),
         notes=notes,
     )
-    contents = Contents(corpus.recipe, state.interpreter.clock, state.content, state.first_stage, boosted.ranker)
+    contents = ModelArtifacts(corpus.recipe, state.interpreter.clock, state.content, state.first_stage, boosted.ranker)
     return Fitted(manifest, contents, corpus, state, rolling.held_out, left_out)
 
 

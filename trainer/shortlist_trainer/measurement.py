@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.bundle.manifest import RANKER
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.numeric.arrays import Array, Flags, Floats, Keys
 from shortlist.numeric.kernels import EMPTY
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.retriever import BLEND, score_names
-from shortlist_trainer.dataset.windows import Batch
+from shortlist_trainer.dataset.windows import LabelledBatch
 from shortlist_trainer.metrics import normalised_average_precision
 
 BASELINES = ("popular", "trending", "own_history", "neighbours", "lightfm", BLEND)
@@ -30,7 +30,7 @@ class Measurement:
     hits: Mapping[str, Flags]
 
     @classmethod
-    def of(cls, batch: Batch, recipe: Recipe, forest: Forest | None, count: int) -> "Measurement":
+    def of(cls, batch: LabelledBatch, recipe: ModelSpec, forest: Forest | None, count: int) -> "Measurement":
         names = score_names(recipe)
         scores = {name: batch.shortlist.scores[names.index(name)] for name in BASELINES}
         scores = {RANKER: forest.scores(batch.matrix)} | scores if forest else scores
@@ -61,7 +61,7 @@ class Measurement:
         return normalised_average_precision(self.hits[ordering], self.relevant)
 
 
-def _top_rows(batch: Batch, scores: Floats, count: int) -> Array:
+def _top_rows(batch: LabelledBatch, scores: Floats, count: int) -> Array:
     """For each user, the rows of their best candidates, padded with -1. Ties keep the first-stage order."""
     starts, lengths = batch.shortlist.offsets[:-1, None], np.diff(batch.shortlist.offsets)[:, None]
     filled = np.arange(max(lengths.max(), count)) < lengths

@@ -8,15 +8,15 @@ from shortlist.ranking.forest import Forest
 from shortlist.settings import Settings
 from shortlist.settings.method import LightFMSettings
 from shortlist.system.machine import usable_cores
-from shortlist_trainer.dataset.dataset import Corpus
-from shortlist_trainer.dataset.windows import Batch, cutoffs_of
+from shortlist_trainer.dataset.dataset import Dataset
+from shortlist_trainer.dataset.windows import LabelledBatch, cutoffs_of
 from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.metrics import K
 from shortlist_trainer.ranker.boosting import Boosted, boost
-from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.ranker.examples import RankerExamples
 from shortlist_trainer.retrieval.epochs import recall_by_epochs
 from shortlist_trainer.retrieval.fitter import FirstStageFitter
-from shortlist_trainer.window_tasks import Course, Lesson
+from shortlist_trainer.window_tasks import WindowContext, WindowTask
 
 Progress = Callable[[str], None]
 """Is told of each step as it starts."""
@@ -40,15 +40,15 @@ class HeldOut:
     forest: Forest | None
 
 
-class Rolling:
-    def __init__(self, corpus: Corpus, settings: Settings, progress: Progress = silently) -> None:
+class RollingWindows:
+    def __init__(self, corpus: Dataset, settings: Settings, progress: Progress = silently) -> None:
         self.notes: list[str] = []
         self.held_out: HeldOut | None = None
         self._corpus, self._settings, self._progress = corpus, settings, progress
         self._seed, self._threads = settings.training.seed, threads_of(settings)
         self._cutoffs = cutoffs_of(corpus, settings.training.windows)
-        self._course = Course(corpus, settings, self._threads)
-        self._rows: list[Rows] = []
+        self._course = WindowContext(corpus, settings, self._threads)
+        self._rows: list[RankerExamples] = []
         self.first_stage = FirstStageFitter(corpus, self._epochs(), self._seed, self._threads)
 
     def learn(self, measured_windows: int = 1, cluster: Cluster = HERE) -> Measurement | None:
@@ -66,13 +66,13 @@ class Rolling:
         rows, self._rows = self._rows, []
         return boost(rows, self._settings.ranker, self._seed, self._threads)
 
-    def _lesson(self, number: int) -> Lesson:
+    def _lesson(self, number: int) -> WindowTask:
         self._progress(f"Window {number + 1} of {len(self._cutoffs)}")
         cutoff, end = self._cutoffs[number]
         past, pairs = self._course.until(cutoff)
-        return Lesson(cutoff, end, self.first_stage.embed(pairs), [(past, pairs)])
+        return WindowTask(cutoff, end, self.first_stage.embed(pairs), [(past, pairs)])
 
-    def _measure(self, lesson: Lesson) -> list[Measurement]:
+    def _measure(self, lesson: WindowTask) -> list[Measurement]:
         """Always in this process: it waits for all the windows before it, so nothing could run beside it."""
         window, users = self._course.window(lesson)
         ranker, forest = self._settings.ranker, None
@@ -82,7 +82,7 @@ class Rolling:
             forest = trial.ranker.forest if trial else None
         self.held_out = HeldOut(lesson.cutoff, lesson.end, self.first_stage.fork(), forest)
 
-        def use(batch: Batch) -> tuple[Rows, Measurement]:
+        def use(batch: LabelledBatch) -> tuple[RankerExamples, Measurement]:
             return self._course.rows_of(batch), Measurement.of(batch, self._corpus.recipe, forest, K)
 
         results = list(window.each_batch(users, use, self._threads))

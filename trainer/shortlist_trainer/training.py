@@ -4,9 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.bundle.files import UNFINISHED, Bundle, Contents, write_bundle
+from shortlist.bundle.files import UNFINISHED, Bundle, ModelArtifacts, write_bundle
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import Registry
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist.parallel.cluster import HERE, Cluster
@@ -31,7 +31,7 @@ def train(
 ) -> Trained:
     """`force` overrules the promotion gate, but not a version that was chosen by hand."""
     with store.models.training_lock():
-        Shelf(settings).check_bucket(store.head().store_uuid)
+        BundleRepository(settings).check_bucket(store.head().store_uuid)
         progress("Reading the store")
         snapshot, registry = store.snapshot(), store.models.registry()
         fitted = fit(snapshot, settings, latest_manifest(registry), progress, cluster)
@@ -44,9 +44,9 @@ def train(
         progress("Writing the bundle")
         version = store.models.reserve()
         _sweep(store, settings, version)
-        folder = Shelf(settings).bundle(version, fitted.manifest).folder
+        folder = BundleRepository(settings).bundle(version, fitted.manifest).folder
         manifest = _write_whole(folder, fitted.contents, fitted.manifest.model_copy(update={"held_back": objection}))
-        _upload(Shelf(settings).bundle(version, manifest))
+        _upload(BundleRepository(settings).bundle(version, manifest))
         statistics = fitted.state.statistics.table
         active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
         store.models.prune(settings.training.keep_versions)
@@ -76,7 +76,7 @@ def _sound_active(store: Store, settings: Settings) -> Bundle | None:
     registry = store.models.registry()
     for model in registry.models:
         if model.version == registry.active:
-            bundle = Shelf(settings).bundle(model.version, Manifest.parse(model.manifest))
+            bundle = BundleRepository(settings).bundle(model.version, Manifest.parse(model.manifest))
             try:
                 bundle.check()
             except BucketError:
@@ -87,7 +87,7 @@ def _sound_active(store: Store, settings: Settings) -> Bundle | None:
     return None
 
 
-def _write_whole(folder: Path, contents: Contents, manifest: Manifest) -> Manifest:
+def _write_whole(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> Manifest:
     """It is read back, because faiss and numpy can miss a write that fails as they close the file."""
     try:
         bundle = Bundle(folder, write_bundle(folder, contents, manifest))
@@ -119,4 +119,4 @@ def _sweep(store: Store, settings: Settings, reserved: int) -> None:
     and the registry takes no earlier one once this one has been reserved.
     """
     store_uuid, kept = store.head().store_uuid, {model.version for model in store.models.registry().models}
-    Shelf(settings).sweep(store_uuid, kept, reserved)
+    BundleRepository(settings).sweep(store_uuid, kept, reserved)

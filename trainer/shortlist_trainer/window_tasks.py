@@ -14,62 +14,62 @@ from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Keys
 from shortlist.parallel.cluster import Job
 from shortlist.settings import Settings
-from shortlist_trainer.dataset.dataset import Corpus, Past, moments_of
-from shortlist_trainer.dataset.windows import Batch, Window, answers_in
-from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.dataset.dataset import Dataset, DatasetAsOf, moments_of
+from shortlist_trainer.dataset.windows import LabelledBatch, Window, ground_truth_in
+from shortlist_trainer.ranker.examples import RankerExamples
 from shortlist_trainer.retrieval.fitter import completed
 from shortlist_trainer.retrieval.pairs import Pairs
 
 
 @dataclass(frozen=True)
-class Lesson:
+class WindowTask:
     cutoff: int
     end: int
     embeddings: Embeddings
     """Fitted by the trainer itself, each from the one before. So a cluster makes the very model that it would alone."""
-    at_hand: list[tuple[Past, Pairs]] = field(default_factory=list)
+    at_hand: list[tuple[DatasetAsOf, Pairs]] = field(default_factory=list)
     """What they were fitted on, to be taken once. It is large, so a worker is left to work it out again."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lesson, (self.cutoff, self.end, self.embeddings)
+        return WindowTask, (self.cutoff, self.end, self.embeddings)
 
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class WindowContext:
     """What all the lessons of a training have in common."""
 
-    corpus: Corpus
+    corpus: Dataset
     settings: Settings
     threads: int
 
-    def job(self) -> Job["Course", Lesson, list[Rows]]:
+    def job(self) -> Job["WindowContext", WindowTask, list[RankerExamples]]:
         corpus = self.corpus
         return Job(
-            Course.rows, self, partial(_course, corpus.snapshot, corpus.recipe.task, self.settings.for_workers())
+            WindowContext.rows, self, partial(_course, corpus.snapshot, corpus.recipe.task, self.settings.for_workers())
         )
 
-    def rows(self, lesson: Lesson) -> list[Rows]:
+    def rows(self, lesson: WindowTask) -> list[RankerExamples]:
         with threadpool_limits(self.threads):
             window, users = self.window(lesson)
             return list(window.each_batch(users, self.rows_of, self.threads))
 
-    def rows_of(self, batch: Batch) -> Rows:
-        return Rows.of(batch, self.settings.ranker.negative_share, self.settings.training.seed)
+    def rows_of(self, batch: LabelledBatch) -> RankerExamples:
+        return RankerExamples.of(batch, self.settings.ranker.negative_share, self.settings.training.seed)
 
-    def window(self, lesson: Lesson) -> tuple[Window, Keys]:
+    def window(self, lesson: WindowTask) -> tuple[Window, Keys]:
         """With the users whom the ranker learns from."""
         past, pairs = lesson.at_hand.pop() if lesson.at_hand else self.until(lesson.cutoff)
         seed = self.settings.training.seed
         state, _ = completed(lesson.embeddings, past, pairs, seed, self.threads)
-        window = Window.of(past, state, lesson.cutoff, answers_in(self.corpus, lesson.cutoff, lesson.end))
+        window = Window.of(past, state, lesson.cutoff, ground_truth_in(self.corpus, lesson.cutoff, lesson.end))
         return window, window.sample_users(self.settings.ranker.users_per_window, seed)
 
-    def until(self, cutoff: int) -> tuple[Past, Pairs]:
+    def until(self, cutoff: int) -> tuple[DatasetAsOf, Pairs]:
         past = self.corpus.until(cutoff)
         return past, Pairs.of(past)
 
 
 @contextmanager
-def _course(snapshot: Snapshot, task: Task, settings: Settings) -> Iterator[Course]:
-    corpus = Corpus.of(snapshot, moments_of(snapshot.log), task, settings)
-    yield Course(corpus, settings, settings.training.threads or 1)
+def _course(snapshot: Snapshot, task: Task, settings: Settings) -> Iterator[WindowContext]:
+    corpus = Dataset.of(snapshot, moments_of(snapshot.log), task, settings)
+    yield WindowContext(corpus, settings, settings.training.threads or 1)

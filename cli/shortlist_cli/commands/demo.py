@@ -19,13 +19,15 @@ _SHOWN = 5
 _HTTP_PORT = 8080
 
 
-class Dataset(StrEnum):
+class DemoDataset(StrEnum):
     CINEMA = "cinema"
     MOVIELENS = "movielens"
 
 
 def demo(
-    dataset: Annotated[Dataset, typer.Option(help="A simulated cinema, or MovieLens (a download).")] = Dataset.CINEMA,
+    dataset: Annotated[
+        DemoDataset, typer.Option(help="A simulated cinema, or MovieLens (a download).")
+    ] = DemoDataset.CINEMA,
     serve: Annotated[bool, typer.Option(help="Serve when the model is ready.")] = True,
     port: Port = None,
     http_port: Annotated[
@@ -88,7 +90,7 @@ def _open_in_browser(url: str) -> None:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
-def _refuse_other_data(store: "Store", dataset: Dataset) -> None:
+def _refuse_other_data(store: "Store", dataset: DemoDataset) -> None:
     from shortlist.store.demo_mark import holds_demo
 
     head = store.head()
@@ -99,7 +101,7 @@ def _refuse_other_data(store: "Store", dataset: Dataset) -> None:
         )
 
 
-def _import(settings: "Settings", dataset: Dataset) -> None:
+def _import(settings: "Settings", dataset: DemoDataset) -> None:
     """With force, as an earlier run may have marked the store as the demo's."""
     from shortlist.datasets.movielens import fetch
     from shortlist.datasets.simulation import simulate_cinema
@@ -107,7 +109,7 @@ def _import(settings: "Settings", dataset: Dataset) -> None:
     from shortlist_cli.commands.import_ import import_files
     from shortlist_cli.display.terminal import note, say
 
-    if dataset is Dataset.MOVIELENS:
+    if dataset is DemoDataset.MOVIELENS:
         events, items = fetch(settings, note=note)
         import_files(settings, events=[events], items=items, event_type="rating", force=True)
         return

@@ -11,7 +11,7 @@ from shortlist_cli.options import AsJson, Home
 from shortlist_cli.stopping import clean_stop
 
 if TYPE_CHECKING:
-    from shortlist.io.importer.job import Report
+    from shortlist.io.importer.job import ImportReport
     from shortlist.settings import Settings
 
 BAD_ROWS_FILE = "bad-rows.csv"
@@ -128,16 +128,16 @@ def import_files(
     event_type: str | None = None,
     as_json: bool = False,
     **further: Any,
-) -> "Report":
-    """Import, and print the summary. `further` takes the other fields of `Request`."""
+) -> "ImportReport":
+    """Import, and print the summary. `further` takes the other fields of `ImportRequest`."""
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     from shortlist.io.importer.job import run_import
-    from shortlist.io.importer.request import Request
+    from shortlist.io.importer.request import ImportRequest
     from shortlist_cli.display import import_summary as summary
     from shortlist_cli.display import terminal as output
 
-    request = Request(events, _several(items), _several(users), maps=maps, event_type=event_type, **further)
+    request = ImportRequest(events, _several(items), _several(users), maps=maps, event_type=event_type, **further)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(*columns, console=output.progress, transient=True, disable=not output.progress.is_terminal) as bar:
         task = bar.add_task("Opening", total=None)

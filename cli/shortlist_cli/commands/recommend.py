@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shortlist.data.queries import DEFAULT_COUNT, Answer, ListQuery, Reason
+from shortlist.data.queries import DEFAULT_COUNT, ListQuery, Reason, Recommendations
 from shortlist_cli.options import AsJson, Count, Home
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def recommend(
     print_json({"user_id": user, "items": items, **facts, "degraded": answer.degraded})
 
 
-def print_list(store: "Store", user_id: str, answer: Answer) -> None:
+def print_list(store: "Store", user_id: str, answer: Recommendations) -> None:
     """Of an answer with reasons."""
     from shortlist.data.records import title_of
     from shortlist_cli.display.terminal import print_table

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from shortlist.settings import Settings
 
 
-class Service(StrEnum):
+class ServiceChoice(StrEnum):
     GATEWAY = "gateway"
     CANDIDATES = "candidates"
     FEATURES = "features"
@@ -21,7 +21,7 @@ class Service(StrEnum):
 
 
 def serve(
-    service: Annotated[Service | None, typer.Argument(help="Run only this service, as a container does.")] = None,
+    service: Annotated[ServiceChoice | None, typer.Argument(help="Run only this service, as a container does.")] = None,
     host: Host = None,
     port: Annotated[
         int | None, typer.Option(min=0, max=65_535, help="Default: 50051 for the gateway. 0 picks a free port.")
@@ -42,7 +42,7 @@ def serve(
 
     if service and split:
         raise InvalidInputError(f"--split runs all four services: leave out either it or `{service}`.")
-    if http_port is not None and service not in (None, Service.GATEWAY):
+    if http_port is not None and service not in (None, ServiceChoice.GATEWAY):
         raise InvalidInputError(f"Only the gateway serves HTTP: leave out --http-port for `{service}`.")
     ports = {"http_port": http_port, "metrics_port": metrics_port}
     settings = load_settings(home).changed("serving", host=host, workers=workers, insecure=insecure or None, **ports)

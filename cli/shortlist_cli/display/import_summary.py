@@ -6,7 +6,7 @@ from typing import Any
 
 from shortlist.data.times import to_datetime
 from shortlist.io.importer.account import Account, FileAccount
-from shortlist.io.importer.job import Report
+from shortlist.io.importer.job import ImportReport
 from shortlist.io.readers.table import split_kind
 from shortlist.settings.signals import SignalSettings
 from shortlist_cli.display.terminal import print_table, say
@@ -15,7 +15,7 @@ _LISTED_FILES = 10
 _LISTED_TYPES = 30
 
 
-def print_summary(report: Report, signals: SignalSettings) -> None:
+def print_summary(report: ImportReport, signals: SignalSettings) -> None:
     if report.events.files:
         _print_events(report, signals)
     for sort in ("items", "users"):
@@ -28,7 +28,7 @@ def print_summary(report: Report, signals: SignalSettings) -> None:
         say(sentence)
 
 
-def as_json(report: Report, signals: SignalSettings) -> dict[str, Any]:
+def as_json(report: ImportReport, signals: SignalSettings) -> dict[str, Any]:
     result: dict[str, Any] = {"dry_run": report.request.dry_run, "notes": list(_closing(report))}
     for sort, account in report.accounts.items():
         files = [asdict(file) for file in account.files]
@@ -49,7 +49,7 @@ def as_json(report: Report, signals: SignalSettings) -> dict[str, Any]:
     return result
 
 
-def _print_events(report: Report, signals: SignalSettings) -> None:
+def _print_events(report: ImportReport, signals: SignalSettings) -> None:
     account = report.events
     say(f"Events: {_counts(report, 'events')}.")
     _print_files(account)
@@ -65,7 +65,7 @@ def _print_events(report: Report, signals: SignalSettings) -> None:
         say(f"  And {len(account.types) - _LISTED_TYPES:,} more types: is the right column taken as event_type?")
 
 
-def _fates(report: Report, sort: str) -> dict[str, int]:
+def _fates(report: ImportReport, sort: str) -> dict[str, int]:
     outcome = report.outcome
     if sort == "events":
         return {"stored": outcome.events_stored, "duplicate": outcome.events_duplicate}
@@ -76,12 +76,12 @@ def _fates(report: Report, sort: str) -> dict[str, int]:
     return {"new": new, "changed": changed, "unchanged_or_repeated": rest}
 
 
-def _left_out(report: Report, sort: str) -> dict[str, int]:
+def _left_out(report: ImportReport, sort: str) -> dict[str, int]:
     deleted = {"events": report.outcome.events_of_deleted_users, "users": report.outcome.users_deleted}.get(sort)
     return dict(report.accounts[sort].left_out) | ({"of deleted users": deleted} if deleted else {})
 
 
-def _counts(report: Report, sort: str) -> str:
+def _counts(report: ImportReport, sort: str) -> str:
     left_out = _left_out(report, sort)
     fates = {"rows read": report.accounts[sort].read, **_fates(report, sort), "left out": sum(left_out.values())}
     counts = ", ".join(f"{count:,} {fate.replace('_', ' ')}" for fate, count in fates.items())
@@ -109,7 +109,7 @@ def _readings(file: FileAccount) -> Iterator[str]:
         yield name + (f" from {column}" if column != name else "") + (f" ({remark})" if remark else "")
 
 
-def _closing(report: Report) -> Iterator[str]:
+def _closing(report: ImportReport) -> Iterator[str]:
     if dropped := report.outcome.items_dropped:
         yield f"Items that are missing from the snapshot, and leave the lists until they return: {dropped:,}."
     if bad := sum(account.left_out["bad"] for account in report.accounts.values()):

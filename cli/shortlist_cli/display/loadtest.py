@@ -8,20 +8,20 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from shortlist_cli.display import terminal as output
 from shortlist_cli.load.generator import UPDATE_SECONDS
-from shortlist_cli.load.plan import Method, Plan
-from shortlist_cli.load.report import PERCENTILES, Figures, Report, figures
-from shortlist_cli.load.run import Watcher
-from shortlist_cli.load.tally import Tally, Update
+from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.report import PERCENTILES, LoadFigures, LoadReport, figures
+from shortlist_cli.load.run import LoadObserver
+from shortlist_cli.load.tally import LoadCounts, Update
 
 RECENT_UPDATES = 4
 """Of each process. The live figures cover these, which steadies them."""
 
 
 @contextmanager
-def live(plan: Plan) -> Iterator[Watcher]:
+def live(plan: LoadPlan) -> Iterator[LoadObserver]:
     """Shows nothing unless stderr is a terminal."""
     columns = BarColumn(bar_width=16), TextColumn("{task.description}", markup=False)
-    recent: deque[Tally] = deque(maxlen=RECENT_UPDATES * plan.processes)
+    recent: deque[LoadCounts] = deque(maxlen=RECENT_UPDATES * plan.processes)
     failed = 0
 
     def watch(update: Update) -> None:
@@ -30,10 +30,10 @@ def live(plan: Plan) -> Iterator[Watcher]:
             return
         failed += update.tally.failures.total()
         recent.append(update.tally)
-        window = Tally()
+        window = LoadCounts()
         for tally in recent:
             window.add(tally)
-        now = figures(window, list(Method), min(len(recent) * UPDATE_SECONDS / plan.processes, update.seconds))
+        now = figures(window, list(LoadMethod), min(len(recent) * UPDATE_SECONDS / plan.processes, update.seconds))
         latencies = f"p50 {_latency(now, 'p50')} ms  p99 {_latency(now, 'p99')} ms"
         line = f"{update.seconds:.0f} s  {now.per_second:,.0f}/s  {latencies}  {failed:,} failed"
         bar.update(task, completed=update.seconds, description=line)
@@ -45,15 +45,15 @@ def live(plan: Plan) -> Iterator[Watcher]:
         yield watch
 
 
-def announce(plan: Plan) -> None:
+def announce(plan: LoadPlan) -> None:
     loop = f"open loop at {plan.rate:,g} calls a second" if plan.rate else "closed loop"
     output.note(f"Loading {plan.address} for {plan.seconds:g} s: {loop}, concurrency {plan.connections}.")
-    if Method.RECORD in plan.mix:
+    if LoadMethod.RECORD in plan.mix:
         output.note(f"This stores events of type {plan.event_type!r}, for users named loadtest-N.")
 
 
-def print_report(report: Report) -> None:
-    rows: dict[str, Figures] = {method.value: row for method, row in report.methods.items()}
+def print_report(report: LoadReport) -> None:
+    rows: dict[str, LoadFigures] = {method.value: row for method, row in report.methods.items()}
     if len(rows) > 1:
         rows["all"] = report.total
     output.print_table(
@@ -71,7 +71,7 @@ def print_report(report: Report) -> None:
         output.say(warning)
 
 
-def _latency(row: Figures, point: str) -> str:
+def _latency(row: LoadFigures, point: str) -> str:
     return _short(row.latency_ms[point]) if row.latency_ms else "-"
 
 

@@ -4,8 +4,8 @@ report = run_load(Plan("127.0.0.1:50051", user_ids=["ann", "bo"], seconds=5, rat
 print(report.total.per_second, report.total.latency_ms["p99"])
 """
 
-from shortlist_cli.load.plan import Method, Plan, parse_mix
-from shortlist_cli.load.report import Report
+from shortlist_cli.load.plan import LoadMethod, LoadPlan, parse_mix
+from shortlist_cli.load.report import LoadReport
 from shortlist_cli.load.run import check_gateway, run_load
 
-__all__ = ["Method", "Plan", "Report", "check_gateway", "parse_mix", "run_load"]
+__all__ = ["LoadMethod", "LoadPlan", "LoadReport", "check_gateway", "parse_mix", "run_load"]

@@ -4,7 +4,7 @@ import random
 import uuid
 
 from shortlist.client import Client, Event, ItemList
-from shortlist_cli.load.plan import Method, Plan
+from shortlist_cli.load.plan import LoadMethod, LoadPlan
 
 RERANKED_ITEMS = 100
 """A few pages of search results."""
@@ -15,25 +15,25 @@ WRITERS = tuple(f"loadtest-{number}" for number in range(100))
 class Caller:
     """Makes random calls over one connection."""
 
-    def __init__(self, plan: Plan, client: Client, number: int = 0) -> None:
+    def __init__(self, plan: LoadPlan, client: Client, number: int = 0) -> None:
         self._plan = plan
         self._client = client
         self._random = random.Random(f"{plan.seed}/{number}")
         self._methods, self._weights = list(plan.mix), list(plan.mix.values())
 
-    def choose(self) -> Method:
+    def choose(self) -> LoadMethod:
         return self._random.choices(self._methods, self._weights)[0]
 
-    def call(self, method: Method) -> ItemList | None:
+    def call(self, method: LoadMethod) -> ItemList | None:
         plan, pick = self._plan, self._random.choice
         match method:
-            case Method.RECOMMEND:
+            case LoadMethod.RECOMMEND:
                 return self._client.recommend(pick(plan.user_ids), plan.count)
-            case Method.RELATED:
+            case LoadMethod.RELATED:
                 return self._client.related_items([pick(plan.item_ids)], plan.count)
-            case Method.RERANK:
+            case LoadMethod.RERANK:
                 return self._client.rerank(pick(plan.user_ids), self._random.choices(plan.item_ids, k=RERANKED_ITEMS))
-            case Method.RECORD:
+            case LoadMethod.RECORD:
                 self._client.record_events(self._event() for _ in range(plan.batch))
                 return None
 

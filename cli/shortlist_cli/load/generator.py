@@ -14,15 +14,15 @@ from time import perf_counter, process_time
 from shortlist.client import ItemList
 from shortlist.errors import ShortlistError
 from shortlist_cli.load.calls import Caller
-from shortlist_cli.load.plan import Plan
+from shortlist_cli.load.plan import LoadPlan
 from shortlist_cli.load.schedule import Schedule
-from shortlist_cli.load.tally import Tally, Update
+from shortlist_cli.load.tally import LoadCounts, Update
 
 UPDATE_SECONDS = 0.5
 """Often enough for a live display, and too seldom to disturb the load."""
 
 
-def generate(plan: Plan, phase: float, parent: Connection) -> None:
+def generate(plan: LoadPlan, phase: float, parent: Connection) -> None:
     """Say when ready, and start at the parent's word. Stop early at a second word, or if the parent is gone."""
     # Ctrl-C reaches the whole process group, and the parent still wants the figures so far.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -38,7 +38,7 @@ class _Generator:
         self._schedule = schedule
         self._stopping = threading.Event()
         self._lock = threading.Lock()
-        self._tally = Tally()
+        self._tally = LoadCounts()
         self._cpu_before: float | None = None
 
     def run(self, callers: list[Caller], parent: Connection) -> None:
@@ -77,7 +77,7 @@ class _Generator:
 
     def _update(self, last: bool) -> Update:
         with self._lock:
-            tally, self._tally = self._tally, Tally()
+            tally, self._tally = self._tally, LoadCounts()
         now = perf_counter()
         if last:
             tally.unsent = self._schedule.unsent(now)

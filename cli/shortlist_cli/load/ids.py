@@ -11,14 +11,14 @@ from shortlist.io.readers import read_ids
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist_cli.load.calls import WRITERS
-from shortlist_cli.load.plan import Method, needs_items, needs_users
+from shortlist_cli.load.plan import LoadMethod, needs_items, needs_users
 
 MOST_IDS = 200_000
 """Enough to defeat the caches on a request's way, and few enough to copy to every process."""
 
 
 def choose_ids(
-    settings: Settings, mix: Mapping[Method, float], users: Path | None, items: Path | None, seed: int
+    settings: Settings, mix: Mapping[LoadMethod, float], users: Path | None, items: Path | None, seed: int
 ) -> tuple[list[str], list[str]]:
     """The users and the items that a mix needs. The store is opened only for those that no file names."""
     user_ids: Iterable[str] = ()

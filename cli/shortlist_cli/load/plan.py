@@ -17,7 +17,7 @@ OPEN_CONCURRENCY = 64
 """An open loop needs idle connections, so that a slow answer does not hold up the next call."""
 
 
-class Method(StrEnum):
+class LoadMethod(StrEnum):
     RECOMMEND = "recommend"
     RELATED = "related"
     RERANK = "rerank"
@@ -25,13 +25,13 @@ class Method(StrEnum):
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadPlan:
     """Without a `rate` the loop is closed: each connection calls again as soon as it has its answer."""
 
     address: str
     user_ids: Sequence[str] = field(default=(), repr=False)
     item_ids: Sequence[str] = field(default=(), repr=False)
-    mix: Mapping[Method, float] = field(default_factory=lambda: {Method.RECOMMEND: 1.0})
+    mix: Mapping[LoadMethod, float] = field(default_factory=lambda: {LoadMethod.RECOMMEND: 1.0})
     seconds: float = 10.0
     warmup_seconds: float = 1.0
     """Load that comes first, and is not measured."""
@@ -76,7 +76,7 @@ class Plan:
     def connections(self) -> int:
         return self.concurrency or max(OPEN_CONCURRENCY if self.rate else CLOSED_CONCURRENCY, self.processes)
 
-    def share(self, process: int) -> "Plan":
+    def share(self, process: int) -> "LoadPlan":
         """The part of this plan that one of its processes carries out."""
         return replace(
             self,
@@ -98,23 +98,23 @@ class Plan:
         )
 
 
-def needs_users(mix: Mapping[Method, float]) -> bool:
-    return Method.RECOMMEND in mix or Method.RERANK in mix
+def needs_users(mix: Mapping[LoadMethod, float]) -> bool:
+    return LoadMethod.RECOMMEND in mix or LoadMethod.RERANK in mix
 
 
-def needs_items(mix: Mapping[Method, float]) -> bool:
-    return set(mix) != {Method.RECOMMEND}
+def needs_items(mix: Mapping[LoadMethod, float]) -> bool:
+    return set(mix) != {LoadMethod.RECOMMEND}
 
 
-def parse_mix(text: str) -> dict[Method, float]:
+def parse_mix(text: str) -> dict[LoadMethod, float]:
     """Read `recommend=9,record=1`. A method without a weight has 1, and one with 0 is left out."""
     try:
         parts = [part.partition("=") for part in text.split(",")]
-        weights = {Method(name.strip()): float(weight if given else 1) for name, given, weight in parts}
+        weights = {LoadMethod(name.strip()): float(weight if given else 1) for name, given, weight in parts}
     except ValueError:
         weights = {}
     if not (0 < sum(weights.values()) < math.inf and min(weights.values()) >= 0):
         raise InvalidInputError(
-            f"{text!r} is not a mix: give weights to some of {', '.join(Method)}, as in recommend=9,related=1."
+            f"{text!r} is not a mix: give weights to some of {', '.join(LoadMethod)}, as in recommend=9,related=1."
         )
     return {method: weight for method, weight in weights.items() if weight}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist_cli.load.plan import Method, Plan
-from shortlist_cli.load.tally import Tally
+from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.tally import LoadCounts
 
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "p99.9": 99.9, "max": 100}
 BUSY_CORE = 0.7
@@ -21,7 +21,7 @@ IMPERSONAL_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class Figures:
+class LoadFigures:
     answered: int
     failed: int
     per_second: float
@@ -37,7 +37,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Generator:
+class GeneratorUsage:
     processes: int
     connections: int
     cores: float
@@ -48,33 +48,33 @@ class Generator:
 
 
 @dataclass(frozen=True)
-class Report:
+class LoadReport:
     address: str
     rate: float | None
     seconds: float
-    total: Figures
-    methods: dict[Method, Figures]
+    total: LoadFigures
+    methods: dict[LoadMethod, LoadFigures]
     errors: dict[str, Failure]
     """By gRPC status."""
     degraded: int
     unsent: int
-    generator: Generator
+    generator: GeneratorUsage
     warnings: list[str]
 
 
-def summarise(plan: Plan, tally: Tally, seconds: float, cpu_seconds: Sequence[float]) -> Report:
+def summarise(plan: LoadPlan, tally: LoadCounts, seconds: float, cpu_seconds: Sequence[float]) -> LoadReport:
     """`cpu_seconds` has an entry for each process."""
     if plan.rate:
         # The last call of a slow schedule is answered well before its turn is over.
         seconds = max(seconds, min(tally.calls / plan.rate, plan.seconds))
-    total = figures(tally, list(Method), seconds)
+    total = figures(tally, list(LoadMethod), seconds)
     cores = max(cpu_seconds) / seconds if seconds else 0.0
     late_ms = 1000 * tally.overslept_seconds / max(tally.calls - tally.held_up, 1)
     late = late_ms > max(LATE_MS, LATE_SHARE * total.latency_ms.get("mean", 0))
-    generator = Generator(
+    generator = GeneratorUsage(
         plan.processes, plan.connections, round(cores, 2), round(late_ms, 3), cores > BUSY_CORE or late
     )
-    return Report(
+    return LoadReport(
         address=plan.address,
         rate=plan.rate,
         seconds=round(seconds, 3),
@@ -88,13 +88,13 @@ def summarise(plan: Plan, tally: Tally, seconds: float, cpu_seconds: Sequence[fl
     )
 
 
-def figures(tally: Tally, methods: Collection[Method], seconds: float) -> Figures:
+def figures(tally: LoadCounts, methods: Collection[LoadMethod], seconds: float) -> LoadFigures:
     milliseconds = 1000 * np.concatenate([tally.latencies[method] for method in methods])
     latency = {}
     if len(milliseconds):
         points = np.percentile(milliseconds, list(PERCENTILES.values()), method="inverted_cdf")
         latency = {"mean": milliseconds.mean(), **dict(zip(PERCENTILES, points, strict=True))}
-    return Figures(
+    return LoadFigures(
         answered=len(milliseconds),
         failed=sum(calls for (method, _), calls in tally.failures.items() if method in methods),
         per_second=round(len(milliseconds) / seconds, 1) if seconds else 0.0,
@@ -102,14 +102,14 @@ def figures(tally: Tally, methods: Collection[Method], seconds: float) -> Figure
     )
 
 
-def _errors(tally: Tally) -> dict[str, Failure]:
+def _errors(tally: LoadCounts) -> dict[str, Failure]:
     by_status: Counter[str] = Counter()
     for (_, status), calls in tally.failures.items():
         by_status[status] += calls
     return {status: Failure(calls, tally.messages[status]) for status, calls in by_status.most_common()}
 
 
-def _warnings(tally: Tally, generator: Generator) -> Iterator[str]:
+def _warnings(tally: LoadCounts, generator: GeneratorUsage) -> Iterator[str]:
     if generator.cores > BUSY_CORE:
         yield (
             f"The generator is the bottleneck (one of its processes used {generator.cores:.0%} of a core), so the "
@@ -127,5 +127,5 @@ def _warnings(tally: Tally, generator: Generator) -> Iterator[str]:
         )
     if tally.degraded:
         yield f"{tally.degraded:,} answers were degraded, and so skipped a stage: see `shortlist status`."
-    if tally.impersonal > IMPERSONAL_SHARE * len(tally.latencies[Method.RECOMMEND]):
+    if tally.impersonal > IMPERSONAL_SHARE * len(tally.latencies[LoadMethod.RECOMMEND]):
         yield "Most users were unknown to the gateway, and their lists cost less: give --users the ids that it has."

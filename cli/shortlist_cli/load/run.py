@@ -9,19 +9,19 @@ from typing import cast
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist_cli.load.calls import Caller
 from shortlist_cli.load.generator import generate
-from shortlist_cli.load.plan import Method, Plan
-from shortlist_cli.load.report import Report, summarise
-from shortlist_cli.load.tally import Tally, Update
+from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.report import LoadReport, summarise
+from shortlist_cli.load.tally import LoadCounts, Update
 
-Watcher = Callable[[Update], None]
+LoadObserver = Callable[[Update], None]
 
 
-def check_gateway(plan: Plan) -> None:
+def check_gateway(plan: LoadPlan) -> None:
     """Try each method of the plan once, storing nothing, so that a wrong address or key fails before the load."""
     with plan.connect() as client:
         try:
             for method in plan.mix:
-                if method is Method.RECORD:
+                if method is LoadMethod.RECORD:
                     client.record_events([])
                 else:
                     Caller(plan, client).call(method)
@@ -32,12 +32,12 @@ def check_gateway(plan: Plan) -> None:
             ) from None
 
 
-def run_load(plan: Plan, watch: Watcher = lambda update: None) -> Report:
+def run_load(plan: LoadPlan, watch: LoadObserver = lambda update: None) -> LoadReport:
     """Carry out a plan. Ctrl-C ends it early, with a report of the part that ran.
 
     Processes are spawned, so a script that calls this needs the usual `if __name__ == "__main__"`.
     """
-    tally = Tally()
+    tally = LoadCounts()
     latest: dict[Connection, Update] = {}
 
     def gather(pipes: list[Connection]) -> None:
@@ -58,7 +58,7 @@ def run_load(plan: Plan, watch: Watcher = lambda update: None) -> Report:
 
 
 @contextmanager
-def _generators(plan: Plan) -> Iterator[list[Connection]]:
+def _generators(plan: LoadPlan) -> Iterator[list[Connection]]:
     """Running processes, as the pipes to them. gRPC does not survive a fork."""
     context = multiprocessing.get_context("spawn")
     pipes, processes = [], []

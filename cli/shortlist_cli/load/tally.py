@@ -9,14 +9,16 @@ import grpc
 from shortlist.client import ItemList
 from shortlist.errors import ShortlistError
 from shortlist.statuses import code_of
-from shortlist_cli.load.plan import Method
+from shortlist_cli.load.plan import LoadMethod
 
 
 @dataclass
-class Tally:
-    latencies: "dict[Method, array[float]]" = field(default_factory=lambda: {method: array("f") for method in Method})
+class LoadCounts:
+    latencies: "dict[Method, array[float]]" = field(
+        default_factory=lambda: {method: array("f") for method in LoadMethod}
+    )
     """In seconds, of the calls that were answered."""
-    failures: Counter[tuple[Method, str]] = field(default_factory=Counter)
+    failures: Counter[tuple[LoadMethod, str]] = field(default_factory=Counter)
     """By method and gRPC status."""
     messages: dict[str, str] = field(default_factory=dict)
     """One example for each status."""
@@ -33,7 +35,7 @@ class Tally:
     def calls(self) -> int:
         return sum(map(len, self.latencies.values())) + self.failures.total()
 
-    def count(self, method: Method, outcome: ItemList | ShortlistError | None, seconds: float) -> None:
+    def count(self, method: LoadMethod, outcome: ItemList | ShortlistError | None, seconds: float) -> None:
         if isinstance(outcome, ShortlistError):
             cause = outcome.__cause__
             status = (cause.code() if isinstance(cause, grpc.RpcError) else code_of(outcome)).name
@@ -43,9 +45,9 @@ class Tally:
         self.latencies[method].append(seconds)
         if outcome is not None:
             self.degraded += outcome.degraded
-            self.impersonal += method is Method.RECOMMEND and not outcome.personalized
+            self.impersonal += method is LoadMethod.RECOMMEND and not outcome.personalized
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "LoadCounts") -> None:
         for method, latencies in other.latencies.items():
             self.latencies[method].extend(latencies)
         self.failures.update(other.failures)
@@ -61,7 +63,7 @@ class Tally:
 class Update:
     """What one process has seen since its last update. The two times run from the end of the warm-up."""
 
-    tally: Tally
+    tally: LoadCounts
     seconds: float
     cpu_seconds: float
     last: bool

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from shortlist.data.queries import Relation
 from shortlist.internal.v1 import candidates_pb2 as wire
 from shortlist.internal.v1.batches_pb2 import Batch
-from shortlist.model.spec import Recipe
-from shortlist.model.user_batch import Tastes
+from shortlist.model.spec import ModelSpec
+from shortlist.model.user_batch import UserBatch
 from shortlist.recommend.stages import Candidates
 from shortlist_services.runtime.batches import pack_batch, unpack_batch, unpack_keys, unpack_selection
 from shortlist_services.runtime.layout import check_fits_model
@@ -15,14 +15,14 @@ from shortlist_services.runtime.service import Service
 DESCRIPTOR = wire.DESCRIPTOR.services_by_name["Candidates"]
 
 
-def candidate_service(candidates: Candidates, recipe_of: Callable[[int], Recipe]) -> Service:
+def candidate_service(candidates: Candidates, recipe_of: Callable[[int], ModelSpec]) -> Service:
     def shortlist(request: wire.ShortlistRequest) -> Batch:
-        tastes, selection = unpack_batch(Tastes, request.tastes), unpack_selection(request.selection)
+        tastes, selection = unpack_batch(UserBatch, request.tastes), unpack_selection(request.selection)
         check_fits_model(recipe_of(request.version), tastes)
         return pack_batch(candidates.shortlist(request.version, tastes, selection))
 
     def related(request: wire.RelatedRequest) -> Batch:
-        tastes, selection = unpack_batch(Tastes, request.tastes, users=1), unpack_selection(request.selection)
+        tastes, selection = unpack_batch(UserBatch, request.tastes, users=1), unpack_selection(request.selection)
         check_fits_model(recipe_of(request.version), tastes)
         relation, items = Relation(request.relation), unpack_keys(request.items)
         return pack_batch(candidates.related(request.version, tastes, selection, relation, items))

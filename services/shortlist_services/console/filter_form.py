@@ -31,16 +31,16 @@ _OFFERED = {
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FormField:
     name: str
     label: str
     kind: Kind
     choices: list[str]
 
 
-def fields_for(catalogue: Catalogue) -> list[Field]:
+def fields_for(catalogue: Catalogue) -> list[FormField]:
     return [
-        Field(
+        FormField(
             f"{condition}.{name}",
             f"{name} {verb}",
             column.kind,

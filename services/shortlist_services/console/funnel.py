@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from shortlist.data.experiments import Arm
-from shortlist.data.queries import Answer, ListQuery, Relation
-from shortlist.model.user_batch import Tastes
+from shortlist.data.queries import ListQuery, Recommendations, Relation
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Keys
 from shortlist.recommend.stages import Candidates
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.retrieval.sources import SOURCES
 from shortlist_services.console.site import Site
 
@@ -21,7 +21,7 @@ class Way:
 
 @dataclass(frozen=True, slots=True)
 class Funnel:
-    answer: Answer
+    answer: Recommendations
     ways: dict[str, Way]
     """For every item of the shortlist. Empty if the candidate service was down."""
 
@@ -44,10 +44,12 @@ class _Overheard:
     candidates: Candidates
     last: Shortlist | None = None
 
-    def shortlist(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+    def shortlist(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
         self.last = None  # The request may be repeated on another version, and fail there.
         self.last = self.candidates.shortlist(version, tastes, selection)
         return self.last
 
-    def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
+    def related(
+        self, version: int, tastes: UserBatch, selection: RetrievalOptions, relation: Relation, items: Keys
+    ) -> Shortlist:
         return self.candidates.related(version, tastes, selection, relation, items)

@@ -23,7 +23,7 @@ from shortlist_services.http.bodies import read_body
 from shortlist_services.http.failures import NotFoundError
 from shortlist_services.http.origins import is_from_own_page
 from shortlist_services.runtime.access import KeyGuard
-from shortlist_services.runtime.executors import Lane
+from shortlist_services.runtime.executors import BoundedExecutor
 from shortlist_services.telemetry.calls import Call, current_call
 from shortlist_services.telemetry.logs import log
 
@@ -55,7 +55,7 @@ class Console:
         self._site = site
         self._guard = guard
         self._sessions = Sessions(guard, site.store.database)
-        self._lane = Lane("pages", _THREADS, _QUEUE)
+        self._lane = BoundedExecutor("pages", _THREADS, _QUEUE)
 
     def routes(self) -> list[BaseRoute]:
         forms = dict.fromkeys(ACTIONS, self._act) | {"/sign-in": self._sign_in, "/sign-out": self._sign_out}

@@ -9,9 +9,9 @@ from shortlist.bundle.manifest import RANKER
 from shortlist.data.experiments import Experiment
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError, VersionNotLoadedError
-from shortlist.recommend.stages import Visitor
+from shortlist.recommend.stages import UserRequest
 from shortlist.recommend.store_view import StoreView
-from shortlist.retrieval.shortlist import Selection
+from shortlist.retrieval.shortlist import RetrievalOptions
 from shortlist_services.console.site import Site
 
 
@@ -43,7 +43,7 @@ def _problem(site: Site, view: StoreView, version: int) -> str:
         return view.unreadable.get(version, "It is not in the registry.")
     stages, manifest = site.stages, view.manifests[version]
     try:
-        stages.candidates.shortlist(version, stages.features.tastes(version, [Visitor("")]), Selection(1))
+        stages.candidates.shortlist(version, stages.features.tastes(version, [UserRequest("")]), RetrievalOptions(1))
         if manifest.ordering == RANKER:
             stages.ranking.scores(version, np.zeros((len(manifest.features), 1), np.float32))
     except VersionNotLoadedError as error:

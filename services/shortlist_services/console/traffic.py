@@ -17,7 +17,7 @@ _SHORTEST_STEP = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Calls:
+class CallCounts:
     """Of one method."""
 
     by_code: Counter[str] = field(default_factory=Counter)
@@ -32,9 +32,9 @@ class Calls:
     def failures(self) -> dict[str, int]:
         return {code: count for code, count in self.by_code.items() if code != "OK"}
 
-    def since(self, earlier: "Calls") -> "Calls":
+    def since(self, earlier: "CallCounts") -> "CallCounts":
         within = Counter({bound: count - earlier.within[bound] for bound, count in self.within.items()})
-        return Calls(self.by_code - earlier.by_code, within)
+        return CallCounts(self.by_code - earlier.by_code, within)
 
     def milliseconds(self, quantile: float) -> float | None:
         """Interpolated within a bucket, as Prometheus does."""
@@ -46,12 +46,12 @@ class Calls:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class TrafficSample:
     time: float
-    methods: dict[str, Calls]
+    methods: dict[str, CallCounts]
 
-    def of(self, method: str) -> Calls:
-        return self.methods.get(method) or Calls()
+    def of(self, method: str) -> CallCounts:
+        return self.methods.get(method) or CallCounts()
 
     @property
     def count(self) -> int:
@@ -68,19 +68,19 @@ class Traffic:
     def note(self) -> None:
         self._readings.append(self.read())
 
-    def read(self) -> Reading:
+    def read(self) -> TrafficSample:
         """The totals since the server started."""
-        methods: dict[str, Calls] = {}
+        methods: dict[str, CallCounts] = {}
         for sample in (sample for family in self._registry.collect() for sample in family.samples):
             labels = sample.labels
             if labels.get("service") != "gateway":
                 continue
             if sample.name == "shortlist_requests_total":
-                methods.setdefault(labels["method"], Calls()).by_code[labels["code"]] = int(sample.value)
+                methods.setdefault(labels["method"], CallCounts()).by_code[labels["code"]] = int(sample.value)
             elif sample.name == "shortlist_request_seconds_bucket":
-                methods.setdefault(labels["method"], Calls()).within[float(labels["le"])] = int(sample.value)
-        return Reading(time.monotonic(), methods)
+                methods.setdefault(labels["method"], CallCounts()).within[float(labels["le"])] = int(sample.value)
+        return TrafficSample(time.monotonic(), methods)
 
-    def steps_until(self, now: Reading) -> list[tuple[Reading, Reading]]:
+    def steps_until(self, now: TrafficSample) -> list[tuple[TrafficSample, TrafficSample]]:
         earlier = [reading for reading in self._readings.copy() if reading.time <= now.time - _SHORTEST_STEP]
         return list(pairwise([*earlier, now]))

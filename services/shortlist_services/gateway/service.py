@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from shortlist.data.experiments import Arm
-from shortlist.data.queries import Answer
+from shortlist.data.queries import Recommendations
 from shortlist.recommend.recommender import Recommender
 from shortlist.rpc import messages
 from shortlist.v1 import recommender_pb2 as api
 from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.runtime.service import Handlers, Service
 from shortlist_services.telemetry.calls import new_id
-from shortlist_services.telemetry.telemetry import Watcher
+from shortlist_services.telemetry.telemetry import Telemetry
 
 DESCRIPTOR = api.DESCRIPTOR.services_by_name["Recommender"]
 
@@ -20,7 +20,7 @@ _Query = TypeVar("_Query")
 
 
 def gateway_service(
-    recommender: Recommender, writes: Handlers, watcher: Watcher, impressions: ImpressionLog
+    recommender: Recommender, writes: Handlers, watcher: Telemetry, impressions: ImpressionLog
 ) -> Service:
     def recommend(request: api.RecommendRequest) -> api.ItemList:
         return listed("Recommend", request, recommender.recommend, messages.list_query(request))
@@ -32,7 +32,7 @@ def gateway_service(
         return listed("Rerank", request, recommender.rerank, messages.rerank_query(request))
 
     def listed(
-        method: str, request: _Read, read: Callable[[_Query, Arm | None], Answer], query: _Query
+        method: str, request: _Read, read: Callable[[_Query, Arm | None], Recommendations], query: _Query
     ) -> api.ItemList:
         assigned = None if request.outside_experiment else recommender.assignment(request.user_id)
         answer = read(query, assigned.arm if assigned else None)

@@ -7,7 +7,7 @@ import grpc
 
 from shortlist.bundle.checks import held_back, read_manifest
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.records import ModelRecord, Registry
 from shortlist.data.times import to_datetime, wall_clock
@@ -23,7 +23,7 @@ ANSWER_SECONDS = 3.0
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class HealthCheck:
     part: str
     finding: str
     cure: str = ""
@@ -34,14 +34,16 @@ class Check:
         return not self.cure
 
 
-def check_store(settings: Settings) -> Iterator[Check]:
+def check_store(settings: Settings) -> Iterator[HealthCheck]:
     """The store, the API keys and the models. The disk, the catalogue and the gate appear only if they are wrong."""
     if settings.database_url is None and not settings.home.is_dir():
-        yield Check("store", f"There is none in {settings.home}.", "Give --home, or begin with `shortlist import`.")
+        yield HealthCheck(
+            "store", f"There is none in {settings.home}.", "Give --home, or begin with `shortlist import`."
+        )
         return
     if is_disk_full(settings.home):
         failing = "no new model can be stored" if settings.database_url else "writes and training fail"
-        yield Check("disk", f"The one that holds {settings.home} is full, so {failing}.", "Free some room on it.")
+        yield HealthCheck("disk", f"The one that holds {settings.home} is full, so {failing}.", "Free some room on it.")
     try:
         with Store.open(settings, create=False) as store:
             yield _contents(store)
@@ -51,10 +53,10 @@ def check_store(settings: Settings) -> Iterator[Check]:
             yield _model(settings, registry)
             yield from _other_versions(settings, registry)
     except ShortlistError as error:
-        yield Check("store", "It cannot be read.", str(error))
+        yield HealthCheck("store", "It cannot be read.", str(error))
 
 
-def check_services(settings: Settings, address: str | None = None) -> Iterator[Check]:
+def check_services(settings: Settings, address: str | None = None) -> Iterator[HealthCheck]:
     """The gateway, and the other services as the gateway finds them."""
     address = address or _own_gateway(settings)
     with channel_to(address, settings.serving.tls) as channel:
@@ -62,12 +64,12 @@ def check_services(settings: Settings, address: str | None = None) -> Iterator[C
             serving = is_serving(channel, READINESS, ANSWER_SECONDS)
         except grpc.RpcError:
             cure = "Start it with `shortlist serve`, or give its --address and check the [serving.tls] settings."
-            yield Check("gateway", f"Nothing answers at {address}.", cure)
+            yield HealthCheck("gateway", f"Nothing answers at {address}.", cure)
             return
         if serving:
-            yield Check("gateway", f"Serving at {address}.")
+            yield HealthCheck("gateway", f"Serving at {address}.")
         else:
-            yield Check(
+            yield HealthCheck(
                 "gateway",
                 f"Not serving at {address}.",
                 "Check that it reaches the database, that its disk has room, and that a model loads: see its log.",
@@ -75,17 +77,17 @@ def check_services(settings: Settings, address: str | None = None) -> Iterator[C
         yield from _stages(channel)
 
 
-def _contents(store: Store) -> Check:
+def _contents(store: Store) -> HealthCheck:
     head, name = store.head(), store.database.name
     if is_read_only(store.database):
         cure = "Check that its disk has room, and that the URL leads to the primary and not to a standby."
-        return Check("store", f"{name} is read-only, so every write fails.", cure)
+        return HealthCheck("store", f"{name} is read-only, so every write fails.", cure)
     if not head.events_revision:
-        return Check("store", f"{name} holds no events.", "Add some with `shortlist import` or RecordEvents.")
-    return Check("store", f"{name} holds {store.user_count():,} users, at revision {head.revision:,}.")
+        return HealthCheck("store", f"{name} holds no events.", "Add some with `shortlist import` or RecordEvents.")
+    return HealthCheck("store", f"{name} holds {store.user_count():,} users, at revision {head.revision:,}.")
 
 
-def _catalogue(store: Store) -> Iterator[Check]:
+def _catalogue(store: Store) -> Iterator[HealthCheck]:
     """Reads only as far as the first item that may be recommended."""
     curated, count = store.head().curated, 0
     for rows in store.items():
@@ -94,43 +96,47 @@ def _catalogue(store: Store) -> Iterator[Check]:
         count += len(rows.keys)
     if count:
         finding = f"Each of the {count:,} is hidden, dropped, outside its dates or unlisted, so every list is empty."
-        yield Check("items", finding, "Import an item file, or send UpsertItems with `hidden` false.")
+        yield HealthCheck("items", finding, "Import an item file, or send UpsertItems with `hidden` false.")
 
 
-def _keys(store: Store) -> Check:
+def _keys(store: Store) -> HealthCheck:
     scopes = store.keys.scopes()
     if scopes is None:
-        return Check("keys", "None has been made, so calls need none.")
+        return HealthCheck("keys", "None has been made, so calls need none.")
     if not scopes:
-        return Check("keys", "All are revoked, so every call is refused.", "Make one with `shortlist keys create`.")
-    return Check("keys", f"{len(scopes)} valid, and every call but health needs one.")
+        return HealthCheck(
+            "keys", "All are revoked, so every call is refused.", "Make one with `shortlist keys create`."
+        )
+    return HealthCheck("keys", f"{len(scopes)} valid, and every call but health needs one.")
 
 
-def _model(settings: Settings, registry: Registry) -> Check:
+def _model(settings: Settings, registry: Registry) -> HealthCheck:
     record = next((model for model in registry.models if model.version == registry.active), None)
     if record is None:
-        return Check("model", "None is active, so there are no lists.", "Run `shortlist train`.")
+        return HealthCheck("model", "None is active, so there are no lists.", "Run `shortlist train`.")
     if fault := _fault(settings, record):
-        return Check("model", f"Version {record.version} cannot be loaded.", fault)
+        return HealthCheck("model", f"Version {record.version} cannot be loaded.", fault)
     manifest = read_manifest(record)
     pinned = ", pinned until `shortlist models unpin`" if registry.pinned else ""
     trained = f"trained {to_datetime(record.created_at):%F %R} UTC on {manifest.events:,} events"
-    return Check("model", f"Version {record.version}{pinned}, {trained}. {_quality(manifest)}")
+    return HealthCheck("model", f"Version {record.version}{pinned}, {trained}. {_quality(manifest)}")
 
 
-def _other_versions(settings: Settings, registry: Registry) -> Iterator[Check]:
+def _other_versions(settings: Settings, registry: Registry) -> Iterator[HealthCheck]:
     if held := held_back(registry):
         cure = f"Mend the cause and train again, or overrule the gate with `shortlist models activate {held.version}`."
-        yield Check("gate", f"Version {held.version} was held back: {held.objection}.", cure)
+        yield HealthCheck("gate", f"Version {held.version} was held back: {held.objection}.", cure)
     tested = set(registry.tested(wall_clock())) - {registry.active}
     for record in registry.models:
         if record.version in tested and (fault := _fault(settings, record)):
-            yield Check("experiment", f"Version {record.version} cannot be loaded, so its arm gets another.", fault)
+            yield HealthCheck(
+                "experiment", f"Version {record.version} cannot be loaded, so its arm gets another.", fault
+            )
 
 
 def _fault(settings: Settings, record: ModelRecord) -> str:
     try:
-        Shelf(settings).bundle(record.version, read_manifest(record)).check()
+        BundleRepository(settings).bundle(record.version, read_manifest(record)).check()
     except ShortlistError as error:
         return str(error)
     return ""
@@ -149,14 +155,14 @@ def _own_gateway(settings: Settings) -> str:
     return Listener(everywhere.get(host, host), settings.serving.port).address
 
 
-def _stages(channel: grpc.Channel) -> Iterator[Check]:
+def _stages(channel: grpc.Channel) -> Iterator[HealthCheck]:
     for role in STAGE_ROLES:
         try:
             serving = is_serving(channel, health_name(role), ANSWER_SECONDS)
         except grpc.RpcError as failure:
             if failure.code() == grpc.StatusCode.NOT_FOUND:
-                yield Check(role, "Runs inside the gateway.")
+                yield HealthCheck(role, "Runs inside the gateway.")
                 continue
             serving = False
         cure = f"Check that it runs at serving.{role}_address, with the database, secret and TLS settings of the rest."
-        yield Check(role, "Serving.") if serving else Check(role, "The gateway cannot use it.", cure)
+        yield HealthCheck(role, "Serving.") if serving else HealthCheck(role, "The gateway cannot use it.", cure)

@@ -12,19 +12,19 @@ from shortlist_services.http.failures import STATUSES
 from shortlist_services.http.methods import path_of
 from shortlist_services.runtime.service import Service
 
-Schema = dict[str, Any]
+JsonSchema = dict[str, Any]
 
-_SCALARS: dict[int, Schema] = {
+_SCALARS: dict[int, JsonSchema] = {
     FieldDescriptor.TYPE_STRING: {"type": "string"},
     FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
     FieldDescriptor.TYPE_DOUBLE: {"type": "number", "format": "double"},
     FieldDescriptor.TYPE_INT32: {"type": "integer", "format": "int32"},
 }
-_WELL_KNOWN: dict[str, Schema] = {
+_WELL_KNOWN: dict[str, JsonSchema] = {
     "google.protobuf.Timestamp": {"type": "string", "format": "date-time"},
     "google.protobuf.Struct": {"type": "object", "additionalProperties": True},
 }
-_FAILURE: Schema = {
+_FAILURE: JsonSchema = {
     "type": "object",
     "required": ["code", "message"],
     "properties": {
@@ -34,7 +34,7 @@ _FAILURE: Schema = {
 }
 
 
-def openapi_document(service: Service) -> Schema:
+def openapi_document(service: Service) -> JsonSchema:
     described = descriptor_pool.Default().FindServiceByName(service.name)
     schemas, paths = {"Failure": _FAILURE}, {}
     for method in service.methods:
@@ -59,7 +59,7 @@ def openapi_document(service: Service) -> Schema:
     }
 
 
-def _reference(message: Descriptor, schemas: dict[str, Schema]) -> Schema:
+def _reference(message: Descriptor, schemas: dict[str, JsonSchema]) -> JsonSchema:
     """Adds the message to `schemas`, with those that it holds."""
     if message.full_name in _WELL_KNOWN:
         return _WELL_KNOWN[message.full_name]
@@ -71,7 +71,7 @@ def _reference(message: Descriptor, schemas: dict[str, Schema]) -> Schema:
     return _named(message.name)
 
 
-def _field(field: FieldDescriptor, schemas: dict[str, Schema]) -> Schema:
+def _field(field: FieldDescriptor, schemas: dict[str, JsonSchema]) -> JsonSchema:
     if field.message_type:
         one = _reference(field.message_type, schemas)
     elif field.enum_type:
@@ -82,9 +82,9 @@ def _field(field: FieldDescriptor, schemas: dict[str, Schema]) -> Schema:
     return {"type": "array", "items": one} if field.is_repeated else one
 
 
-def _named(name: str) -> Schema:
+def _named(name: str) -> JsonSchema:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _content(schema: Schema) -> Schema:
+def _content(schema: JsonSchema) -> JsonSchema:
     return {"content": {JSON: {"schema": schema}}}

@@ -18,7 +18,7 @@ from shortlist.system.machine import raise_open_file_limit
 from shortlist_services.launcher.process import start_worker, stop_on
 from shortlist_services.launcher.supervisor import Supervisor
 from shortlist_services.listening import Listener
-from shortlist_services.plan import METRICS_FOLDER, STAGE_ROLES, Plan, Role, address_of
+from shortlist_services.plan import METRICS_FOLDER, STAGE_ROLES, ServiceRole, WorkerPlan, address_of
 from shortlist_services.telemetry.logs import start_logging
 
 Announce = Callable[[str], None]
@@ -30,7 +30,7 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 """Set before the libraries load, so that they start no threads that `Lane` would only keep idle."""
 
 
-def plan_for(role: Role, settings: Settings, port: int | None = None) -> Plan:
+def plan_for(role: ServiceRole, settings: Settings, port: int | None = None) -> WorkerPlan:
     """Raises if a port is taken. A service on its own waits for the database, so that all may start in any order."""
     if port is None:
         port = int(address_of(role, settings).rpartition(":")[2]) if role in STAGE_ROLES else settings.serving.port
@@ -45,10 +45,10 @@ def plan_for(role: Role, settings: Settings, port: int | None = None) -> Plan:
         http.check_free("--http-port")
         if port and http.port == port:
             raise InvalidInputError(f"gRPC and HTTP cannot share port {port}: choose another with --http-port.")
-    return Plan(role, settings, listener, patient=role != "all", http=http)
+    return WorkerPlan(role, settings, listener, patient=role != "all", http=http)
 
 
-def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
+def serve(plan: WorkerPlan, announce: Announce, split: bool = False) -> None:
     """Serve until SIGTERM or SIGINT, then drain. With `split`, a plan for `all` runs as four services."""
     os.environ.update(_ONE_THREAD)
     raise_open_file_limit()
@@ -61,7 +61,7 @@ def serve(plan: Plan, announce: Announce, split: bool = False) -> None:
             _serve_in_children(plan, split, announce, stop, stack)
 
 
-def _serve_here(plan: Plan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
+def _serve_here(plan: WorkerPlan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
     worker = stack.enter_context(start_worker(plan, stop))
     if worker.watcher.metrics and (listener := _metrics_listener(plan.settings)):
         from shortlist_services.telemetry.metrics import published
@@ -73,7 +73,9 @@ def _serve_here(plan: Plan, announce: Announce, stop: threading.Event, stack: Ex
     stop.wait()
 
 
-def _serve_in_children(plan: Plan, split: bool, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
+def _serve_in_children(
+    plan: WorkerPlan, split: bool, announce: Announce, stop: threading.Event, stack: ExitStack
+) -> None:
     plan = replace(plan, listener=stack.enter_context(plan.listener.held()))
     if plan.http:
         plan = replace(plan, http=stack.enter_context(plan.http.held()))
@@ -90,14 +92,14 @@ def _serve_in_children(plan: Plan, split: bool, announce: Announce, stop: thread
     supervisor.watch()
 
 
-def _as_four_services(plan: Plan, stack: ExitStack) -> list[list[Plan]]:
+def _as_four_services(plan: WorkerPlan, stack: ExitStack) -> list[list[WorkerPlan]]:
     """The stages, then the gateway. Their secret keeps other users of the machine from going round the API keys."""
     listeners = {role: stack.enter_context(Listener("127.0.0.1", 0).held()) for role in STAGE_ROLES}
     addresses = {f"{role}_address": listener.address for role, listener in listeners.items()}
     secret = plan.settings.serving.secret or SecretStr(secrets.token_hex())
     settings = plan.settings.changed("serving", secret=secret, **addresses)
-    stages = [Plan(role, settings, listener) for role, listener in listeners.items()]
-    return [stages, [Plan("gateway", settings, plan.listener, http=plan.http)]]
+    stages = [WorkerPlan(role, settings, listener) for role, listener in listeners.items()]
+    return [stages, [WorkerPlan("gateway", settings, plan.listener, http=plan.http)]]
 
 
 def _publish_sums(settings: Settings, announce: Announce, stack: ExitStack) -> dict[str, str]:

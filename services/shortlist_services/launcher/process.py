@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from shortlist.errors import UnavailableError
 from shortlist.system.machine import rare_collections
-from shortlist_services.plan import Plan
+from shortlist_services.plan import WorkerPlan
 from shortlist_services.telemetry.logs import log
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def stop_on(*signals: signal.Signals) -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def start_worker(plan: Plan, stop: threading.Event) -> "Worker":
+def start_worker(plan: WorkerPlan, stop: threading.Event) -> "Worker":
     """A stop before it returns ends the process: there is nothing to drain yet, and compiling can take a minute."""
     started = threading.Event()
 
@@ -57,7 +57,7 @@ def start_worker(plan: Plan, stop: threading.Event) -> "Worker":
     return worker
 
 
-def _once_the_database_answers(plan: Plan) -> "Worker":
+def _once_the_database_answers(plan: WorkerPlan) -> "Worker":
     # A supervisor imports this module too, and has no need of the numerical libraries.
     from shortlist_services.launcher.worker import Worker
 

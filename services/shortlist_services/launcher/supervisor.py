@@ -11,7 +11,7 @@ from dataclasses import replace
 from multiprocessing.connection import Pipe, wait
 
 from shortlist.errors import ShortlistError
-from shortlist_services.plan import Plan
+from shortlist_services.plan import WorkerPlan
 from shortlist_services.telemetry.logs import log
 
 POLL_SECONDS = 0.1
@@ -22,7 +22,7 @@ EXIT_SECONDS = 1.0
 
 
 class _Child:
-    def __init__(self, plan: Plan, environment: Mapping[str, str]) -> None:
+    def __init__(self, plan: WorkerPlan, environment: Mapping[str, str]) -> None:
         self.plan = plan
         self.born = time.monotonic()
         self.ready = False
@@ -61,7 +61,7 @@ class Supervisor:
         self._stop = stop
         self._children: list[_Child] = []
 
-    def start(self, plans: Sequence[Plan]) -> None:
+    def start(self, plans: Sequence[WorkerPlan]) -> None:
         """Return when all are ready, or on a stop. One that gives up is an error; one that is killed is replaced."""
         for plan in plans:
             self._children.append(self._spawn(plan))
@@ -105,7 +105,7 @@ class Supervisor:
                 log.warning("Replacing a worker of %s: %s", child.plan.service, child.cause)
                 self._children[place] = self._spawn(replace(child.plan, patient=True))
 
-    def _spawn(self, plan: Plan) -> _Child:
+    def _spawn(self, plan: WorkerPlan) -> _Child:
         child = _Child(plan, self._environment)
         log.info("Started a worker.", extra={"fields": {"role": plan.role, "worker_pid": child.process.pid}})
         return child

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from shortlist import experiments
 from shortlist.live import Replica
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.recommend.pipeline import Pipeline
 from shortlist.recommend.stages import Candidates, Features, Ranking
 from shortlist.store import Store
@@ -20,17 +20,17 @@ from shortlist_services.features.writes import writes_to
 from shortlist_services.gateway.impressions import ImpressionLog
 from shortlist_services.gateway.service import gateway_service
 from shortlist_services.listening import Listener
-from shortlist_services.plan import READINESS, STAGE_ROLES, Plan, Role, address_of, health_name
+from shortlist_services.plan import READINESS, STAGE_ROLES, ServiceRole, WorkerPlan, address_of, health_name
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
 from shortlist_services.runtime.access import KEY_REFRESH_SECONDS, Guard, KeyGuard, SecretGuard
 from shortlist_services.runtime.endpoint import Endpoint
 from shortlist_services.runtime.secret import shared_secret
-from shortlist_services.runtime.server import INTERNAL_OPTIONS, PUBLIC_OPTIONS, Server
+from shortlist_services.runtime.server import INTERNAL_OPTIONS, PUBLIC_OPTIONS, GrpcServer
 from shortlist_services.runtime.service import Handlers, Service
 from shortlist_services.runtime.ticker import Ticker
-from shortlist_services.runtime.upstream import Peer
-from shortlist_services.telemetry.telemetry import Watcher
+from shortlist_services.runtime.upstream import Upstream
+from shortlist_services.telemetry.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from shortlist_services.http.server import HttpServer
@@ -43,10 +43,10 @@ EXPIRY_SECONDS = 60.0
 class Worker:
     """Serves from the moment that it is made. Raises `UnavailableError` if the database is away."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: WorkerPlan) -> None:
         self._plan = plan
         self.http_url: str | None = None
-        self._peers: dict[Role, Peer] = {}
+        self._peers: dict[ServiceRole, Upstream] = {}
         self._parts = ExitStack()
         try:
             self._start()
@@ -70,7 +70,7 @@ class Worker:
 
     def _start(self) -> None:
         plan, serving, closing = self._plan, self._plan.settings.serving, self._parts.callback
-        self.watcher = Watcher(plan.service, serving)
+        self.watcher = Telemetry(plan.service, serving)
         closing(self.watcher.close)
         self._store = Store.open(plan.settings, create="if_prepared")
         closing(self._store.close)
@@ -82,7 +82,7 @@ class Worker:
         self._replica.start()
         tls, options = (serving.tls, PUBLIC_OPTIONS) if plan.public else (serving.internal_tls, INTERNAL_OPTIONS)
         http = self._serve_http(plan.http, guard) if plan.http and isinstance(guard, KeyGuard) else None
-        self._server = Server(self.endpoint, plan.listener, tls, options)
+        self._server = GrpcServer(self.endpoint, plan.listener, tls, options)
         closing(self._server.drain, serving.drain_seconds)
         if http:
             closing(http.start_draining)  # So that the two drain at the same time.
@@ -150,9 +150,9 @@ class Worker:
         self._parts.callback(impressions.close)
         return gateway_service(self._replica.recommender(*stages), writes, self.watcher, impressions)
 
-    def _peer(self, role: Role) -> Peer:
+    def _peer(self, role: ServiceRole) -> Upstream:
         settings = self._plan.settings.changed("serving", secret=shared_secret(self._plan.settings, exposed=False))
-        peer = self._peers[role] = Peer(role, address_of(role, settings), settings.serving, self.watcher)
+        peer = self._peers[role] = Upstream(role, address_of(role, settings), settings.serving, self.watcher)
         self._parts.callback(peer.close)
         return peer
 
@@ -167,7 +167,7 @@ class Worker:
             self.watcher.metrics.note_store(self._replica.registry, self._replica.newest_event_time())
 
 
-def _recipe_of(stage: Features | Candidates, version: int) -> Recipe:
+def _recipe_of(stage: Features | Candidates, version: int) -> ModelSpec:
     assert isinstance(stage, LocalFeatures | LocalCandidates)
     return stage.models.get(version).state(stage.following.current()).recipe
 

@@ -4,11 +4,11 @@ from shortlist.internal.v1 import ranking_pb2 as wire
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
 from shortlist.numeric.arrays import Floats
 from shortlist_services.runtime.batches import pack_array, unpack_floats
-from shortlist_services.runtime.upstream import SKIPPABLE_SHARE, Peer
+from shortlist_services.runtime.upstream import SKIPPABLE_SHARE, Upstream
 
 
 class RemoteRanking:
-    def __init__(self, peer: Peer) -> None:
+    def __init__(self, peer: Upstream) -> None:
         self._peer = peer
         self._stub = RankingStub(peer.channel)
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from shortlist.data.queries import Filter, Repeats
 from shortlist.internal.v1 import batches_pb2 as wire
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Array, Floats, Keys
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist_services.runtime import layout
 
-_Batch = TypeVar("_Batch", Tastes, Shortlist)
+_Batch = TypeVar("_Batch", UserBatch, Shortlist)
 
 _BOUNDS = ("min", "max", "after", "before")
 
@@ -43,7 +43,7 @@ def unpack_keys(message: wire.Array) -> Keys:
     return keys
 
 
-def pack_batch(batch: Tastes | Shortlist) -> wire.Batch:
+def pack_batch(batch: UserBatch | Shortlist) -> wire.Batch:
     message = wire.Batch(layout=layout.LAYOUT)
     for name in layout.FIELDS[type(batch)]:
         array = getattr(batch, name)
@@ -62,7 +62,7 @@ def unpack_batch(kind: type[_Batch], message: wire.Batch, users: int | None = No
     return batch
 
 
-def pack_selection(selection: Selection) -> wire.Selection:
+def pack_selection(selection: RetrievalOptions) -> wire.Selection:
     return wire.Selection(
         count=selection.count,
         filters=map(_pack_filter, selection.filters),
@@ -73,8 +73,8 @@ def pack_selection(selection: Selection) -> wire.Selection:
     )
 
 
-def unpack_selection(message: wire.Selection) -> Selection:
-    return Selection(
+def unpack_selection(message: wire.Selection) -> RetrievalOptions:
+    return RetrievalOptions(
         count=message.count,
         filters=tuple(map(_unpack_filter, message.filters)),
         repeats=Repeats(message.repeats),

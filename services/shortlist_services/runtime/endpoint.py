@@ -8,11 +8,11 @@ from google.protobuf.message import Message
 
 from shortlist.settings.serving import ServingSettings
 from shortlist_services.runtime.access import Guard
-from shortlist_services.runtime.executors import SLOW_SECONDS, Lane
+from shortlist_services.runtime.executors import SLOW_SECONDS, BoundedExecutor
 from shortlist_services.runtime.service import Method, Service
 from shortlist_services.runtime.ticker import Ticker
 from shortlist_services.telemetry.calls import Call, current_call
-from shortlist_services.telemetry.telemetry import Watcher
+from shortlist_services.telemetry.telemetry import Telemetry
 
 MAX_MESSAGE_SECONDS = 60.0
 """A call holds a place in its lane while its message arrives, so a sender that has stalled must lose it."""
@@ -26,15 +26,15 @@ class Endpoint:
     Both raise errors for `shortlist.statuses` to translate.
     """
 
-    def __init__(self, service: Service, guard: Guard, watcher: Watcher, settings: ServingSettings) -> None:
+    def __init__(self, service: Service, guard: Guard, watcher: Telemetry, settings: ServingSettings) -> None:
         self.service = service
         self.guard = guard
         self._watcher = watcher
-        self._reads = Lane("reads", settings.read_threads, settings.queue)
-        self._writes = Lane("writes", settings.write_threads, settings.queue)
+        self._reads = BoundedExecutor("reads", settings.read_threads, settings.queue)
+        self._writes = BoundedExecutor("writes", settings.write_threads, settings.queue)
         self._sweeper = Ticker("Looking for slow senders", SLOW_SECONDS, self._sweep)
 
-    def lane(self, method: Method) -> Lane:
+    def lane(self, method: Method) -> BoundedExecutor:
         return self._writes if method.writes else self._reads
 
     def admit(self, method: Method, call: Call) -> None:

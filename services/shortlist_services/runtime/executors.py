@@ -57,7 +57,7 @@ class _Running(threading.local):
     job: _Job | None = None
 
 
-class Lane:
+class BoundedExecutor:
     """Reads and writes each have a lane, so that neither can take the other's turns or places.
 
     Every call that was let in has a place, and `threads` of them have a turn to work. gRPC needs a thread to wait for

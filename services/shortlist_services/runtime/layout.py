@@ -13,19 +13,19 @@ import numpy as np
 
 from shortlist.data.queries import Filter, Relation, Repeats
 from shortlist.model import columns
-from shortlist.model.spec import Recipe, Task
-from shortlist.model.user_batch import Tastes
+from shortlist.model.spec import ModelSpec, Task
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Array, Bits, Doubles, Flags, Floats, Keys, Offsets
-from shortlist.recommend.stages import Visitor
+from shortlist.recommend.stages import UserRequest
 from shortlist.retrieval.retriever import heights_of, score_names
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.statuses import LayoutMismatchError
 
 _DTYPES: dict[Any, str] = {Keys: "<i4", Offsets: "<i8", Floats: "<f4", Doubles: "<f8", Flags: "|b1", Bits: "|u1"}
 KEYS, FLOATS = _DTYPES[Keys], _DTYPES[Floats]
 
 FIELDS: dict[type, dict[str, str]] = {
-    kind: {name: _DTYPES[alias] for name, alias in get_type_hints(kind).items()} for kind in (Tastes, Shortlist)
+    kind: {name: _DTYPES[alias] for name, alias in get_type_hints(kind).items()} for kind in (UserBatch, Shortlist)
 }
 """The dtype of each field of a batch, in order."""
 
@@ -38,11 +38,11 @@ def layout_checksum() -> int:
     tables = [kind for kind in vars(columns).values() if isinstance(kind, type) and issubclass(kind, columns.Columns)]
     parts = [
         list(FIELDS.values()),
-        [[field.name for field in fields(kind)] for kind in (Visitor, Selection, Filter)],
+        [[field.name for field in fields(kind)] for kind in (UserRequest, RetrievalOptions, Filter)],
         [[choice.value for choice in kind] for kind in (Repeats, Relation)],
         # Item statistics never leave a process.
         [list(table.__members__) for table in tables if table is not columns.Item],
-        score_names(Recipe(task=Task(goal="all", horizon=1, repeats=False))),
+        score_names(ModelSpec(task=Task(goal="all", horizon=1, repeats=False))),
     ]
     return zlib.crc32(repr(parts).encode())
 
@@ -75,7 +75,7 @@ def check_keys(what: str, keys: Array) -> None:
         raise mismatch(what)
 
 
-def check_batch(batch: Tastes | Shortlist, users: int | None = None) -> None:
+def check_batch(batch: UserBatch | Shortlist, users: int | None = None) -> None:
     """Raise unless the batch's arrays fit each other, and this many users."""
     users = batch.offsets.size - 1 if users is None else users
     for offsets_name, keys_name in _RAGGED[type(batch)]:
@@ -86,7 +86,7 @@ def check_batch(batch: Tastes | Shortlist, users: int | None = None) -> None:
         if bounds[:1] != [0] or bounds[-1] != len(keys) or bounds != sorted(bounds):
             raise mismatch(offsets_name)
     rows = len(batch.items)
-    if isinstance(batch, Tastes):
+    if isinstance(batch, UserBatch):
         check_shape("pairs", batch.pairs, rows, columns.PAIR_COLUMNS)
         check_shape("users", batch.users, users, None)
         check_shape("traits", batch.traits, users, None)
@@ -96,7 +96,7 @@ def check_batch(batch: Tastes | Shortlist, users: int | None = None) -> None:
         check_shape("causes", batch.causes, rows if batch.causes.size else 0)
 
 
-def check_fits_model(recipe: Recipe, tastes: Tastes, shortlist: Shortlist | None = None) -> None:
+def check_fits_model(recipe: ModelSpec, tastes: UserBatch, shortlist: Shortlist | None = None) -> None:
     """Raise unless the lengths and tokens that depend on the model are those of this one."""
     if tastes.users.shape[1] != columns.USER_COLUMNS + len(recipe.contexts):
         raise mismatch("users")

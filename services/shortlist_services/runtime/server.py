@@ -21,7 +21,7 @@ from shortlist.store.keys import Scope
 from shortlist.system.machine import max_connections
 from shortlist_services.listening import Listener
 from shortlist_services.runtime.endpoint import Endpoint
-from shortlist_services.runtime.executors import Lane, run_on
+from shortlist_services.runtime.executors import BoundedExecutor, run_on
 from shortlist_services.runtime.refusals import Refusal
 from shortlist_services.runtime.service import Method
 from shortlist_services.telemetry.calls import Call, current_call
@@ -53,11 +53,14 @@ _SIDE_PLACES = 128
 _HEALTH = f"/{health.SERVICE_NAME}/"
 
 
-class Server:
+class GrpcServer:
     """Listens from the moment that it is made."""
 
     def __init__(self, endpoint: Endpoint, listener: Listener, tls: TlsSettings, options: Options) -> None:
-        self._side_lanes = Lane("health checks", _SIDE_PLACES, 0), Lane("reflection calls", _SIDE_PLACES, 0)
+        self._side_lanes = (
+            BoundedExecutor("health checks", _SIDE_PLACES, 0),
+            BoundedExecutor("reflection calls", _SIDE_PLACES, 0),
+        )
         listening = {
             "grpc.so_reuseport": int(listener.shared),
             "grpc.max_allowed_incoming_connections": max_connections(),
@@ -117,7 +120,7 @@ class _HealthServicer(health.HealthServicer):  # type: ignore[misc]
 class _Door(grpc.ServerInterceptor):
     """Runs on gRPC's one polling thread, before a message is read, and chooses the handler."""
 
-    def __init__(self, endpoint: Endpoint, health_lane: Lane, reflection_lane: Lane) -> None:
+    def __init__(self, endpoint: Endpoint, health_lane: BoundedExecutor, reflection_lane: BoundedExecutor) -> None:
         self._endpoint = endpoint
         self._health_lane = health_lane
         self._reflection_lane = reflection_lane
@@ -175,7 +178,7 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
     return grpc.stream_unary_rpc_method_handler(run_on(lane.receivers, handle))
 
 
-def _in_lane(lane: Lane, handler: Any) -> Any:
+def _in_lane(lane: BoundedExecutor, handler: Any) -> Any:
     """Return one of gRPC's own handlers, made to hold a place in the lane that it can lose if its caller stalls."""
     if handler is None:
         return None
@@ -195,7 +198,7 @@ def _in_lane(lane: Lane, handler: Any) -> Any:
     return make(run_on(lane.receivers, handle), handler.request_deserializer, handler.response_serializer)
 
 
-def _first_message(lane: Lane, requests: Iterator[_Request], context: grpc.ServicerContext) -> _Request:
+def _first_message(lane: BoundedExecutor, requests: Iterator[_Request], context: grpc.ServicerContext) -> _Request:
     with lane.awaiting_message(context.cancel):
         request = next(requests, None)
     if request is None:

@@ -20,7 +20,7 @@ from shortlist.statuses import (
 from shortlist_services.runtime.ticker import Ticker
 from shortlist_services.telemetry.calls import REQUEST_ID, current_call
 from shortlist_services.telemetry.logs import log
-from shortlist_services.telemetry.telemetry import Watcher
+from shortlist_services.telemetry.telemetry import Telemetry
 
 PROBE_SECONDS = 0.25
 WRITE_SECONDS = 120.0
@@ -56,10 +56,10 @@ def is_serving(channel: grpc.Channel, name: str, timeout: float) -> bool:
     return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
-class Peer:
+class Upstream:
     """Calls carry the deadline, request id and secret. Once one has hung, the rest fail at once until it is well."""
 
-    def __init__(self, role: str, address: str, settings: ServingSettings, watcher: Watcher) -> None:
+    def __init__(self, role: str, address: str, settings: ServingSettings, watcher: Telemetry) -> None:
         self.channel = cast(grpc.Channel, RenewingChannel(lambda: channel_to(address, settings.internal_tls)))
         self._name = f"The {role} service at {address}"
         self._timeout = settings.stage_timeout_seconds

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, star
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from shortlist.bundle.checks import held_back
-from shortlist.data.queries import Answer
+from shortlist.data.queries import Recommendations
 from shortlist.data.records import Registry
 from shortlist.data.times import SECOND
 from shortlist_services.listening import Listener
@@ -48,7 +48,7 @@ class Metrics:
         if code != "OK":
             self._stage_errors(self._service, stage, code).inc()
 
-    def count_list(self, method: str, answer: Answer) -> None:
+    def count_list(self, method: str, answer: Recommendations) -> None:
         self._lists(self._service, method, _label(answer.personalized), _label(answer.degraded)).inc()
         if not answer.item_ids:
             self._empty_lists.inc()

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from shortlist.data.queries import Answer
+from shortlist.data.queries import Recommendations
 from shortlist.errors import InvalidInputError, ShortlistError, UnavailableError
 from shortlist.settings.serving import ServingSettings
 from shortlist.statuses import code_of, details_of
@@ -22,7 +22,7 @@ _Stage = TypeVar("_Stage")
 _NO_SPAN = nullcontext()
 
 
-class Watcher:
+class Telemetry:
     def __init__(self, service: str, settings: ServingSettings) -> None:
         self.metrics = _metrics(service) if settings.keeps_metrics else None
         self._traces = _traces(service, settings.traces_endpoint) if settings.traces_endpoint else None
@@ -45,7 +45,7 @@ class Watcher:
         if error is not None:
             _log_fault(method, code, error)
 
-    def listed(self, method: str, answer: Answer) -> None:
+    def listed(self, method: str, answer: Recommendations) -> None:
         if self.metrics:
             self.metrics.count_list(method, answer)
 

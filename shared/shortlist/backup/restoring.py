@@ -14,7 +14,7 @@ from sqlalchemy import Connection, func, update
 
 from shortlist.backup.folder import BUNDLES, replace_tables, sync, verify
 from shortlist.backup.keeping import keep_deletions, keep_revocations
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.store import Store, tables
 from shortlist.store.migrations import migrate
@@ -42,7 +42,7 @@ def restore(store: Store, folder: Path, force: bool = False) -> Restored:
     with store.models.training_lock(), _working_copy(folder, store.settings.home) as (source, scratch):
         saved, new_uuid = Counters.read(source), str(uuid4())
         _copy_bundles(folder / BUNDLES, scratch / "new", saved.store_uuid, new_uuid)
-        old_uuid, shelf = store.head().store_uuid, Shelf(store.settings)
+        old_uuid, shelf = store.head().store_uuid, BundleRepository(store.settings)
         replaced = shelf.own_folders(old_uuid)
         with _undone_unless_committed(store, new_uuid) as undo:
             versions = [int(bundle.name) for bundle in _bundles_in(scratch / "new")]
@@ -132,7 +132,7 @@ def _copy_bundles(saved: Path, copies: Path, old_uuid: str, new_uuid: str) -> No
     sync(copies)
 
 
-def _swap_bundles(shelf: Shelf, replaced: list[Path], new: Path, old: Path, undo: ExitStack) -> None:
+def _swap_bundles(shelf: BundleRepository, replaced: list[Path], new: Path, old: Path, undo: ExitStack) -> None:
     def move(bundle: Path, destination: Path) -> None:
         destination.parent.mkdir(exist_ok=True)
         shutil.move(bundle, destination)

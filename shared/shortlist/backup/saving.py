@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shortlist.backup.folder import BUNDLES, replace_tables, seal
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store, tables
 from shortlist.store.migrations import migrate
@@ -41,7 +41,7 @@ def back_up(store: Store, folder: Path) -> Saved:
 def _copy(store: Store, folder: Path) -> Saved:
     with store.database.reading() as source, closing(SqliteDatabase(folder)) as copy:
         # Bundles first, because a trainer may prune one while the tables are being copied.
-        shelf = Shelf(store.settings)
+        shelf = BundleRepository(store.settings)
         versions = {model.version: shelf.places(model) for model in read_registry(source).models}
         copied = [one for one, places in versions.items() if _copy_bundle(*places, folder / BUNDLES / str(one))]
         migrate(copy)

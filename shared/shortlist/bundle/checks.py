@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import ModelRecord, Registry
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
 from shortlist.store import Store
@@ -41,7 +41,7 @@ def check_bundle(store: Store, version: int | None) -> None:
     for record in store.models.registry().models:
         if record.version == version:
             try:
-                Shelf(store.settings).bundle(version, read_manifest(record)).check()
+                BundleRepository(store.settings).bundle(version, read_manifest(record)).check()
             except BucketError:
                 raise
             except UnavailableError as error:

@@ -15,19 +15,19 @@ from filelock import FileLock
 
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
-from shortlist.data.log_time import Clock
+from shortlist.data.log_time import LogTime
 from shortlist.errors import UnavailableError
 from shortlist.model.content.items import ItemContent
 from shortlist.model.embeddings import Embeddings
 from shortlist.model.first_stage import FirstStage
 from shortlist.model.index import Index
-from shortlist.model.item_graph import Links
-from shortlist.model.spec import Recipe
+from shortlist.model.item_graph import ItemGraph
+from shortlist.model.spec import ModelSpec
 from shortlist.numeric.arrays import Array
 from shortlist.ranking.forest import Forest
 from shortlist.system.s3 import Place
 
-Arrays = TypeVar("Arrays", ItemContent, Embeddings, Links, Forest)
+Arrays = TypeVar("Arrays", ItemContent, Embeddings, ItemGraph, Forest)
 UNFINISHED = ".unfinished"
 """The suffix of a folder that is still being written."""
 MANIFEST = "manifest.json"
@@ -41,15 +41,15 @@ class Ranker:
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
-    recipe: Recipe
-    clock: Clock
+class ModelArtifacts:
+    recipe: ModelSpec
+    clock: LogTime
     content: ItemContent
     first_stage: FirstStage
     ranker: Ranker
 
 
-def write_bundle(folder: Path, contents: Contents, manifest: Manifest) -> Manifest:
+def write_bundle(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> Manifest:
     """Write the folder whole and sync it, or not at all. Returns the manifest with its checksums."""
     draft = folder.with_suffix(UNFINISHED)
     draft.mkdir(parents=True)
@@ -82,11 +82,11 @@ class Bundle:
         """Looked up when it is first needed, so that a service with whole copies starts while the storage is away."""
         return self.find_origin() if self.find_origin else None
 
-    def recipe(self) -> Recipe:
-        return Recipe.model_validate_json(self._checked("recipe.json").read_bytes())
+    def recipe(self) -> ModelSpec:
+        return ModelSpec.model_validate_json(self._checked("recipe.json").read_bytes())
 
-    def clock(self) -> Clock:
-        return Clock.model_validate_json(self._checked("clock.json").read_bytes())
+    def clock(self) -> LogTime:
+        return LogTime.model_validate_json(self._checked("clock.json").read_bytes())
 
     def content(self) -> ItemContent:
         return self._read(ItemContent, "content")
@@ -100,7 +100,7 @@ class Bundle:
         return FirstStage(
             self._read(Embeddings, "embeddings"),
             self._mapped("index.faiss", Index.read),
-            {name: self._read(Links, f"links.{name}") for name in names},
+            {name: self._read(ItemGraph, f"links.{name}") for name in names},
             self._array("token_heat"),
         )
 
@@ -168,7 +168,7 @@ class Bundle:
         raise UnavailableError(f"{where} {problem}: run `shortlist train`, or `shortlist models rollback`.")
 
 
-def _arrays_of(contents: Contents) -> Iterator[tuple[str, Array]]:
+def _arrays_of(contents: ModelArtifacts) -> Iterator[tuple[str, Array]]:
     parts: dict[str, Any] = {"content": contents.content, "embeddings": contents.first_stage.embeddings}
     parts |= {f"links.{name}": links for name, links in contents.first_stage.links.items()}
     parts["forest"] = contents.ranker.forest

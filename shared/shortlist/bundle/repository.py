@@ -55,7 +55,7 @@ class _Identity(NamedTuple):
         return f"{version}-{digest[:_SUFFIX_BYTES].hex()}"
 
 
-class Shelf:
+class BundleRepository:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 

@@ -21,7 +21,7 @@ _SCATTER = 0x5851F42D4C957F2D
 
 
 @dataclass(frozen=True, slots=True)
-class Log:
+class EventLog:
     """Each user's events in `EVENT_ORDER`, one user after another. A user may have none."""
 
     offsets: Offsets
@@ -36,17 +36,17 @@ class Log:
     def of_user(self, position: int) -> Records:
         return self.events[self.offsets[position] : self.offsets[position + 1]]
 
-    def of_users(self, positions: slice) -> "Log":
+    def of_users(self, positions: slice) -> "EventLog":
         start, stop, _ = positions.indices(self.users)
         offsets = self.offsets[start : stop + 1]
-        return Log(offsets - offsets[0], self.events[offsets[0] : offsets[-1]], self.contexts)
+        return EventLog(offsets - offsets[0], self.events[offsets[0] : offsets[-1]], self.contexts)
 
-    def where(self, keep: Flags) -> "Log":
+    def where(self, keep: Flags) -> "EventLog":
         """The same users, with only the flagged events."""
         kept = np.flatnonzero(keep)
-        return Log(np.searchsorted(kept, self.offsets), self.events[kept], self.contexts)
+        return EventLog(np.searchsorted(kept, self.offsets), self.events[kept], self.contexts)
 
-    def among(self, part: "Log") -> Flags:
+    def among(self, part: "EventLog") -> Flags:
         """Which events are in a part of this log. Of several that are alike, as many as the part has: the last."""
         own, theirs = self._hashes(), np.sort(part._hashes())
         order = np.argsort(own, kind="stable")

@@ -47,7 +47,7 @@ def counted_until(horizon: int) -> int:
     return wall_clock() + int(horizon * _MAX_HORIZONS_AHEAD)
 
 
-class Clock(BaseModel):
+class LogTime(BaseModel):
     """Maps timestamps to log time."""
 
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
@@ -66,7 +66,7 @@ class Clock(BaseModel):
     """Whether it holds every event of the log that it was built from, none of them having been dated too far ahead."""
 
     @classmethod
-    def of(cls, times: Times, strong_times: Times, horizon: int) -> "Clock":
+    def of(cls, times: Times, strong_times: Times, horizon: int) -> "LogTime":
         """Build the clock of a log from the sorted times of all its events, and of the strong ones."""
         until = max(counted_until(horizon), times[0])
         counted, strong = (some[: some.searchsorted(until, side="right")] for some in (times, strong_times))
@@ -83,12 +83,12 @@ class Clock(BaseModel):
             is_complete=len(counted) == len(times),
         )
 
-    def restarted(self, times: Times, strong_times: Times) -> "Clock":
+    def restarted(self, times: Times, strong_times: Times) -> "LogTime":
         """Return a clock with the same limits, and with only these events, of which there must be some."""
         first = int(times[0])
         return self._with(oldest=first, newest=first, periods=[], counts=[]).with_events(times, strong_times)
 
-    def with_events(self, times: Times, strong_times: Times) -> "Clock":
+    def with_events(self, times: Times, strong_times: Times) -> "LogTime":
         """Return the clock once events at these times have been added, of which some are strong."""
         added, added_counts = _runs(np.sort(strong_times // _period_of(self.horizon)))
         periods, rows = np.unique(np.concatenate([self.periods, added]), return_inverse=True)
@@ -96,7 +96,7 @@ class Clock(BaseModel):
         oldest, newest = int(times.min(initial=self.oldest)), int(times.max(initial=self.newest))
         return self._with(oldest=oldest, newest=newest, periods=periods, counts=np.minimum(counts, self.max_count))
 
-    def keeps_times_of(self, earlier: "Clock") -> bool:
+    def keeps_times_of(self, earlier: "LogTime") -> bool:
         """Whether every event of an earlier clock still has the log time that it had."""
         corners = np.concatenate([[earlier.oldest, earlier.newest], self._stops[0], earlier._stops[0]])
         corners = corners[(earlier.oldest <= corners) & (corners <= earlier.newest)]
@@ -134,9 +134,9 @@ class Clock(BaseModel):
         corners = _corners(self.periods, self.counts, _period_of(self.horizon), self.max_credit)
         return corners, np.cumsum(np.append(0, corners[1::2] - corners[:-1:2]))
 
-    def _with(self, **changes: object) -> "Clock":
+    def _with(self, **changes: object) -> "LogTime":
         # `model_copy` would carry the cached properties along.
-        return Clock.model_validate({name: getattr(self, name) for name in Clock.model_fields} | changes)
+        return LogTime.model_validate({name: getattr(self, name) for name in LogTime.model_fields} | changes)
 
 
 def _period_of(horizon: int) -> int:

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.data.event_log import EVENT, EVENT_ORDER, Log
+from shortlist.data.event_log import EVENT, EVENT_ORDER, EventLog
 from shortlist.data.records import Attributes
 from shortlist.data.times import NO_TIME
 from shortlist.numeric.arrays import Array, Flags, Keys, Offsets, Records, Times, offsets_of, owners_of
@@ -55,7 +55,7 @@ class Profile:
     @classmethod
     def of(cls, events: Records, contexts: Sequence[str]) -> "Profile":
         """The profile of a user with these events, which are in `EVENT_ORDER`."""
-        return profiles_of(Log(offsets_of([len(events)]), events, contexts))[0]
+        return profiles_of(EventLog(offsets_of([len(events)]), events, contexts))[0]
 
     def merged(self, other: "Profile") -> "Profile":
         """The profile of both users' events, with this one's attributes. The order of merging does not matter."""
@@ -82,7 +82,7 @@ def grouped_order(owners: Keys, numbers: Times) -> tuple[Array, Flags]:
     return order, (np.diff(ranks >> 32) == 0) & (np.diff(numbers[order]) == 0)
 
 
-def profiles_of(log: Log) -> list[Profile]:
+def profiles_of(log: EventLog) -> list[Profile]:
     """The profile of each user in a log. They may share its memory."""
     marks = marks_of(log.events).tolist()
     items, times = log.events["item"].tolist(), log.events["time"]
@@ -98,7 +98,7 @@ def merged_profiles(profiles: Sequence[Profile], others: Sequence[Profile]) -> l
     """Each profile with the other's events too."""
     pairs = list(zip(profiles, others, strict=True))
     halves = log_of(list(chain.from_iterable(pairs)))
-    log = Log(halves.offsets[::2], halves.events, halves.contexts)
+    log = EventLog(halves.offsets[::2], halves.events, halves.contexts)
     _put_in_order(log, seams=halves.offsets[1::2])
     return [
         Profile(
@@ -113,12 +113,12 @@ def merged_profiles(profiles: Sequence[Profile], others: Sequence[Profile]) -> l
     ]
 
 
-def log_of(profiles: Sequence[Profile]) -> Log:
+def log_of(profiles: Sequence[Profile]) -> EventLog:
     """The profiles' events as one batch."""
     return joined_log([profile.events for profile in profiles], [profile.contexts for profile in profiles])
 
 
-def joined_log(events: Sequence[Records], contexts: Sequence[Sequence[str]]) -> Log:
+def joined_log(events: Sequence[Records], contexts: Sequence[Sequence[str]]) -> EventLog:
     """Several users' events, each numbered by contexts of their own, as one batch."""
     # numpy joins records far more slowly than bytes.
     joined = np.frombuffer(bytearray().join([part.tobytes() for part in events]), EVENT)
@@ -127,10 +127,10 @@ def joined_log(events: Sequence[Records], contexts: Sequence[Sequence[str]]) -> 
     if len(texts) < len(places) * len(contexts):
         firsts = offsets_of(map(len, contexts))[:-1].repeat(np.diff(offsets))
         joined["context"] = np.array([places[text] for text in texts], np.int32)[firsts + joined["context"]]
-    return Log(offsets, joined, list(places))
+    return EventLog(offsets, joined, list(places))
 
 
-def _put_in_order(log: Log, seams: Offsets) -> None:
+def _put_in_order(log: EventLog, seams: Offsets) -> None:
     """Each user's events are two ordered runs. New events are mostly the latest, so most users need no sorting."""
     times = log.events["time"]
     disordered = (log.offsets[:-1] < seams) & (seams < log.offsets[1:])
@@ -162,7 +162,7 @@ def _united(own: Mapping[int, BitMap], other: Mapping[int, BitMap]) -> dict[int,
     return items
 
 
-def newest_of_each_type(log: Log) -> Log:
+def newest_of_each_type(log: EventLog) -> EventLog:
     """Return the events that the users' profiles keep."""
     heavy = np.flatnonzero(np.diff(log.offsets) > NEWEST_EVENTS).tolist()
     if not heavy:
@@ -175,7 +175,7 @@ def newest_of_each_type(log: Log) -> Log:
     return log.where(keep)
 
 
-def _newest(log: Log) -> list[tuple[Records, Sequence[str]]]:
+def _newest(log: EventLog) -> list[tuple[Records, Sequence[str]]]:
     """For each user, the events that a profile keeps, with only the contexts that they use."""
     if len(log.events) > NEWEST_EVENTS:
         log = newest_of_each_type(log)
@@ -186,7 +186,7 @@ def _newest(log: Log) -> list[tuple[Records, Sequence[str]]]:
     return [(events[start:end], own) for (start, end), own in zip(spans, contexts, strict=True)]
 
 
-def _with_own_contexts(log: Log) -> tuple[Records, list[list[str]]]:
+def _with_own_contexts(log: EventLog) -> tuple[Records, list[list[str]]]:
     """A copy of the events, in which each user's are numbered by that user's contexts."""
     count = len(log.contexts)
     floors, lengths = np.arange(0, (log.users + 1) * count, count), log.offsets[1:] - log.offsets[:-1]

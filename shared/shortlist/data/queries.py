@@ -98,7 +98,7 @@ class Reason:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Recommendations:
     """A list, best first. `reasons` is empty unless they were asked for, and then has an entry for each item."""
 
     item_ids: Sequence[str]

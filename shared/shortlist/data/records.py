@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.experiments import Experiment
 from shortlist.numeric.arrays import Flags, Keys, Times
 
@@ -126,7 +126,7 @@ class Snapshot:
 
     head: Head
     schema: Schema
-    log: Log
+    log: EventLog
     """A user's position in it is the user's key."""
     items: Sequence[ItemRows]
     user_attributes: Mapping[int, Attributes]

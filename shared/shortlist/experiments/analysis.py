@@ -8,7 +8,7 @@ from shortlist.data.experiments import Experiment
 from shortlist.data.times import to_datetime
 from shortlist.experiments.figures import ArmReport, Report
 from shortlist.experiments.intervals import figures_of, split_p_value
-from shortlist.store.outcomes import Outcome
+from shortlist.store.outcomes import UserOutcome
 
 _SPLIT_ALARM = 0.001
 """The split is checked at every look, so the alarm must be far rarer than a finding."""
@@ -17,7 +17,7 @@ _LEAST_ACTIVE = 30
 _NOTABLE_SHARE = 0.01
 
 
-def judge(experiment: Experiment, users: Sequence[Outcome], running: bool) -> Report:
+def judge(experiment: Experiment, users: Sequence[UserOutcome], running: bool) -> Report:
     arms = _arm_reports(experiment, users)
     p_value = split_p_value([arm.users for arm in arms], experiment.shares)
     is_sound = p_value is None or p_value >= _SPLIT_ALARM
@@ -33,7 +33,7 @@ def judge(experiment: Experiment, users: Sequence[Outcome], running: bool) -> Re
     return Report(experiment, running, arms, p_value, is_sound, None if running else leader, verdict, warnings)
 
 
-def _arm_reports(experiment: Experiment, users: Sequence[Outcome]) -> tuple[ArmReport, ...]:
+def _arm_reports(experiment: Experiment, users: Sequence[UserOutcome]) -> tuple[ArmReport, ...]:
     groups = [[user for user in users if user.arm == place] for place in range(len(experiment.arms))]
     on_recommended = [np.array([user.on_recommended for user in group]) for group in groups]
     figures = (
@@ -74,7 +74,7 @@ def _verdict(experiment: Experiment, leader: str | None, running: bool) -> str:
     return "No winner: no arm is ahead by more than chance explains."
 
 
-def _warnings(experiment: Experiment, arms: Sequence[ArmReport], users: Sequence[Outcome]) -> Iterator[str]:
+def _warnings(experiment: Experiment, arms: Sequence[ArmReport], users: Sequence[UserOutcome]) -> Iterator[str]:
     if experiment.stopped_at is not None:
         yield "It was stopped early. If that was because of its figures, a false winner is likelier than 1 in 20."
     for one in arms:

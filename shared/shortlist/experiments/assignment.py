@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from shortlist.data.experiments import Arm, Experiment, Impression, pack_items
-from shortlist.data.queries import Answer
+from shortlist.data.queries import Recommendations
 
 
 def place_of(experiment: Experiment, user_id: str) -> int:
@@ -31,7 +31,7 @@ class Assignment:
     def arm(self) -> Arm:
         return self.experiment.arms[self.place]
 
-    def impression(self, recommendation_id: str, answer: Answer) -> Impression:
+    def impression(self, recommendation_id: str, answer: Recommendations) -> Impression:
         return Impression(
             recommendation_id,
             self.experiment.name,

@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import TypeAdapter
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.experiments import Experiment
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
@@ -13,7 +13,7 @@ from shortlist.model.signals.calibration import Calibration
 from shortlist.numeric.arrays import Flags
 from shortlist.store import Store
 from shortlist.store.histories import Histories
-from shortlist.store.outcomes import Outcome, read_outcomes
+from shortlist.store.outcomes import UserOutcome, read_outcomes
 
 
 def report(store: Store, name: str | None = None) -> Report:
@@ -28,7 +28,7 @@ def report(store: Store, name: str | None = None) -> Report:
     return judge(experiment, outcomes, experiment.runs_at(wall_clock()))
 
 
-def outcomes_of(store: Store, experiment: Experiment) -> list[Outcome]:
+def outcomes_of(store: Store, experiment: Experiment) -> list[UserOutcome]:
     """Return what each user of an experiment was shown, and then did."""
     with store.database.reading() as connection:
         return read_outcomes(connection, experiment, partial(_meeting_goal, store, experiment))
@@ -51,7 +51,7 @@ def _named(store: Store, name: str | None) -> Experiment:
     raise InvalidInputError(f"There is no experiment {name!r}: see `shortlist experiment list`.")
 
 
-def _meeting_goal(store: Store, experiment: Experiment, log: Log, histories: Histories) -> Flags:
+def _meeting_goal(store: Store, experiment: Experiment, log: EventLog, histories: Histories) -> Flags:
     """Return which events meet the experiment's goal, by the rules that training goes by."""
     calibration = Calibration(log, histories.event_types(), histories.items, store.settings.signals)
     flags: Flags = calibration.signals(experiment.goal)["meets_goal"]

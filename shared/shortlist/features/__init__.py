@@ -11,9 +11,9 @@ from shortlist.features.item import ITEM
 from shortlist.features.preferences import TASTE
 from shortlist.features.scores import SCORES
 from shortlist.features.user import USER
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats
 from shortlist.retrieval.shortlist import Shortlist
 
@@ -23,13 +23,13 @@ GROUPS = (SCORES, ITEM, ATTRIBUTES, USER, TASTE, HISTORY)
 class FeatureSet:
     """The features under one recipe. The trainer and the feature service both compute them here."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: ModelSpec) -> None:
         by_group = [group.features(recipe) for group in GROUPS]
         self.features: Sequence[Feature] = [feature for features in by_group for feature in features]
         self.names = [feature.name for feature in self.features]
         self._heights = [len(features) for features in by_group]
 
-    def matrix(self, state: ModelState, tastes: Tastes, shortlist: Shortlist) -> Floats:
+    def matrix(self, state: ModelState, tastes: UserBatch, shortlist: Shortlist) -> Floats:
         """A row for each feature, and a column for each candidate."""
         matrix, row = np.empty((len(self.features), len(shortlist.items)), np.float32), 0
         for group, height in zip(GROUPS, self._heights, strict=True):

@@ -5,10 +5,10 @@ import numpy as np
 from shortlist.data.queries import ReasonKind
 from shortlist.data.records import Kind
 from shortlist.features.group import Feature, Group
-from shortlist.model.columns import Pair
-from shortlist.model.spec import Recipe
+from shortlist.model.columns import PairColumn
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel
 from shortlist.retrieval.shortlist import Shortlist
@@ -37,20 +37,20 @@ def _numbers(
         for number in range(numbers.shape[1]):
             weight = total = 0.0
             for place in range(history_offsets[user], history_offsets[user + 1]):
-                weight += pairs[place, Pair.AFFINITY]
-                total += pairs[place, Pair.AFFINITY] * numbers[history[place], number]
+                weight += pairs[place, PairColumn.AFFINITY]
+                total += pairs[place, PairColumn.AFFINITY] * numbers[history[place], number]
             mean = total / weight
             for row in range(offsets[user], offsets[user + 1]):
                 value = numbers[items[row], number]
                 out[3 * number, row], out[3 * number + 1, row], out[3 * number + 2, row] = value, mean, value - mean
 
 
-def _small_categories(recipe: Recipe) -> list[int]:
+def _small_categories(recipe: ModelSpec) -> list[int]:
     fields = enumerate(recipe.items.term_fields)
     return [place for place, field in fields if field.kind is Kind.CATEGORY and len(field.terms) <= _FEW_VALUES]
 
 
-def _features(recipe: Recipe) -> list[Feature]:
+def _features(recipe: ModelSpec) -> list[Feature]:
     terms = recipe.items.term_fields
     features = [Feature(f"item_heat[{field.name}]") for field in terms]
     for field in recipe.items.number_fields:
@@ -59,7 +59,7 @@ def _features(recipe: Recipe) -> list[Feature]:
     return features + [Feature(f"item[{terms[place].name}]") for place in _small_categories(recipe)]
 
 
-def _fill(state: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+def _fill(state: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     content, fields, items = state.content, state.recipe.items.first_columns, shortlist.items
     _heat(items, content.tokens, fields, state.first_stage.token_heat, out)
     row = len(fields) - 1

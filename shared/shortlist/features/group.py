@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shortlist.data.queries import ReasonKind
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats
 from shortlist.retrieval.shortlist import Shortlist
 
@@ -24,6 +24,6 @@ class Feature(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    features: Callable[[Recipe], Sequence[Feature]]
-    fill: Callable[[ModelState, Tastes, Shortlist, Floats], None]
+    features: Callable[[ModelSpec], Sequence[Feature]]
+    fill: Callable[[ModelState, UserBatch, Shortlist, Floats], None]
     """Writes a row for each feature."""

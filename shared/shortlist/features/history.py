@@ -6,15 +6,15 @@ import numpy as np
 
 from shortlist.data.queries import ReasonKind
 from shortlist.features.group import Feature, Group
-from shortlist.model.columns import PAIR_COLUMNS, Item, Pair, User
+from shortlist.model.columns import PAIR_COLUMNS, ItemColumn, PairColumn, UserColumn
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, kernel, put, slot_of, table_size
 from shortlist.retrieval.shortlist import Shortlist
 
 
-class _Features(NamedTuple):
+class _HistoryFeatures(NamedTuple):
     fade_1: float
     fade_4: float
     fade_16: float
@@ -51,29 +51,29 @@ def _compute(
         for row in range(offsets[user], offsets[user + 1]):
             place, item = places[slot_of(table, items[row])], statistics[items[row]]
             pair = never if place == EMPTY else pairs[place]
-            times = pair[Pair.GOALS]
-            interval = (pair[Pair.FIRST_GOAL_AGE] - pair[Pair.LAST_GOAL_AGE]) / (times - 1)
-            features = _Features(
-                fade_1=pair[Pair.FADE_1],
-                fade_4=pair[Pair.FADE_4],
-                fade_16=pair[Pair.FADE_16],
-                fade_by_visit=pair[Pair.FADE_BY_VISIT],
+            times = pair[PairColumn.GOALS]
+            interval = (pair[PairColumn.FIRST_GOAL_AGE] - pair[PairColumn.LAST_GOAL_AGE]) / (times - 1)
+            features = _HistoryFeatures(
+                fade_1=pair[PairColumn.FADE_1],
+                fade_4=pair[PairColumn.FADE_4],
+                fade_16=pair[PairColumn.FADE_16],
+                fade_by_visit=pair[PairColumn.FADE_BY_VISIT],
                 times=times,
-                intent=pair[Pair.INTENT],
-                since_last=pair[Pair.LAST_AGE],
-                visits_since_last=pair[Pair.VISITS_SINCE_LAST],
-                share_of_visits=times / users[user, User.VISITS],
-                share_of_visits_since_first=times / (pair[Pair.VISITS_SINCE_FIRST] + 2),
+                intent=pair[PairColumn.INTENT],
+                since_last=pair[PairColumn.LAST_AGE],
+                visits_since_last=pair[PairColumn.VISITS_SINCE_LAST],
+                share_of_visits=times / users[user, UserColumn.VISITS],
+                share_of_visits_since_first=times / (pair[PairColumn.VISITS_SINCE_FIRST] + 2),
                 usual_interval=interval,
-                overdue=pair[Pair.LAST_GOAL_AGE] / (interval + 1e-3),
-                value_over_usual=pair[Pair.VALUE] - item[Item.VALUE_SUM] / item[Item.VALUES],
+                overdue=pair[PairColumn.LAST_GOAL_AGE] / (interval + 1e-3),
+                value_over_usual=pair[PairColumn.VALUE] - item[ItemColumn.VALUE_SUM] / item[ItemColumn.VALUES],
             )
             put(out, row, features)
 
 
-def _fill(state: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+def _fill(state: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     history = tastes.offsets, tastes.items, tastes.pairs, tastes.users
     _compute(*history, shortlist.offsets, shortlist.items, state.statistics.table, out)
 
 
-HISTORY = Group(lambda _: [Feature(f"pair_{name}", ReasonKind.HAD_BEFORE) for name in _Features._fields], _fill)
+HISTORY = Group(lambda _: [Feature(f"pair_{name}", ReasonKind.HAD_BEFORE) for name in _HistoryFeatures._fields], _fill)

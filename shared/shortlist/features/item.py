@@ -6,9 +6,9 @@ import numpy as np
 
 from shortlist.data.queries import ReasonKind
 from shortlist.features.group import Feature, Group
-from shortlist.model.columns import Item
+from shortlist.model.columns import ItemColumn
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys
 from shortlist.numeric.kernels import kernel, put
 from shortlist.retrieval.shortlist import Shortlist
@@ -23,7 +23,7 @@ _NEW_FOR = 1.0
 """Horizons. An item with no events that came out longer ago has had its chance."""
 
 
-class _Features(NamedTuple):
+class _ItemFeatures(NamedTuple):
     share_fade_sixteenth: float
     share_fade_quarter: float
     share_fade_1: float
@@ -54,19 +54,22 @@ class _Features(NamedTuple):
 def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: float, out: Floats) -> None:
     for row, key in enumerate(items):
         item = table[key]
-        sixteenth = item[Item.FADE_SIXTEENTH] * shares[Item.FADE_SIXTEENTH]
-        quarter = item[Item.FADE_QUARTER] * shares[Item.FADE_QUARTER]
-        fade_1, fade_4 = item[Item.FADE_1] * shares[Item.FADE_1], item[Item.FADE_4] * shares[Item.FADE_4]
-        fade_16 = item[Item.FADE_16] * shares[Item.FADE_16]
-        goals = item[Item.GOALS_FADE_1] * shares[Item.GOALS_FADE_1]
-        first_age = item[Item.FIRST_AGE] + lag if item[Item.WEIGHT] else 0.0
-        last_age = item[Item.LAST_AGE] + lag if item[Item.WEIGHT] else np.nan
-        unsold, age = item[Item.WEIGHT] == 0, ages[key]
-        unproven = 0.0 if unsold else max(1 - item[Item.WEIGHT] / _PROVEN_AT, 0.0)
+        sixteenth = item[ItemColumn.FADE_SIXTEENTH] * shares[ItemColumn.FADE_SIXTEENTH]
+        quarter = item[ItemColumn.FADE_QUARTER] * shares[ItemColumn.FADE_QUARTER]
+        fade_1, fade_4 = (
+            item[ItemColumn.FADE_1] * shares[ItemColumn.FADE_1],
+            item[ItemColumn.FADE_4] * shares[ItemColumn.FADE_4],
+        )
+        fade_16 = item[ItemColumn.FADE_16] * shares[ItemColumn.FADE_16]
+        goals = item[ItemColumn.GOALS_FADE_1] * shares[ItemColumn.GOALS_FADE_1]
+        first_age = item[ItemColumn.FIRST_AGE] + lag if item[ItemColumn.WEIGHT] else 0.0
+        last_age = item[ItemColumn.LAST_AGE] + lag if item[ItemColumn.WEIGHT] else np.nan
+        unsold, age = item[ItemColumn.WEIGHT] == 0, ages[key]
+        unproven = 0.0 if unsold else max(1 - item[ItemColumn.WEIGHT] / _PROVEN_AT, 0.0)
         unsold_new = 1.0 if unsold and age <= _NEW_FOR else 0.0
         unsold_old = 1.0 if unsold and age > _NEW_FOR else 0.0
         unsold_undated = 1.0 if unsold and np.isnan(age) else 0.0
-        features = _Features(
+        features = _ItemFeatures(
             share_fade_sixteenth=sixteenth,
             share_fade_quarter=quarter,
             share_fade_1=fade_1,
@@ -80,14 +83,16 @@ def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: floa
             since_release=age,
             since_first_event=first_age,
             idle_for=last_age,
-            goal_rate=item[Item.GOALS] / (item[Item.WEIGHT] + 1),
-            intent_rate=item[Item.INTENT_FADE_1] / item[Item.FADE_1],
-            repeat_rate=item[Item.REPEATS] / (item[Item.GOALS] + 2),
-            casual_rate=(item[Item.TRENDING] * shares[Item.TRENDING] + _SMALL_SHARE)
+            goal_rate=item[ItemColumn.GOALS] / (item[ItemColumn.WEIGHT] + 1),
+            intent_rate=item[ItemColumn.INTENT_FADE_1] / item[ItemColumn.FADE_1],
+            repeat_rate=item[ItemColumn.REPEATS] / (item[ItemColumn.GOALS] + 2),
+            casual_rate=(item[ItemColumn.TRENDING] * shares[ItemColumn.TRENDING] + _SMALL_SHARE)
             / (np.sqrt(quarter * fade_1) + _SMALL_SHARE),
-            audience_activity=item[Item.AUDIENCE] * shares[Item.AUDIENCE] / (item[Item.WEIGHT] * shares[Item.WEIGHT]),
-            mean_value=item[Item.VALUE_SUM] / item[Item.VALUES],
-            mean_rating=item[Item.RATING_SUM] / item[Item.RATINGS],
+            audience_activity=item[ItemColumn.AUDIENCE]
+            * shares[ItemColumn.AUDIENCE]
+            / (item[ItemColumn.WEIGHT] * shares[ItemColumn.WEIGHT]),
+            mean_value=item[ItemColumn.VALUE_SUM] / item[ItemColumn.VALUES],
+            mean_rating=item[ItemColumn.RATING_SUM] / item[ItemColumn.RATINGS],
             unproven=unproven,
             unsold_new=unsold_new,
             unsold_old=unsold_old,
@@ -96,9 +101,11 @@ def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: floa
         put(out, row, features)
 
 
-def _fill(state: ModelState, _: Tastes, shortlist: Shortlist, out: Floats) -> None:
+def _fill(state: ModelState, _: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     _compute(shortlist.items, state.statistics.table, state.shares, state.item_ages, state.lag, out)
 
 
 _REASONS = {"share": ReasonKind.TRENDING, "rise": ReasonKind.TRENDING, "since": ReasonKind.NEW}
-ITEM = Group(lambda _: [Feature(f"item_{name}", _REASONS.get(name.split("_")[0])) for name in _Features._fields], _fill)
+ITEM = Group(
+    lambda _: [Feature(f"item_{name}", _REASONS.get(name.split("_")[0])) for name in _ItemFeatures._fields], _fill
+)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shortlist.features.group import Feature, Group
-from shortlist.model.columns import Item, Pair, User
+from shortlist.model.columns import ItemColumn, PairColumn, UserColumn
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel, put
 from shortlist.retrieval.shortlist import Shortlist
@@ -17,7 +17,7 @@ _BRAND_NEW = np.float32(0.1)
 """Both keep a logarithm finite."""
 
 
-class _Features(NamedTuple):
+class _PreferenceFeatures(NamedTuple):
     user_mean_popularity: float
     user_mean_item_age: float
     user_mean_audience: float
@@ -31,8 +31,12 @@ class _Features(NamedTuple):
 @kernel
 def _traits(item: Floats, age: float, shares: Floats) -> tuple[float, float, float]:
     """An item's popularity, age and audience, on scales where a mean makes sense."""
-    popularity = np.log(item[Item.FADE_4] * shares[Item.FADE_4] + _RARE_SHARE)
-    return popularity, np.log(np.float32(age) + _BRAND_NEW), item[Item.AUDIENCE] / max(item[Item.WEIGHT], _RARE_SHARE)
+    popularity = np.log(item[ItemColumn.FADE_4] * shares[ItemColumn.FADE_4] + _RARE_SHARE)
+    return (
+        popularity,
+        np.log(np.float32(age) + _BRAND_NEW),
+        item[ItemColumn.AUDIENCE] / max(item[ItemColumn.WEIGHT], _RARE_SHARE),
+    )
 
 
 @kernel
@@ -52,7 +56,10 @@ def _compute(
     for user in range(len(users)):
         total = popularity = age = audience = 0.0
         for place in range(history_offsets[user], history_offsets[user + 1]):
-            weight, age_then = pairs[place, Pair.AFFINITY], ages[history[place]] - pairs[place, Pair.LAST_AGE]
+            weight, age_then = (
+                pairs[place, PairColumn.AFFINITY],
+                ages[history[place]] - pairs[place, PairColumn.LAST_AGE],
+            )
             traits = _traits(table[history[place]], age_then if age_then > 0 else 0.0, shares)
             total, popularity = total + weight, popularity + weight * traits[0]
             age, audience = age + weight * traits[1], audience + weight * traits[2]
@@ -60,7 +67,7 @@ def _compute(
 
         # The fade whose half-life is the user's absence stands in for a count of the events since. The first five
         # columns' half-lives go up in fours from a sixteenth, so it lies between two of them.
-        absence = users[user, User.SINCE_LAST]
+        absence = users[user, UserColumn.SINCE_LAST]
         step = min(np.log2(16 * absence) / 2, 3.999) if absence > 1 / 16 else 0.0
         lower, part = int(step), step - int(step)
         lower_weight = (1 - part) * np.exp2(-lag * 16 / 4**lower)
@@ -70,23 +77,24 @@ def _compute(
             item = table[items[row]]
             traits = _traits(item, ages[items[row]], shares)
             since = lower_weight * item[lower] + upper_weight * item[lower + 1]
-            features = _Features(
+            features = _PreferenceFeatures(
                 user_mean_popularity=popularity,
                 user_mean_item_age=age,
                 user_mean_audience=audience,
                 gap_popularity=traits[0] - popularity,
                 gap_item_age=traits[1] - age,
                 gap_audience=traits[2] - audience,
-                events_since_last_visit=since / item[Item.WEIGHT],
-                arrived_after_last_visit=absence - (item[Item.FIRST_AGE] + lag if item[Item.WEIGHT] else 0.0),
+                events_since_last_visit=since / item[ItemColumn.WEIGHT],
+                arrived_after_last_visit=absence
+                - (item[ItemColumn.FIRST_AGE] + lag if item[ItemColumn.WEIGHT] else 0.0),
             )
             put(out, row, features)
 
 
-def _fill(state: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+def _fill(state: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     history = tastes.offsets, tastes.items, tastes.pairs, tastes.users
     statistics = state.statistics.table, state.shares, state.item_ages, state.lag
     _compute(*history, shortlist.offsets, shortlist.items, *statistics, out)
 
 
-TASTE = Group(lambda _: [Feature(name) for name in _Features._fields], _fill)
+TASTE = Group(lambda _: [Feature(name) for name in _PreferenceFeatures._fields], _fill)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from shortlist.features.group import Feature, Group
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel, summing_kernel
 from shortlist.retrieval.retriever import BLEND, heights_of
@@ -59,7 +59,7 @@ def _compute(offsets: Offsets, scores: Floats, layout: Keys, usual_size: int, ou
             written += 1
 
 
-def _features(recipe: Recipe) -> list[Feature]:
+def _features(recipe: ModelSpec) -> list[Feature]:
     features = [Feature(BLEND)]
     for source in SOURCES:
         own = [f"{source.name}_z", f"{source.name}_rank", *[source.name] * source.comparable, *source.details(recipe)]
@@ -76,7 +76,7 @@ def _layout(heights: tuple[int, ...]) -> Keys:
     return np.array(layout, np.int32)
 
 
-def _fill(state: ModelState, _: Tastes, shortlist: Shortlist, out: Floats) -> None:
+def _fill(state: ModelState, _: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     layout = _layout(heights_of(state.recipe))
     _compute(shortlist.offsets, shortlist.scores, layout, state.recipe.retrieval.candidates, out)
 

@@ -1,10 +1,10 @@
 """How active the user is, and in what contexts."""
 
 from shortlist.features.group import Feature, Group
-from shortlist.model.columns import User
-from shortlist.model.spec import Recipe
+from shortlist.model.columns import UserColumn
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Offsets
 from shortlist.numeric.kernels import kernel
 from shortlist.retrieval.shortlist import Shortlist
@@ -17,12 +17,12 @@ def _repeat(users: Floats, offsets: Offsets, out: Floats) -> None:
             out[column, offsets[user] : offsets[user + 1]] = users[user, column]
 
 
-def _features(recipe: Recipe) -> list[Feature]:
+def _features(recipe: ModelSpec) -> list[Feature]:
     shares = [Feature(f"user_share[{name}={value}]") for name, value in recipe.contexts]
-    return [Feature(f"user_{column.name.lower()}") for column in User] + shares
+    return [Feature(f"user_{column.name.lower()}") for column in UserColumn] + shares
 
 
-def _fill(_: ModelState, tastes: Tastes, shortlist: Shortlist, out: Floats) -> None:
+def _fill(_: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     _repeat(tastes.users, shortlist.offsets, out)
 
 

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from shortlist.bundle.files import Bundle
-from shortlist.data.event_log import Log
-from shortlist.data.log_time import Clock, counted_until
+from shortlist.data.event_log import EventLog
+from shortlist.data.log_time import LogTime, counted_until
 from shortlist.data.records import Head
-from shortlist.model.columns import Item
-from shortlist.model.item_statistics import ItemStatistics, Part
+from shortlist.model.columns import ItemColumn
+from shortlist.model.item_statistics import ItemStatistics, WeighedLog
 from shortlist.model.signals.calibration import with_running_times
 from shortlist.model.signals.meanings import Meanings, strong_times
 from shortlist.numeric.arrays import Keys, Times, owners_of, with_room
@@ -91,14 +91,14 @@ class EventFollower:
             new = with_running_times(self._running_times, histories.items(self._durations_revision), self._recipe)
             changed = np.flatnonzero((with_room(self._running_times, len(new))[: len(new)] != new).any(axis=1))
             table = self.current[1].table
-            self._is_outdated |= bool(table[changed[changed < len(table)], Item.EVENTS].any())
+            self._is_outdated |= bool(table[changed[changed < len(table)], ItemColumn.EVENTS].any())
             self._running_times = new
         self._durations_revision = head.revision
 
     def _added(self, histories: Histories, meanings: Meanings, until: int) -> bool:
         """Replace the part of each user who has new events. Returns False if a recount is needed instead."""
         clock, statistics = self.current
-        if histories.count_after(self._revision) > _MAX_SHARE_FOLLOWED * statistics.totals[Item.EVENTS]:
+        if histories.count_after(self._revision) > _MAX_SHARE_FOLLOWED * statistics.totals[ItemColumn.EVENTS]:
             return False
         due = [user for user, moment in self._waiting.items() if moment <= until]
         # The table is written in place, so a read that fails half way leaves nothing to build on.
@@ -130,7 +130,7 @@ class EventFollower:
         took = time.monotonic() - started
         self._rests_until = time.monotonic() + _REST_PER_RECOUNT * took if took > _MIN_RECOUNT_TO_REST_AFTER else 0.0
 
-    def _new_clock(self, histories: Histories, until: int) -> Clock:
+    def _new_clock(self, histories: Histories, until: int) -> LogTime:
         clock, is_empty = self.current[0], True
         if not clock.max_credit:
             clock = self._clock_as_trained(histories, clock)
@@ -140,22 +140,22 @@ class EventFollower:
                 clock, is_empty = (clock.restarted if is_empty else clock.with_events)(times, strong), False
         return clock
 
-    def _clock_as_trained(self, histories: Histories, old: Clock) -> Clock:
+    def _clock_as_trained(self, histories: Histories, old: LogTime) -> LogTime:
         """Build the clock of a bundle of format 1 again, from the events of its time."""
         blocks = [self._times(log.where(log.events["time"] <= old.newest)) for _, log in histories.all()]
         nothing = np.empty(0, np.int64)
         times = np.concatenate([[old.newest], *(times for times, _ in blocks)])
-        return Clock.of(np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.horizon)
+        return LogTime.of(np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.horizon)
 
-    def _times(self, log: Log) -> tuple[Times, Times]:
+    def _times(self, log: EventLog) -> tuple[Times, Times]:
         """Return the times of all the events, and of the strong ones."""
         strong = strong_times(log, self._event_types, self._recipe.task.goal, self._recipe.signals)
         return log.events["time"].copy(), strong
 
-    def _part(self, log: Log, meanings: Meanings) -> Part:
-        return Part(log, meanings.signals(log, self._running_times))
+    def _part(self, log: EventLog, meanings: Meanings) -> WeighedLog:
+        return WeighedLog(log, meanings.signals(log, self._running_times))
 
-    def _note_waiting(self, users: Keys, log: Log, until: int) -> None:
+    def _note_waiting(self, users: Keys, log: EventLog, until: int) -> None:
         ahead = np.flatnonzero(log.events["time"] > until)[::-1]
         if len(ahead):
             owners = users[owners_of(log.offsets)[ahead]]

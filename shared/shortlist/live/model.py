@@ -12,7 +12,7 @@ from shortlist.live.events import EventFollower
 from shortlist.live.pacing import is_large_change, paced
 from shortlist.model.content.items import ItemContent
 from shortlist.model.first_stage import FirstStage
-from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.signals.encoder import EventEncoder
 from shortlist.model.signals.meanings import Meanings
 from shortlist.model.state import ModelState
 from shortlist.recommend.store_view import StoreView
@@ -124,5 +124,5 @@ class LiveModel:
     def _compose(self, items: _Items) -> ModelState:
         clock, statistics = self._events.current
         catalogue = items.view.catalogue
-        interpreter = Interpreter(self._recipe, items.meanings, clock, items.content, catalogue.size)
+        interpreter = EventEncoder(self._recipe, items.meanings, clock, items.content, catalogue.size)
         return ModelState(interpreter, items.first_stage, statistics.with_room(catalogue.size), catalogue).prepared()

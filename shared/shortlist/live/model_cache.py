@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from shortlist.bundle.files import Bundle
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.data.times import wall_clock
 from shortlist.errors import NotReadyError, ShortlistError, VersionNotLoadedError
-from shortlist.live.store_follower import Following
+from shortlist.live.store_follower import StoreFollower
 from shortlist.recommend.store_view import StoreView
 
 Loaded = TypeVar("Loaded")
@@ -21,8 +21,10 @@ _RETRY_AFTER = 5.0
 """Seconds before a version that failed to load is tried again."""
 
 
-class Versions(Generic[Loaded]):
-    def __init__(self, part: str, following: Following, shelf: Shelf, load: Callable[[int, Bundle], Loaded]) -> None:
+class ModelCache(Generic[Loaded]):
+    def __init__(
+        self, part: str, following: StoreFollower, shelf: BundleRepository, load: Callable[[int, Bundle], Loaded]
+    ) -> None:
         self.loaded: dict[int, Loaded] = {}
         self._part = part
         self._following = following

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from shortlist.bundle.files import Bundle
-from shortlist.bundle.repository import Shelf
+from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import Registry
 from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError
 from shortlist.live.model import LiveModel
-from shortlist.live.model_cache import Versions
+from shortlist.live.model_cache import ModelCache
 from shortlist.live.stages import LocalCandidates, LocalFeatures, LocalRanking
-from shortlist.live.store_follower import POLL_SECONDS, Following
+from shortlist.live.store_follower import POLL_SECONDS, StoreFollower
 from shortlist.live.warm_up import warm_forest, warm_state
 from shortlist.ranking.forest import Forest
 from shortlist.recommend.pipeline import Pipeline
@@ -41,13 +41,13 @@ class Replica:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._following = Following(store)
-        self._models = Versions("first stage", self._following, Shelf(settings), self._load_model)
-        self._forests = Versions("ranker", self._following, Shelf(settings), _load_forest)
-        self._shelf = Shelf(settings)
+        self._following = StoreFollower(store)
+        self._models = ModelCache("first stage", self._following, BundleRepository(settings), self._load_model)
+        self._forests = ModelCache("ranker", self._following, BundleRepository(settings), _load_forest)
+        self._shelf = BundleRepository(settings)
         self._claimed: tuple[str, set[int]] | None = None
         self._next_claim_at = 0.0
-        self._needed: set[Versions[Any]] = set()
+        self._needed: set[ModelCache[Any]] = set()
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
 
@@ -127,7 +127,7 @@ class Replica:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _need(self, versions: Versions[Any]) -> None:
+    def _need(self, versions: ModelCache[Any]) -> None:
         self._following.needs_items = True
         self._needed.add(versions)
 

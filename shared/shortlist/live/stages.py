@@ -7,17 +7,17 @@ from shortlist.data.profile import Profile, mark_of
 from shortlist.data.queries import Relation
 from shortlist.data.times import wall_clock
 from shortlist.live.model import LiveModel
-from shortlist.live.model_cache import Versions
-from shortlist.live.store_follower import Following
+from shortlist.live.model_cache import ModelCache
+from shortlist.live.store_follower import StoreFollower
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys
 from shortlist.ranking.forest import Forest
-from shortlist.recommend.stages import Visitor
+from shortlist.recommend.stages import UserRequest
 from shortlist.recommend.store_view import StoreView
 from shortlist.retrieval.related import related_to
 from shortlist.retrieval.retriever import shortlist_for
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.retrieval.source import Source
 from shortlist.retrieval.sources.charts import TRENDING
 from shortlist.store import Store
@@ -25,20 +25,24 @@ from shortlist.store import Store
 
 @dataclass(frozen=True, slots=True)
 class LocalCandidates:
-    following: Following
-    models: Versions[LiveModel]
+    following: StoreFollower
+    models: ModelCache[LiveModel]
 
-    def shortlist(self, version: int, tastes: Tastes, selection: Selection, only: Source | None = None) -> Shortlist:
+    def shortlist(
+        self, version: int, tastes: UserBatch, selection: RetrievalOptions, only: Source | None = None
+    ) -> Shortlist:
         state, now = self._state(version, tastes, selection, selection.extra), wall_clock()
         favoured = [state.catalogue.allowed(now, filters) for filters in selection.favoured]
         return shortlist_for(state, tastes, selection, state.catalogue.allowed(now, selection.filters), favoured, only)
 
-    def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
+    def related(
+        self, version: int, tastes: UserBatch, selection: RetrievalOptions, relation: Relation, items: Keys
+    ) -> Shortlist:
         state = self._state(version, tastes, selection, items.tolist())
         allowed = state.catalogue.allowed(wall_clock(), selection.filters)
         return related_to(state, tastes, selection, allowed, relation, items)
 
-    def _state(self, version: int, tastes: Tastes, selection: Selection, named: Sequence[int]) -> ModelState:
+    def _state(self, version: int, tastes: UserBatch, selection: RetrievalOptions, named: Sequence[int]) -> ModelState:
         filters = [*selection.filters, *(rule for filters in selection.favoured for rule in filters)]
         view = self.following.holding(tastes.items, named, filters=filters)
         return self.models.get(version).state(view)
@@ -47,10 +51,10 @@ class LocalCandidates:
 @dataclass(frozen=True, slots=True)
 class LocalFeatures:
     store: Store
-    following: Following
-    models: Versions[LiveModel]
+    following: StoreFollower
+    models: ModelCache[LiveModel]
 
-    def tastes(self, version: int, visitors: Sequence[Visitor]) -> Tastes:
+    def tastes(self, version: int, visitors: Sequence[UserRequest]) -> UserBatch:
         model = self.models.get(version)
         profiles = self.store.profiles([visitor.user_id for visitor in visitors])
         view = self.following.current()
@@ -62,20 +66,20 @@ class LocalFeatures:
         ]
         return interpreter.tastes(profiles, [visitor.excluded for visitor in visitors])
 
-    def matrix(self, version: int, tastes: Tastes, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, tastes: UserBatch, shortlist: Shortlist) -> Floats:
         model = self.models.get(version)
         matrix = model.features.matrix(
             model.state(self.following.holding(tastes.items, shortlist.items)), tastes, shortlist
         )
         return matrix if model.feature_rows is None else matrix[model.feature_rows]
 
-    def trending(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+    def trending(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
         return LocalCandidates(self.following, self.models).shortlist(version, tastes, selection, only=TRENDING)
 
 
 @dataclass(frozen=True, slots=True)
 class LocalRanking:
-    forests: Versions[Forest]
+    forests: ModelCache[Forest]
 
     def scores(self, version: int, matrix: Floats) -> Floats:
         return self.forests.get(version).scores(matrix)
@@ -84,7 +88,7 @@ class LocalRanking:
         return self.forests.get(version).contributions(matrix)
 
 
-def _is_ahead(profile: Profile, visitor: Visitor, view: StoreView) -> bool:
+def _is_ahead(profile: Profile, visitor: UserRequest, view: StoreView) -> bool:
     """Whether the user's latest events name an item or a type that the view has yet to learn of."""
     newest_item = max([*visitor.session, *(items.max() for items in profile.items.values())], default=-1)
     return newest_item >= view.catalogue.size or max(profile.items, default=0) >= mark_of(

@@ -30,7 +30,7 @@ POLL_SECONDS = 0.25
 _LONGEST_WAIT = 10.0
 
 
-class Following:
+class StoreFollower:
     """Thread-safe. A process that only ranks needs no items, and its catalogue stays empty."""
 
     def __init__(self, store: Store) -> None:

@@ -4,23 +4,23 @@ import numpy as np
 
 from shortlist.data.profile import Profile, log_of
 from shortlist.features import FeatureSet
-from shortlist.model.item_statistics import ItemStatistics, Part
+from shortlist.model.item_statistics import ItemStatistics, WeighedLog
 from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import best_places
 from shortlist.ranking.forest import Forest
 from shortlist.retrieval.retriever import shortlist_for
-from shortlist.retrieval.shortlist import Selection
+from shortlist.retrieval.shortlist import RetrievalOptions
 
 
 def warm_state(state: ModelState, features: FeatureSet) -> None:
     interpreter = state.interpreter
     profile = interpreter.with_session(Profile(), state.trending.order[:1].tolist())
     tastes, log = interpreter.tastes([profile]), log_of([profile])
-    ItemStatistics.empty(interpreter.clock.now).updated(interpreter.clock, Part(log, interpreter.signals(log)))
+    ItemStatistics.empty(interpreter.clock.now).updated(interpreter.clock, WeighedLog(log, interpreter.signals(log)))
     state.first_stage.embeddings.write(tastes.items[:0], state.content.tokens)
     everything = bits_of(np.ones(state.catalogue.size, np.bool_))
-    features.matrix(state, tastes, shortlist_for(state, tastes, Selection(1, explain=True), everything))
+    features.matrix(state, tastes, shortlist_for(state, tastes, RetrievalOptions(1, explain=True), everything))
 
 
 def warm_forest(forest: Forest) -> None:

@@ -29,7 +29,7 @@ SIGNAL = np.dtype(
 """What one event says."""
 
 
-class Columns(IntEnum):
+class ColumnIndex(IntEnum):
     """Numbered from 0, in the order written."""
 
     @staticmethod
@@ -37,7 +37,7 @@ class Columns(IntEnum):
         return count
 
 
-class Pair(Columns):
+class PairColumn(ColumnIndex):
     """What a user has done with one item."""
 
     AFFINITY = auto()  # the pair's weight in LightFM, from 0 to 1
@@ -56,7 +56,7 @@ class Pair(Columns):
     CONSUMED = auto()  # 1 if the user has had the item, and did not only look at it
 
 
-class User(Columns):
+class UserColumn(ColumnIndex):
     """What a user has done in all."""
 
     EVENTS = auto()
@@ -72,7 +72,7 @@ class User(Columns):
     MEAN_RATING = auto()
 
 
-class Item(Columns):
+class ItemColumn(ColumnIndex):
     """What all users have done with one item. All but the last two columns are sums.
 
     Weights and goals are those of customers: users who have consumed something, or have met the goal.
@@ -100,7 +100,7 @@ class Item(Columns):
     LAST_AGE = auto()
 
 
-PAIR_COLUMNS = len(Pair)
-USER_COLUMNS = len(User)
+PAIR_COLUMNS = len(PairColumn)
+USER_COLUMNS = len(UserColumn)
 ITEM_HALF_LIVES = np.array([1 / 16, 1 / 4, 1, 4, 16, 1 / 2, 1, 1, 1 / 2])
-"""Of the first columns of `Item`. The others do not fade."""
+"""Of the first columns of `ItemColumn`. The others do not fade."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.model.columns import Pair
-from shortlist.model.user_batch import Tastes
+from shortlist.model.columns import PairColumn
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Flags, Floats, Keys, Offsets, with_room
 from shortlist.numeric.kernels import kernel
 
@@ -25,7 +25,7 @@ class Embeddings:
     scales: Floats
     """The mean and deviation of the learned items' biases, and their mean norm. Each fit has its own."""
 
-    def queries(self, tastes: Tastes) -> Floats:
+    def queries(self, tastes: UserBatch) -> Floats:
         """For each user their vector and then 1, so that the product with an item's row adds the item's bias."""
         return _fold_in(tastes.offsets, tastes.items, tastes.pairs, tastes.traits, self.items, self.user_tokens)
 
@@ -64,7 +64,7 @@ def _fold_in(offsets: Offsets, keys: Keys, pairs: Floats, traits: Keys, items: F
         query, total = queries[user], 1.0
         _add_mean(traits[user], user_tokens, query)
         for place in range(offsets[user], offsets[user + 1]):
-            weight, item = pairs[place, Pair.AFFINITY], items[keys[place]]
+            weight, item = pairs[place, PairColumn.AFFINITY], items[keys[place]]
             total += weight
             for factor in range(len(query)):
                 query[factor] += weight * item[factor]

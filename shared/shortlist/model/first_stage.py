@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shortlist.model.embeddings import Embeddings
 from shortlist.model.index import Index
-from shortlist.model.item_graph import Links
+from shortlist.model.item_graph import ItemGraph
 from shortlist.numeric.arrays import Floats
 
 
@@ -13,7 +13,7 @@ from shortlist.numeric.arrays import Floats
 class FirstStage:
     embeddings: Embeddings
     index: Index
-    links: Mapping[str, Links]
+    links: Mapping[str, ItemGraph]
     """By name: from items to items, and (`content`) from tokens to items."""
     token_heat: Floats
     """For each token, how much its items have been taken of late. 1 is the average item."""

@@ -6,23 +6,25 @@ import numpy as np
 
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, kernel, slot_of, table_size
-from shortlist.numeric.sparse_scores import Tally
+from shortlist.numeric.sparse_scores import SparseScores
 
 
 @dataclass(frozen=True, slots=True)
-class Links:
+class ItemGraph:
     """For each key, some items and their weights, the strongest first. A key past the end has none."""
 
     offsets: Offsets
     items: Keys
     weights: Floats
 
-    def spread(self, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int, budget: int) -> Tally:
+    def spread(self, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int, budget: int) -> SparseScores:
         """For each user, the weighted mean of the links of their keys.
 
         About `budget` links are followed for a user. Where there are more, weak keys follow only their best ones.
         """
-        return Tally(*_spread(offsets, keys, weights, self.offsets, self.items, self.weights, catalogue_size, budget))
+        return SparseScores(
+            *_spread(offsets, keys, weights, self.offsets, self.items, self.weights, catalogue_size, budget)
+        )
 
     def strongest(self, keys: Keys, weights: Floats, items: Keys) -> Keys:
         """For each item, the key that links to it the most strongly, or `EMPTY`."""

@@ -10,30 +10,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.data.event_log import Log
-from shortlist.data.log_time import Clock
-from shortlist.model.columns import ITEM_HALF_LIVES, Item
+from shortlist.data.event_log import EventLog
+from shortlist.data.log_time import LogTime
+from shortlist.model.columns import ITEM_HALF_LIVES, ItemColumn
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
 from shortlist.numeric.kernels import kernel
 
 _FADING = len(ITEM_HALF_LIVES)
-_SUMS = Item.FIRST_AGE.value
+_SUMS = ItemColumn.FIRST_AGE.value
 _ROUNDING = 1e-6
 """When a part is taken out of a sum, less than this share of it can only be left over from rounding."""
 
 _MAX_EVENTS_OF_AUDIENCE = 999
 
 
-class Part(NamedTuple):
+class WeighedLog(NamedTuple):
     """Whole users' events, and what they say."""
 
-    log: Log
+    log: EventLog
     signals: Records
 
 
 @dataclass(frozen=True)
 class ItemStatistics:
-    """A row for each item key, with the columns of `Item`, and rows to spare.
+    """A row for each item key, with the columns of `ItemColumn`, and rows to spare.
 
     Fades and ages are measured from `origin`, not from now, so that passing time rewrites no row. An item with no
     `EVENTS` has no ages.
@@ -53,16 +53,16 @@ class ItemStatistics:
 
     @classmethod
     def empty(cls, origin: int) -> "ItemStatistics":
-        return cls.of(np.zeros((0, len(Item)), np.float32), origin)
+        return cls.of(np.zeros((0, len(ItemColumn)), np.float32), origin)
 
     def with_room(self, size: int) -> "ItemStatistics":
         return ItemStatistics(with_room(self.table, size), self.origin, self.totals, with_room(self.remainders, size))
 
-    def lag(self, clock: Clock) -> float:
+    def lag(self, clock: LogTime) -> float:
         """How many horizons now is past the origin."""
         return (clock.now - self.origin) / clock.horizon
 
-    def updated(self, clock: Clock, added: Part, removed: Part | None = None) -> "ItemStatistics":
+    def updated(self, clock: LogTime, added: WeighedLog, removed: WeighedLog | None = None) -> "ItemStatistics":
         """Return the statistics with some users' part added, in place of their `removed` one. Writes in place.
 
         The removed events must be among the added ones, and the clock must have them all.
@@ -90,7 +90,7 @@ class ItemStatistics:
             )
         sums = after[:, :_SUMS]
         sums[sums < _ROUNDING * before[:, :_SUMS]] = 0
-        sums[np.flatnonzero(after[:, Item.WEIGHT] < _ROUNDING)[:, None], _WEIGHTED] = 0
+        sums[np.flatnonzero(after[:, ItemColumn.WEIGHT] < _ROUNDING)[:, None], _WEIGHTED] = 0
         grown.table[keys] = rounded = after.astype(np.float32)
         grown.remainders[keys] = after - rounded
         totals = self.totals + (after - before)[:, :_SUMS].sum(axis=0)
@@ -98,9 +98,9 @@ class ItemStatistics:
 
     @cached_property
     def active_items(self) -> int:
-        return int(np.count_nonzero(self.table[:, Item.WEIGHT]))
+        return int(np.count_nonzero(self.table[:, ItemColumn.WEIGHT]))
 
-    def _rebased(self, clock: Clock) -> "ItemStatistics":
+    def _rebased(self, clock: LogTime) -> "ItemStatistics":
         """Within a horizon of the origin, an event weighs up to 2^16 times more, which float32 holds with ease."""
         horizons = (clock.now - self.origin) // clock.horizon
         exact = self.table + self.remainders.astype(np.float64)
@@ -112,7 +112,7 @@ class ItemStatistics:
         return ItemStatistics(table, origin, exact[:, :_SUMS].sum(axis=0), remainders)
 
 
-_WEIGHTED = [*range(Item.TRENDING + 1), Item.WEIGHT.value, Item.AUDIENCE.value]
+_WEIGHTED = [*range(ItemColumn.TRENDING + 1), ItemColumn.WEIGHT.value, ItemColumn.AUDIENCE.value]
 """The columns that are 0 for an item whose events have no weight."""
 
 
@@ -174,30 +174,30 @@ def _add_event(
     weight, fade_1 = sign * signal["weight"], fade_16**16
     if signal["has_weighted_type"]:
         # A least and a greatest age cannot be taken back, so they go by what no later event can change.
-        item[Item.FIRST_AGE] = max(item[Item.FIRST_AGE], age) if item[Item.EVENTS] else age
-        item[Item.LAST_AGE] = min(item[Item.LAST_AGE], age) if item[Item.EVENTS] else age
-        item[Item.EVENTS] += sign
+        item[ItemColumn.FIRST_AGE] = max(item[ItemColumn.FIRST_AGE], age) if item[ItemColumn.EVENTS] else age
+        item[ItemColumn.LAST_AGE] = min(item[ItemColumn.LAST_AGE], age) if item[ItemColumn.EVENTS] else age
+        item[ItemColumn.EVENTS] += sign
     if not np.isnan(signal["value"]):
-        item[Item.VALUES] += sign
-        item[Item.VALUE_SUM] += sign * signal["value"]
+        item[ItemColumn.VALUES] += sign
+        item[ItemColumn.VALUE_SUM] += sign * signal["value"]
     if not np.isnan(signal["rating"]):
-        item[Item.RATINGS] += sign
-        item[Item.RATING_SUM] += sign * signal["rating"]
+        item[ItemColumn.RATINGS] += sign
+        item[ItemColumn.RATING_SUM] += sign * signal["rating"]
     if not is_customer:
-        item[Item.VISITORS_TRENDING] += weight * fade_1**2 * damping
+        item[ItemColumn.VISITORS_TRENDING] += weight * fade_1**2 * damping
         return
-    item[Item.FADE_SIXTEENTH] += weight * fade_1**16
-    item[Item.FADE_QUARTER] += weight * fade_1**4
-    item[Item.FADE_1] += weight * fade_1
-    item[Item.FADE_4] += weight * fade_16**4
-    item[Item.FADE_16] += weight * fade_16
-    item[Item.TRENDING] += weight * fade_1**2 * damping
-    item[Item.WEIGHT] += weight
-    item[Item.AUDIENCE] += weight * audience
+    item[ItemColumn.FADE_SIXTEENTH] += weight * fade_1**16
+    item[ItemColumn.FADE_QUARTER] += weight * fade_1**4
+    item[ItemColumn.FADE_1] += weight * fade_1
+    item[ItemColumn.FADE_4] += weight * fade_16**4
+    item[ItemColumn.FADE_16] += weight * fade_16
+    item[ItemColumn.TRENDING] += weight * fade_1**2 * damping
+    item[ItemColumn.WEIGHT] += weight
+    item[ItemColumn.AUDIENCE] += weight * audience
     if signal["intent"]:
-        item[Item.INTENT_FADE_1] += sign * fade_1
+        item[ItemColumn.INTENT_FADE_1] += sign * fade_1
     if signal["goal"]:
-        item[Item.GOALS_FADE_1] += sign * fade_1
-        item[Item.GOALS] += sign
+        item[ItemColumn.GOALS_FADE_1] += sign * fade_1
+        item[ItemColumn.GOALS] += sign
     if signal["repeat"]:
-        item[Item.REPEATS] += sign
+        item[ItemColumn.REPEATS] += sign

@@ -29,7 +29,7 @@ class Task(BaseModel):
         return f"{self.goal_text} in the next {format_duration(self.horizon)}, {repeats} repeats"
 
 
-class Recipe(BaseModel):
+class ModelSpec(BaseModel):
     """Every window of one training, and the model that it yields, share one recipe."""
 
     model_config = ConfigDict(frozen=True)

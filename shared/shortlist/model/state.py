@@ -8,12 +8,12 @@ import numpy as np
 
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.times import NO_TIME
-from shortlist.model.columns import Item
+from shortlist.model.columns import ItemColumn
 from shortlist.model.content.items import ItemContent
 from shortlist.model.first_stage import FirstStage
 from shortlist.model.item_statistics import ItemStatistics
-from shortlist.model.signals.encoder import Interpreter
-from shortlist.model.spec import Recipe
+from shortlist.model.signals.encoder import EventEncoder
+from shortlist.model.spec import ModelSpec
 from shortlist.numeric.arrays import Floats, Keys, Times
 
 _UNDATED_AGE = 1.0
@@ -35,13 +35,13 @@ class Chart(NamedTuple):
 class ModelState:
     """The trainer makes one for each window, and a service a new one whenever the store has moved."""
 
-    interpreter: Interpreter
+    interpreter: EventEncoder
     first_stage: FirstStage
     statistics: ItemStatistics
     catalogue: Catalogue
 
     @property
-    def recipe(self) -> Recipe:
+    def recipe(self) -> ModelSpec:
         return self.interpreter.recipe
 
     @property
@@ -62,7 +62,9 @@ class ModelState:
         """Since each item's release; failing that its first event; failing that its listing; or else NaN."""
         size, clock = self.catalogue.size, self.interpreter.clock
         table, released_at = self.statistics.table[:size], self.content.released_at[:size]
-        ages = np.where(table[:, Item.EVENTS] > 0, table[:, Item.FIRST_AGE] + np.float32(self.lag), np.float32("nan"))
+        ages = np.where(
+            table[:, ItemColumn.EVENTS] > 0, table[:, ItemColumn.FIRST_AGE] + np.float32(self.lag), np.float32("nan")
+        )
         dates = np.where(np.isnan(ages) & (released_at == NO_TIME), self._arrived_at, released_at)
         dated = np.flatnonzero(dates != NO_TIME)
         ages[dated] = clock.ages(dates[dated])
@@ -71,22 +73,27 @@ class ModelState:
     @cached_property
     def trending(self) -> Chart:
         """What customers take. Other visitors order the tail, but cannot lift an item to the average one's share."""
-        by_customers = self._column(Item.TRENDING)
-        if not self.statistics.totals[Item.VISITORS_TRENDING]:
+        by_customers = self._column(ItemColumn.TRENDING)
+        if not self.statistics.totals[ItemColumn.VISITORS_TRENDING]:
             return self._chart(by_customers)
-        by_visitors = self.statistics.table[: self.catalogue.size, Item.VISITORS_TRENDING] * self.shares[Item.TRENDING]
+        by_visitors = (
+            self.statistics.table[: self.catalogue.size, ItemColumn.VISITORS_TRENDING]
+            * self.shares[ItemColumn.TRENDING]
+        )
         by_visitors = np.minimum(by_visitors, _PRACTICALLY_ENDLESS)
         return self._chart(np.maximum(by_customers, _MAX_SHARE_BY_VISITORS * by_visitors / (by_visitors + 1)))
 
     @cached_property
     def popular(self) -> Chart:
-        return self._chart(self._column(Item.WEIGHT))
+        return self._chart(self._column(ItemColumn.WEIGHT))
 
     @cached_property
     def newest(self) -> Chart:
         """An item that has just been listed and has no events is a new arrival, however long ago it was released."""
         ages, arrived_at = np.nan_to_num(self.item_ages, nan=_UNDATED_AGE), self._arrived_at
-        arrivals = np.flatnonzero((arrived_at != NO_TIME) & (self.statistics.table[: len(ages), Item.EVENTS] == 0))
+        arrivals = np.flatnonzero(
+            (arrived_at != NO_TIME) & (self.statistics.table[: len(ages), ItemColumn.EVENTS] == 0)
+        )
         ages[arrivals] = np.minimum(ages[arrivals], self.interpreter.clock.ages(arrived_at[arrivals]))
         return self._chart(np.reciprocal(ages + np.float32(1)))
 
@@ -100,7 +107,7 @@ class ModelState:
         listed_at = self.catalogue.standing["listed_at"]
         return np.where(listed_at > self.recipe.stocked_at, listed_at, NO_TIME)
 
-    def _column(self, column: Item) -> Floats:
+    def _column(self, column: ItemColumn) -> Floats:
         scores: Floats = self.statistics.table[: self.catalogue.size, column] * self.shares[column]
         return scores
 

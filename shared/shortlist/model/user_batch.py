@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.model.columns import Pair
+from shortlist.model.columns import PairColumn
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 
 
 @dataclass(frozen=True, slots=True)
-class Tastes:
+class UserBatch:
     """What a batch of users' profiles mean to one model version."""
 
     offsets: Offsets
     items: Keys
     """The distinct items in each history, the latest first."""
     pairs: Floats
-    """A row for each of `items`, with the columns of `columns.Pair`."""
+    """A row for each of `items`, with the columns of `columns.PairColumn`."""
     users: Floats
     """A row for each user: the columns of `columns.User`, then the share of each event context."""
     traits: Keys
@@ -32,5 +32,5 @@ class Tastes:
 
     def is_known(self, user: int) -> bool:
         """Whether there is anything to make a personal list from: an item that they liked, or their attributes."""
-        affinities = self.pairs[self.offsets[user] : self.offsets[user + 1], Pair.AFFINITY.value]
+        affinities = self.pairs[self.offsets[user] : self.offsets[user + 1], PairColumn.AFFINITY.value]
         return bool(np.count_nonzero(affinities) or np.count_nonzero(self.traits[user]))

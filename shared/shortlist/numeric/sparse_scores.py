@@ -9,7 +9,7 @@ from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_s
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class SparseScores:
     """An open-addressed table of sums for each user."""
 
     offsets: Offsets
@@ -17,7 +17,7 @@ class Tally:
     sums: Floats
 
     @classmethod
-    def of(cls, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> "Tally":
+    def of(cls, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> "SparseScores":
         """Of keys that are distinct for each user."""
         return cls(*_tabulate(offsets, keys, weights, catalogue_size))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.catalogue import Catalogue
-from shortlist.data.queries import Answer, Filter, ListQuery, Reason
+from shortlist.data.queries import Filter, ListQuery, Reason, Recommendations
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError
 from shortlist.numeric.arrays import Array, Doubles, Floats
@@ -15,13 +15,13 @@ from shortlist.numeric.kernels import best_places
 from shortlist.recommend.pipeline import Pipeline, Scored
 from shortlist.recommend.reasons import BOOSTED, reasons_for
 from shortlist.recommend.rules import VarietyCount, boost_factors
-from shortlist.recommend.stages import Visitor
+from shortlist.recommend.stages import UserRequest
 from shortlist.recommend.store_view import StoreViews
-from shortlist.retrieval.shortlist import Selection
+from shortlist.retrieval.shortlist import RetrievalOptions
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class ListBuilder:
     """One query, answered by one model version."""
 
     pipeline: Pipeline
@@ -30,17 +30,17 @@ class Listing:
     manifest: Manifest
     query: ListQuery
 
-    def answers(self, visitors: Sequence[Visitor]) -> list[Answer]:
+    def answers(self, visitors: Sequence[UserRequest]) -> list[Recommendations]:
         scored, catalogue = self._run(visitors)
         if self.query.variety:
             return [self._varied(scored, user, visitor, catalogue) for user, visitor in enumerate(visitors)]
         orders = (self._order(scored, user, self.query.count, catalogue) for user in range(len(visitors)))
         return [self._answer(scored, user, *order, catalogue) for user, order in enumerate(orders)]
 
-    def _run(self, visitors: Sequence[Visitor], further: tuple[Filter, ...] = ()) -> tuple[Scored, Catalogue]:
+    def _run(self, visitors: Sequence[UserRequest], further: tuple[Filter, ...] = ()) -> tuple[Scored, Catalogue]:
         query = self.query
         favoured = tuple(boost.filters for boost in query.boosts if boost.factor > 1)
-        selection = Selection(query.count, query.filters + further, query.repeats, (), query.explain, favoured)
+        selection = RetrievalOptions(query.count, query.filters + further, query.repeats, (), query.explain, favoured)
         scored = self.pipeline.run(self.version, self.manifest, visitors, selection)
         return scored, self.following.holding(scored.shortlist.items, scored.shortlist.causes).catalogue
 
@@ -52,9 +52,9 @@ class Listing:
         order = best_places(scores, count)
         return order + rows.start, scores[order]
 
-    def _varied(self, scored: Scored, user: int, visitor: Visitor, catalogue: Catalogue) -> Answer:
+    def _varied(self, scored: Scored, user: int, visitor: UserRequest, catalogue: Catalogue) -> Recommendations:
         """While the list is short, the pipeline runs again without the values that are used up."""
-        counts, parts = VarietyCount(self.query.variety, catalogue), list[Answer]()
+        counts, parts = VarietyCount(self.query.variety, catalogue), list[Recommendations]()
         room = self.query.count
         while True:
             rows, scores = self._order(scored, user, len(scored.shortlist.items), catalogue)
@@ -67,10 +67,12 @@ class Listing:
             (scored, catalogue), user = self._run([visitor], counts.filters()), 0
         return _joined(parts)
 
-    def _answer(self, scored: Scored, user: int, rows: Array, scores: Doubles, catalogue: Catalogue) -> Answer:
+    def _answer(self, scored: Scored, user: int, rows: Array, scores: Doubles, catalogue: Catalogue) -> Recommendations:
         item_ids = catalogue.ids.of(scored.shortlist.items[rows])
         reasons = self._reasons(scored, user, rows, catalogue) if self.query.explain else ()
-        return Answer(item_ids, scores.tolist(), self.version, scored.is_personal(user), scored.degraded, reasons)
+        return Recommendations(
+            item_ids, scores.tolist(), self.version, scored.is_personal(user), scored.degraded, reasons
+        )
 
     def _reasons(self, scored: Scored, user: int, rows: Array, catalogue: Catalogue) -> list[list[Reason]]:
         reasons = reasons_for(scored, user, rows, self._contributions(scored, user, rows), catalogue)
@@ -86,7 +88,7 @@ class Listing:
             return None  # The reasons are still true, only not in order.
 
 
-def _joined(parts: Sequence[Answer]) -> Answer:
+def _joined(parts: Sequence[Recommendations]) -> Recommendations:
     """Scores from different shortlists do not compare, so a refill's are capped by those before it."""
     return replace(
         parts[0],

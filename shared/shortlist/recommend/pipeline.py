@@ -8,10 +8,10 @@ import numpy as np
 
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.errors import UnavailableError, VersionNotLoadedError
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Doubles, Floats
-from shortlist.recommend.stages import Candidates, Features, Ranking, Visitor
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.recommend.stages import Candidates, Features, Ranking, UserRequest
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Scored:
     """A batch of shortlists, and as much as the stages could say about them."""
 
     manifest: Manifest
-    tastes: Tastes
+    tastes: UserBatch
     shortlist: Shortlist
     ordering: str
     """The manifest's, unless a stage had to be skipped."""
@@ -52,7 +52,9 @@ class Pipeline:
     candidates: Candidates
     ranking: Ranking
 
-    def run(self, version: int, manifest: Manifest, visitors: Sequence[Visitor], selection: Selection) -> Scored:
+    def run(
+        self, version: int, manifest: Manifest, visitors: Sequence[UserRequest], selection: RetrievalOptions
+    ) -> Scored:
         """Score a shortlist for each visitor. Without the profiles there is no right answer, so that step may fail."""
         tastes = self.features.tastes(version, visitors)
         try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.queries import Reason, ReasonKind
-from shortlist.model.columns import Pair
+from shortlist.model.columns import PairColumn
 from shortlist.numeric.arrays import Array, Floats
 from shortlist.numeric.kernels import EMPTY
 from shortlist.recommend.pipeline import Scored
@@ -94,8 +94,8 @@ def _clears_bar(scored: Scored, row: int, kind: ReasonKind) -> bool:
 def _had_before(scored: Scored, user: int, item: int) -> Reason:
     history = slice(*scored.tastes.offsets[user : user + 2])
     (pair,) = scored.tastes.pairs[history][scored.tastes.items[history] == item]
-    if pair[Pair.CONSUMED]:
-        text = "you take this often" if pair[Pair.GOALS] >= _OFTEN else "you have had this before"
+    if pair[PairColumn.CONSUMED]:
+        text = "you take this often" if pair[PairColumn.GOALS] >= _OFTEN else "you have had this before"
     else:
-        text = "you saved this" if pair[Pair.INTENT] else "you looked at this"
+        text = "you saved this" if pair[PairColumn.INTENT] else "you looked at this"
     return Reason(ReasonKind.HAD_BEFORE, text)

@@ -9,16 +9,16 @@ import numpy as np
 from shortlist import limits
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.experiments import Arm
-from shortlist.data.queries import Answer, Filter, ListQuery, RelatedQuery, RerankQuery
+from shortlist.data.queries import Filter, ListQuery, Recommendations, RelatedQuery, RerankQuery
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
 from shortlist.experiments.assignment import Assignment, place_of
-from shortlist.recommend.list_builder import Listing
+from shortlist.recommend.list_builder import ListBuilder
 from shortlist.recommend.pipeline import Pipeline
 from shortlist.recommend.rules import check_rules, filter_warnings
-from shortlist.recommend.stages import Visitor
+from shortlist.recommend.stages import UserRequest
 from shortlist.recommend.store_view import StoreView, StoreViews
-from shortlist.retrieval.shortlist import Selection
+from shortlist.retrieval.shortlist import RetrievalOptions
 
 Result = TypeVar("Result")
 
@@ -42,7 +42,7 @@ class Recommender:
             return None
         return Assignment(experiment, place_of(experiment, user_id), user_id, now, registry.active)
 
-    def recommend(self, query: ListQuery, arm: Arm | None = None) -> Answer:
+    def recommend(self, query: ListQuery, arm: Arm | None = None) -> Recommendations:
         return self.recommend_many([query.user_id], query, arm=arm)[0]
 
     def recommend_many(
@@ -51,7 +51,7 @@ class Recommender:
         query: ListQuery,
         excluded: Sequence[Sequence[str]] | None = None,
         arm: Arm | None = None,
-    ) -> list[Answer]:
+    ) -> list[Recommendations]:
         """The same query for each of these users. `excluded` has, for each, further ids to leave out."""
         _check_ids("session_item_ids", query.session_item_ids, limits.SESSION_ITEMS)
         view = self._checked(user_ids, query.count, query.session_item_ids, query.exclude_item_ids, query.filters)
@@ -59,27 +59,27 @@ class Recommender:
         keys = view.catalogue.ids.known
         session, left_out = keys(query.session_item_ids), keys(query.exclude_item_ids)
         own = map(keys, excluded or [()] * len(user_ids))
-        visitors = [Visitor(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
+        visitors = [UserRequest(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
 
-        def answer(version: int, manifest: Manifest) -> list[Answer]:
-            return Listing(self._pipeline, self._following, version, manifest, query).answers(visitors)
+        def answer(version: int, manifest: Manifest) -> list[Recommendations]:
+            return ListBuilder(self._pipeline, self._following, version, manifest, query).answers(visitors)
 
         answers = self._on_a_loaded_version(view, arm, answer)
         warnings = filter_warnings(view.catalogue, query.filters, query.boosts)
         return [replace(one, warnings=warnings) for one in answers] if warnings else answers
 
-    def related(self, query: RelatedQuery, arm: Arm | None = None) -> Answer:
+    def related(self, query: RelatedQuery, arm: Arm | None = None) -> Recommendations:
         """If none of the items is known, or the candidate service is down, what is trending is the fallback."""
         _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
         if not query.item_ids:
             raise InvalidInputError("item_ids is empty: name at least one item to relate to.")
         view = self._checked([query.user_id], query.count, query.item_ids, query.exclude_item_ids, query.filters)
         items = view.catalogue.ids.known(query.item_ids)
-        visitor = Visitor(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
-        selection = Selection(query.count, query.filters)
+        visitor = UserRequest(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
+        selection = RetrievalOptions(query.count, query.filters)
         features, candidates = self._pipeline.features, self._pipeline.candidates
 
-        def answer(version: int, _: Manifest) -> Answer:
+        def answer(version: int, _: Manifest) -> Recommendations:
             tastes, found = features.tastes(version, [visitor]), None
             try:
                 if items:
@@ -91,7 +91,7 @@ class Recommender:
             best = found or features.trending(version, tastes, selection)
             item_ids = self._following.holding(best.items).catalogue.ids.of(best.items[: query.count])
             fallback = (found.origins == 0).tolist() if found else [True] * len(item_ids)
-            return Answer(
+            return Recommendations(
                 item_ids,
                 best.scores[0, : query.count].tolist(),
                 version,
@@ -103,7 +103,7 @@ class Recommender:
 
         return self._on_a_loaded_version(view, arm, answer)
 
-    def rerank(self, query: RerankQuery, arm: Arm | None = None) -> Answer:
+    def rerank(self, query: RerankQuery, arm: Arm | None = None) -> Recommendations:
         """Order the items for a user. Unknown ones follow the rest, and those that the user rejected come last.
 
         The items join the user's usual shortlist, so that their features mean what they meant in training.
@@ -114,17 +114,17 @@ class Recommender:
         keys = view.catalogue.ids.keys(ids)
         shown, withheld = view.catalogue.standing_of(keys, wall_clock())
         unknown = [ids[place] for place in np.flatnonzero(~shown & ~withheld).tolist()]
-        selection = Selection(1, extra=keys[shown].tolist())
+        selection = RetrievalOptions(1, extra=keys[shown].tolist())
 
-        def answer(version: int, manifest: Manifest) -> Answer:
-            scored = self._pipeline.run(version, manifest, [Visitor(query.user_id)], selection)
+        def answer(version: int, manifest: Manifest) -> Recommendations:
+            scored = self._pipeline.run(version, manifest, [UserRequest(query.user_id)], selection)
             items, barred = scored.shortlist.items, np.isin(scored.shortlist.items, scored.tastes.barred)
             asked, scores = np.isin(items, keys[shown]), scored.scores(0)
             rows = np.flatnonzero(asked & ~barred)
             rows = rows[np.argsort(-scores[rows], kind="stable")]
             item_ids = view.catalogue.ids.of(items[rows]) + unknown + view.catalogue.ids.of(items[asked & barred])
             all_scores = scores[rows].tolist() + [0.0] * (len(item_ids) - len(rows))
-            return Answer(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
+            return Recommendations(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
 
         return self._on_a_loaded_version(view, arm, answer)
 

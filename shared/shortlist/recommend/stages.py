@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from shortlist.data.queries import Relation
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class UserRequest:
     """Whom a list is for. The id may be empty or unknown."""
 
     user_id: str
@@ -26,21 +26,23 @@ class Visitor:
 
 
 class Features(Protocol):
-    def tastes(self, version: int, visitors: Sequence[Visitor]) -> Tastes:
+    def tastes(self, version: int, visitors: Sequence[UserRequest]) -> UserBatch:
         """Read the users' profiles."""
 
-    def matrix(self, version: int, tastes: Tastes, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, tastes: UserBatch, shortlist: Shortlist) -> Floats:
         """The ranker's input: a row for each feature, and a column for each candidate."""
 
-    def trending(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+    def trending(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
         """A shortlist of what is trending, for when the candidate service is down."""
 
 
 class Candidates(Protocol):
-    def shortlist(self, version: int, tastes: Tastes, selection: Selection) -> Shortlist:
+    def shortlist(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
         """A few hundred items that each user may be shown."""
 
-    def related(self, version: int, tastes: Tastes, selection: Selection, relation: Relation, items: Keys) -> Shortlist:
+    def related(
+        self, version: int, tastes: UserBatch, selection: RetrievalOptions, relation: Relation, items: Keys
+    ) -> Shortlist:
         """For a batch of one user, the items most related to `items`, with one row of scores.
 
         An item that only fills up the list has the origin 0.

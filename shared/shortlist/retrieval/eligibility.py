@@ -3,12 +3,12 @@
 import numpy as np
 
 from shortlist.data.queries import Repeats
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Keys, Offsets
 from shortlist.numeric.kernels import kernel
 
 
-def eligible_items(allowed: Bits, tastes: Tastes, repeats: Repeats, repeats_by_default: bool) -> Bits:
+def eligible_items(allowed: Bits, tastes: UserBatch, repeats: Repeats, repeats_by_default: bool) -> Bits:
     """A bitmap for each user. Every source searches within it, so a narrow filter still gives a full list."""
     only_seen = repeats is Repeats.ONLY
     no_seen = repeats is Repeats.EXCLUDE or (repeats is Repeats.DEFAULT and not repeats_by_default)

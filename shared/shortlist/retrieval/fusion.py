@@ -5,14 +5,14 @@ import numpy as np
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, holds, kernel, pick_best, slot_of, table_size
 
-_FLAT_TOP = 10.0
+RRF_K = 10.0
 """In reciprocal-rank fusion, keeps one source's first place from outvoting several sources that agree."""
 
 _USUAL_QUOTA = 100.0
 
 
 @kernel
-def merge(
+def fuse(
     proposals: Keys, bounds: Offsets, extras: Keys, filler: Keys, eligible: Bits, tiebreaks: Keys, size: int
 ) -> tuple[Offsets, Keys, Keys, Floats]:
     """The shortlists' offsets, and each candidate's key, origins and blended score.
@@ -33,7 +33,7 @@ def merge(
                 if key != EMPTY:
                     slot = slot_of(table, key)
                     table[slot] = key
-                    votes[slot] += quota / (_FLAT_TOP * _USUAL_QUOTA + _USUAL_QUOTA * place)
+                    votes[slot] += quota / (RRF_K * _USUAL_QUOTA + _USUAL_QUOTA * place)
                     voters[slot] |= 1 << source
         row = start = offsets[user]
         pick_best(table, votes, eligible[user], tiebreaks, items[start : start + size])

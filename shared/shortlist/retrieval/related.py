@@ -7,13 +7,13 @@ import numpy as np
 from shortlist.data.event_log import UNTYPED
 from shortlist.data.profile import Profile
 from shortlist.data.queries import Relation, Repeats
-from shortlist.model.columns import Item
+from shortlist.model.columns import ItemColumn
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Floats, Keys, offsets_of
 from shortlist.retrieval.eligibility import eligible_items
 from shortlist.retrieval.retriever import score_names, shortlist_for
-from shortlist.retrieval.shortlist import Selection, Shortlist
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.retrieval.sources.linked import LINKS_FOLLOWED
 
 _EVENTS_TO_TRUST = 5
@@ -30,7 +30,7 @@ _SIMILAR_AS_FILLER = 1e-4
 
 
 def related_to(
-    state: ModelState, user: Tastes, selection: Selection, allowed: Bits, relation: Relation, items: Keys
+    state: ModelState, user: UserBatch, selection: RetrievalOptions, allowed: Bits, relation: Relation, items: Keys
 ) -> Shortlist:
     """The given items stand in for a history; the user only says what may be shown."""
     eligible = eligible_items(allowed, user, selection.repeats, state.recipe.task.repeats)
@@ -55,16 +55,16 @@ def related_to(
     return Shortlist(offsets_of([len(best)]), found.items[best], scores[:, best], origins, items[:0])
 
 
-def _nearest(state: ModelState, basket: Tastes, eligible: Bits, count: int) -> Keys:
+def _nearest(state: ModelState, basket: UserBatch, eligible: Bits, count: int) -> Keys:
     embeddings = state.first_stage.embeddings
     queries = embeddings.queries(basket)
     queries[:, -1] = _BIAS_WEIGHT
     return state.first_stage.index.search(queries, eligible, count, embeddings.items, _LEAST_PROBES)[1]
 
 
-def _similarity(state: ModelState, basket: Tastes, found: Shortlist) -> Floats:
+def _similarity(state: ModelState, basket: UserBatch, found: Shortlist) -> Floats:
     """From 0 to 1: the mean of the cosines of attributes and of embeddings, the latter as far as events back it."""
-    names, events = score_names(state.recipe), state.statistics.table[:, Item.WEIGHT]
+    names, events = score_names(state.recipe), state.statistics.table[:, ItemColumn.WEIGHT]
     backing = np.minimum(events[found.items], events[basket.items].max(initial=0))
     by_events = found.scores[names.index("lightfm_cosine")].clip(0, 1) * backing / (backing + _EVENTS_TO_TRUST)
     similarity: Floats = (by_events + found.scores[names.index("content")].clip(0, 1)) / 2

@@ -8,14 +8,14 @@ from itertools import product
 
 import numpy as np
 
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Keys, offsets_of
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist.retrieval.fusion import merge
-from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist.retrieval.source import Opinion, Source
+from shortlist.retrieval.fusion import fuse
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
+from shortlist.retrieval.source import Source, SourceResult
 from shortlist.retrieval.sources import SOURCES
 from shortlist.retrieval.sources.charts import NEWEST, TRENDING
 from shortlist.retrieval.sources.lightfm import LIGHTFM
@@ -29,21 +29,21 @@ _MOST_FAVOURED = 100
 _RECIPES_REMEMBERED = 4
 
 
-def score_names(recipe: Recipe) -> list[str]:
+def score_names(recipe: ModelSpec) -> list[str]:
     """Of the rows of `Shortlist.scores`."""
     return [BLEND, *(name for source in SOURCES for name in (source.name, *source.details(recipe)))]
 
 
 @lru_cache(_RECIPES_REMEMBERED)
-def heights_of(recipe: Recipe) -> tuple[int, ...]:
+def heights_of(recipe: ModelSpec) -> tuple[int, ...]:
     """How many rows of `Shortlist.scores` each source fills."""
     return tuple(1 + len(source.details(recipe)) for source in SOURCES)
 
 
 def shortlist_for(
     state: ModelState,
-    tastes: Tastes,
-    selection: Selection,
+    tastes: UserBatch,
+    selection: RetrievalOptions,
     allowed: Bits,
     favoured: Sequence[Bits] = (),
     only: Source | None = None,
@@ -59,7 +59,7 @@ def shortlist_for(
         source.consult(state, tastes, eligible, quota) if quota else _no_opinion(len(eligible))
         for source, quota in zip(SOURCES, quotas, strict=True)
     ]
-    offsets, items, origins, blend = merge(
+    offsets, items, origins, blend = fuse(
         np.concatenate([opinion.proposals for opinion in opinions], axis=1),
         offsets_of(quotas),
         _extras(state, tastes, selection, [eligible & items for items in favoured]),
@@ -78,7 +78,7 @@ def shortlist_for(
     return replace(shortlist, causes=causes(state, tastes, shortlist)) if selection.explain else shortlist
 
 
-def _extras(state: ModelState, tastes: Tastes, selection: Selection, favoured: Sequence[Bits]) -> Keys:
+def _extras(state: ModelState, tastes: UserBatch, selection: RetrievalOptions, favoured: Sequence[Bits]) -> Keys:
     extras = [np.array([selection.extra] * len(tastes.users), np.int32)]
     for eligible, source in product(favoured, (LIGHTFM, TRENDING, NEWEST)):
         extras.append(source.consult(state, tastes, eligible, min(selection.count, _MOST_FAVOURED)).proposals)
@@ -86,9 +86,9 @@ def _extras(state: ModelState, tastes: Tastes, selection: Selection, favoured: S
 
 
 @lru_cache(_RECIPES_REMEMBERED)
-def _quotas(recipe: Recipe, size: int) -> list[int]:
+def _quotas(recipe: ModelSpec, size: int) -> list[int]:
     return [math.ceil(getattr(recipe.retrieval.quotas, source.name) * size / _QUOTAS_ARE_FOR) for source in SOURCES]
 
 
-def _no_opinion(users: int) -> Opinion:
-    return Opinion(np.empty((users, 0), np.int32), lambda _offsets, _items, out: out.fill(0))
+def _no_opinion(users: int) -> SourceResult:
+    return SourceResult(np.empty((users, 0), np.int32), lambda _offsets, _items, out: out.fill(0))

@@ -8,7 +8,7 @@ from shortlist.numeric.arrays import Floats, Keys, Offsets
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class RetrievalOptions:
     """What the shortlist may hold."""
 
     count: int
@@ -32,4 +32,4 @@ class Shortlist:
     origins: Keys
     """For each of `items`, a bit for each source that proposed it."""
     causes: Keys
-    """With `Selection.explain`, the item in the history that speaks most for each of `items`, or -1."""
+    """With `RetrievalOptions.explain`, the item in the history that speaks most for each of `items`, or -1."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shortlist.data.queries import ReasonKind
-from shortlist.model.spec import Recipe
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 
 
-class Opinion(NamedTuple):
+class SourceResult(NamedTuple):
     """What a source makes of a batch of users."""
 
     proposals: Keys
@@ -25,9 +25,9 @@ class Source:
     name: str
     """Also the name of its quota, and of its score."""
     reason: ReasonKind
-    consult: Callable[[ModelState, Tastes, Bits, int], Opinion]
+    consult: Callable[[ModelState, UserBatch, Bits, int], SourceResult]
     """Takes a row of eligible items for each user, and how many to propose."""
-    details: Callable[[Recipe], Sequence[str]] = lambda _: ()
+    details: Callable[[ModelSpec], Sequence[str]] = lambda _: ()
     """The names of further figures for the ranker. They must keep their meaning from one fit to the next."""
     comparable: bool = True
     """Whether the score keeps its meaning too. If not, the ranker sees only its z-score and rank."""

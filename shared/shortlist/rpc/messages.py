@@ -12,11 +12,11 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from shortlist import limits
 from shortlist.data.queries import (
     DEFAULT_COUNT,
-    Answer,
     Boost,
     Filter,
     ListQuery,
     ReasonKind,
+    Recommendations,
     RelatedQuery,
     Relation,
     Repeats,
@@ -72,7 +72,7 @@ def rerank_query(request: api.RerankRequest) -> RerankQuery:
     return RerankQuery(request.user_id, request.item_ids[:])
 
 
-def item_list(answer: Answer, recommendation_id: str) -> api.ItemList:
+def item_list(answer: Recommendations, recommendation_id: str) -> api.ItemList:
     message = api.ItemList(
         recommendation_id=recommendation_id,
         model_version=str(answer.model_version),

@@ -14,7 +14,7 @@ from shortlist.errors import ShortlistError, UnavailableError
 WRITE_WAIT_SECONDS = 30
 """How long a write waits for the one before it. Only an import of millions of events takes longer."""
 
-Columns = Mapping[str, Sequence[Any]]
+ColumnValues = Mapping[str, Sequence[Any]]
 """Rows, as a list of values for each column. Drivers take them several times faster than SQLAlchemy's dictionaries."""
 
 
@@ -66,14 +66,14 @@ class Database(ABC):
     def already_training(self) -> ShortlistError:
         return ShortlistError("Another trainer is at work on this store: wait for it to finish, or stop it.")
 
-    def update(self, connection: Connection, table: Table, keys: Sequence[int], columns: Columns) -> None:
+    def update(self, connection: Connection, table: Table, keys: Sequence[int], columns: ColumnValues) -> None:
         """Set columns of the rows with these keys."""
         if keys:
             assignments = ", ".join(f'"{name}" = {self.placeholder}' for name in columns)
             statement = f'UPDATE {table.name} SET {assignments} WHERE "key" = {self.placeholder}'
             connection.exec_driver_sql(statement, list(zip(*columns.values(), keys, strict=True)))
 
-    def insert(self, connection: Connection, table: Table, columns: Columns) -> None:
+    def insert(self, connection: Connection, table: Table, columns: ColumnValues) -> None:
         """Add rows, none of which may exist, in the fastest way that the database has."""
         if len(next(iter(columns.values()))):
             names = ", ".join(f'"{name}"' for name in columns)

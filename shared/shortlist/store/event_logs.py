@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from shortlist.data.event_log import EVENT, Log
+from shortlist.data.event_log import EVENT, EventLog
 from shortlist.data.profile import Profile, order_of, profiles_of
 from shortlist.numeric.arrays import Array, Keys
 from shortlist.store import tables
@@ -23,7 +23,7 @@ _BLOCK_EVENTS = 5_000
 
 def log_by_user(
     users: Keys, items: Array, types: Array, times: Array, values: Array, attributes: Texts
-) -> tuple[Keys, Log]:
+) -> tuple[Keys, EventLog]:
     """The distinct users in key order, and their events."""
     contexts, places = sorted_places([context_of(text) for text in attributes.distinct])
     events = np.empty(len(users), EVENT)
@@ -31,10 +31,10 @@ def log_by_user(
     events["context"] = places[attributes.codes]
     order = order_of(events, users)
     owners, starts = np.unique(users[order], return_index=True)
-    return owners, Log(np.append(starts, len(users)), events.take(order), contexts)
+    return owners, EventLog(np.append(starts, len(users)), events.take(order), contexts)
 
 
-def logs_of_users(connection: Connection, keys: Sequence[int]) -> Iterator[tuple[Keys, Log]]:
+def logs_of_users(connection: Connection, keys: Sequence[int]) -> Iterator[tuple[Keys, EventLog]]:
     """All the events of those users who have any, in blocks of whole users."""
     return _logs(connection, among(_events.user_key, keys), _events.user_key)
 
@@ -47,7 +47,7 @@ def rebuilt_profiles(connection: Connection, keys: Sequence[int]) -> dict[int, P
     return profiles
 
 
-def logs_after(connection: Connection, revision: int) -> Iterator[tuple[Keys, Log]]:
+def logs_after(connection: Connection, revision: int) -> Iterator[tuple[Keys, EventLog]]:
     """The events that were stored after a revision, in blocks of whole users."""
     # Sorting by an expression keeps the planner from walking the whole table in key order.
     return _logs(connection, _events.revision > revision, _events.user_key + 0)
@@ -55,7 +55,7 @@ def logs_after(connection: Connection, revision: int) -> Iterator[tuple[Keys, Lo
 
 def _logs(
     connection: Connection, where: ColumnElement[bool], by_user: ColumnElement[int]
-) -> Iterator[tuple[Keys, Log]]:
+) -> Iterator[tuple[Keys, EventLog]]:
     columns = _events["user_key", "item_key", "type_key", "time", "value"]
     query = select(*columns, func.coalesce(_events.attributes, "")).where(where).order_by(by_user)
     pending: list[Any] = []
@@ -69,7 +69,7 @@ def _logs(
         yield _log(pending)
 
 
-def _log(rows: Sequence[Any]) -> tuple[Keys, Log]:
+def _log(rows: Sequence[Any]) -> tuple[Keys, EventLog]:
     users, items, types, times, values, attributes = zip(*rows, strict=True)
     numbers = np.array(items), np.array(types), np.array(times), np.array(values, np.float64)
     return log_by_user(np.array(users, np.int32), *numbers, Texts.of(attributes))

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.profile import grouped_order, merged_profiles, profiles_of
 from shortlist.data.times import DAY, NO_TIME, wall_clock
 from shortlist.numeric.arrays import Array, Flags, Keys, Times
 from shortlist.store import curation, tables
-from shortlist.store.database import Columns
+from shortlist.store.database import ColumnValues
 from shortlist.store.event_block import EventBlock
 from shortlist.store.event_logs import log_by_user
 from shortlist.store.item_writer import ItemKeys
@@ -80,7 +80,7 @@ class EventWriter:
         for key, day in zip(keys.tolist(), newest.tolist(), strict=True):
             self._newest_days[key] = max(day, self._newest_days.get(key, day))
 
-    def _insert(self, required: Mapping[str, Array], optional: Columns) -> None:
+    def _insert(self, required: Mapping[str, Array], optional: ColumnValues) -> None:
         columns = {name: column.tolist() for name, column in required.items()}
         revisions = [self._write.revision] * len(columns["time"])
         self._write.insert(tables.events, {**columns, "revision": revisions, **optional})
@@ -111,7 +111,7 @@ class _Owners:
         keys = [found[user_id].key if user_id in found else next(unused) for user_id in user_ids]
         self.keys: Keys = np.array(keys, np.int32)
 
-    def add_events(self, keys: Keys, log: Log) -> None:
+    def add_events(self, keys: Keys, log: EventLog) -> None:
         added = dict(zip(keys.tolist(), profiles_of(log), strict=True))
         add_users(self._write, self.new_keys, self._strangers, profiles=[added.pop(key) for key in self.new_keys])
         merged = merged_profiles([unpack(self._packed[key]) for key in added], list(added.values()))

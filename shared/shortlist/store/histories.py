@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.profile import NEWEST_EVENTS, joined_log, order_of
 from shortlist.data.records import Head, ItemRows
 from shortlist.numeric.arrays import Flags, Keys, Records
@@ -68,15 +68,17 @@ class Histories:
         query = select(func.count()).select_from(tables.events).where(tables.events.c.revision > revision)
         return self._connection.execute(query).scalar_one()
 
-    def all(self) -> Iterator[tuple[Keys, Log]]:
+    def all(self) -> Iterator[tuple[Keys, EventLog]]:
         """Yield the keys and events of the users who have any, in no set order."""
         return self._where(_users.total > 0)
 
-    def of_users(self, users: Sequence[int]) -> Iterator[tuple[Keys, Log]]:
+    def of_users(self, users: Sequence[int]) -> Iterator[tuple[Keys, EventLog]]:
         """Yield the keys and events of those of the users who have any, in no set order."""
         return self._where(among(_users.key, users) & (_users.total > 0))
 
-    def changed(self, after: int, further: Sequence[int], cache: HistoryCache) -> Iterator[tuple[Keys, Log, Flags]]:
+    def changed(
+        self, after: int, further: Sequence[int], cache: HistoryCache
+    ) -> Iterator[tuple[Keys, EventLog, Flags]]:
         """Yield the users with events after a revision, and the `further` ones, with flags on the later events.
 
         The cache must be as of that revision, and is left as of now.
@@ -91,7 +93,7 @@ class Histories:
         for users, log in self.of_users(sorted(unchanged)) if unchanged else ():
             yield users, log, np.zeros(len(log.events), np.bool_)
 
-    def _with_earlier_events(self, users: list[int], new: Log, cache: HistoryCache) -> Log:
+    def _with_earlier_events(self, users: list[int], new: EventLog, cache: HistoryCache) -> EventLog:
         histories: dict[int, History] = {}
         for position, user in enumerate(users):
             if cached := cache.take(user):
@@ -107,7 +109,7 @@ class Histories:
                 cache.put(user, (events.copy(), contexts))
         return joined_log(*zip(*(histories[user] for user in users), strict=True))
 
-    def _where(self, chosen: ColumnElement[bool]) -> Iterator[tuple[Keys, Log]]:
+    def _where(self, chosen: ColumnElement[bool]) -> Iterator[tuple[Keys, EventLog]]:
         """Most profiles hold all of their user's events, and are far quicker to read than a row for each event."""
         heavy = []
         query = select(_users.key, _users.total, _users.profile).where(chosen)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Integer, cast, func, select
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.experiments import Experiment, unpack_items
 from shortlist.data.profile import joined_log
 from shortlist.numeric.arrays import Flags, Records, owners_of
@@ -23,12 +23,12 @@ _events, _ids, _impressions, _experiments = (
     tables.experiments.c,
 )
 
-MeetingGoal = Callable[[Log, Histories], Flags]
+MeetingGoal = Callable[[EventLog, Histories], Flags]
 """Says which events of a log meet the goal."""
 
 
 @dataclass(slots=True)
-class Outcome:
+class UserOutcome:
     """One user, under all of their ids."""
 
     arm: int
@@ -44,11 +44,11 @@ class Outcome:
     """Goal events that name one of their lists, and an item in it."""
 
 
-def read_outcomes(connection: Connection, experiment: Experiment, meeting_goal: MeetingGoal) -> list[Outcome]:
-    users: dict[int | str, Outcome] = {}
-    by_id: dict[str, Outcome] = {}
+def read_outcomes(connection: Connection, experiment: Experiment, meeting_goal: MeetingGoal) -> list[UserOutcome]:
+    users: dict[int | str, UserOutcome] = {}
+    by_id: dict[str, UserOutcome] = {}
     for user_id, key, arm, first, lists, fell_back, degraded in _exposures(connection, experiment):
-        user = by_id[user_id] = users.setdefault(user_id if key is None else key, Outcome(arm, first))
+        user = by_id[user_id] = users.setdefault(user_id if key is None else key, UserOutcome(arm, first))
         user.lists += lists
         user.fell_back += fell_back
         user.degraded += degraded

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from sqlalchemy import Connection, select
 
-from shortlist.data.event_log import EVENT, Log
+from shortlist.data.event_log import EVENT, EventLog
 from shortlist.data.profile import WHOLE_EVENT
 from shortlist.data.records import Attributes, Snapshot
 from shortlist.numeric.arrays import Offsets
@@ -35,7 +35,7 @@ def _user_attributes(connection: Connection) -> dict[int, Attributes]:
     return attributes
 
 
-def _whole_log(connection: Connection) -> Log:
+def _whole_log(connection: Connection) -> EventLog:
     offsets = _offsets(connection)
     events = np.empty(offsets[-1], EVENT)
     as_bytes = events.view(WHOLE_EVENT)
@@ -49,7 +49,7 @@ def _whole_log(connection: Connection) -> Log:
     for start in range(0, len(events), _EVENTS_A_BLOCK):
         part = events["context"][start : start + _EVENTS_A_BLOCK]
         part[:] = places[part]
-    return Log(offsets, events, contexts)
+    return EventLog(offsets, events, contexts)
 
 
 def _offsets(connection: Connection) -> Offsets:

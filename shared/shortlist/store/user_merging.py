@@ -15,7 +15,7 @@ from shortlist.store.live_copies import FIELDS, IS_IMPORTED, keep_live_copies, l
 from shortlist.store.packing import unpack
 from shortlist.store.queries import among
 from shortlist.store.tombstones import find_tombstones
-from shortlist.store.users import User, add_users, find_users, remove_users, save_profiles
+from shortlist.store.users import StoredUser, add_users, find_users, remove_users, save_profiles
 from shortlist.store.writing import Write, writing
 
 _events = tables.events.c
@@ -42,7 +42,7 @@ def merge_users(database: Database, from_id: str, into_id: str) -> None:
         write.counters.users_revision = write.revision
 
 
-def _predates_a_deletion(write: Write, from_id: str, into_id: str, found: Mapping[str, User]) -> bool:
+def _predates_a_deletion(write: Write, from_id: str, into_id: str, found: Mapping[str, StoredUser]) -> bool:
     """Whether the merge would store a deleted id again, with no sign that its user has come back.
 
     A merge has no time to tell a retry by, so the sign is a new user under that id, or a newer event of the visitor.
@@ -56,13 +56,13 @@ def _predates_a_deletion(write: Write, from_id: str, into_id: str, found: Mappin
     return not write.connection.scalar(select(newer))
 
 
-def _new_user(write: Write, user_id: str) -> User:
+def _new_user(write: Write, user_id: str) -> StoredUser:
     keys = write.new_user_keys(1)
     add_users(write, keys, [user_id])
-    return User(keys[0], user_id, None, None)
+    return StoredUser(keys[0], user_id, None, None)
 
 
-def _absorb(write: Write, source: User, target: User) -> None:
+def _absorb(write: Write, source: StoredUser, target: StoredUser) -> None:
     """Moved events keep their revisions, so that whoever has counted them does not count them again."""
     connection, ids = write.connection, tables.user_ids
     twins = _remove_twins(write, source.key, target.key)

@@ -19,7 +19,7 @@ from shortlist.store.schema import read_kinds, save_kinds
 from shortlist.store.writing import Write, writing
 
 
-class User(NamedTuple):
+class StoredUser(NamedTuple):
     key: int
     id: str
     """The user's own, which is not the one asked for after a merge."""
@@ -29,7 +29,7 @@ class User(NamedTuple):
 
 _users, _ids = tables.users.c, tables.user_ids.c
 _BY_ANY_ID = tables.user_ids.join(tables.users, _users.key == _ids.user_key)
-_FIND = select(_ids.id, *_users[User._fields]).select_from(_BY_ANY_ID).where(among(_ids.id))
+_FIND = select(_ids.id, *_users[StoredUser._fields]).select_from(_BY_ANY_ID).where(among(_ids.id))
 _FIND_WITHOUT_PROFILES = _FIND.with_only_columns(_ids.id, _users.key, _users.id, null(), _users.attributes)
 _PROFILES = select(_ids.id, _users.profile, _users.attributes).select_from(_BY_ANY_ID)
 
@@ -69,9 +69,9 @@ def count_users(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(tables.users)).scalar_one()
 
 
-def find_users(connection: Connection, user_ids: Sequence[str], with_profiles: bool = True) -> dict[str, User]:
+def find_users(connection: Connection, user_ids: Sequence[str], with_profiles: bool = True) -> dict[str, StoredUser]:
     rows = connection.execute(_FIND if with_profiles else _FIND_WITHOUT_PROFILES, {"among": list(user_ids)}).all()
-    return {row[0]: User._make(row[1:]) for row in rows}
+    return {row[0]: StoredUser._make(row[1:]) for row in rows}
 
 
 def ids_of(connection: Connection, key: int) -> list[str]:

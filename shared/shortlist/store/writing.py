@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Table, select, update
 
 from shortlist.data.records import Head
 from shortlist.store import tables
-from shortlist.store.database import Columns, Database
+from shortlist.store.database import ColumnValues, Database
 
 HEAD = select(*(tables.head.c[field.name] for field in fields(Head)))
 _READ_COUNTERS = select(tables.head)
@@ -70,10 +70,10 @@ class Write:
         self.counters = Counters.read(connection)
         self.revision = self.counters.revision + 1
 
-    def insert(self, table: Table, columns: Columns) -> None:
+    def insert(self, table: Table, columns: ColumnValues) -> None:
         self.database.insert(self.connection, table, columns)
 
-    def update(self, table: Table, keys: list[int], columns: Columns) -> None:
+    def update(self, table: Table, keys: list[int], columns: ColumnValues) -> None:
         self.database.update(self.connection, table, keys, columns)
 
     def new_user_keys(self, count: int) -> range:

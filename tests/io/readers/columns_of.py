@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from shortlist.io.readers.faults import CellReader
-from shortlist.io.readers.table import Block, Column, Table
+from shortlist.io.readers.table import Block, Table, TableColumn
 
 WRONG = "wrong"
 
 
-def column_of(*chunks: Sequence[Any] | pa.Array, point_is_decimal: bool = True) -> Column:
+def column_of(*chunks: Sequence[Any] | pa.Array, point_is_decimal: bool = True) -> TableColumn:
     blocks = [Block(np.arange(len(cells)), [pa.array(cells)]) for cells in chunks]
-    return Column(Table("log.csv", ["cells"], lambda: iter(blocks), "CSV", point_is_decimal=point_is_decimal), 0)
+    return TableColumn(Table("log.csv", ["cells"], lambda: iter(blocks), "CSV", point_is_decimal=point_is_decimal), 0)
 
 
 def read_all(reader: CellReader) -> list[Any]:

@@ -8,17 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from shortlist.data.catalogue import Catalogue
-from shortlist.data.event_log import Log
-from shortlist.data.log_time import Clock
+from shortlist.data.event_log import EventLog
+from shortlist.data.log_time import LogTime
 from shortlist.data.profile import Profile
 from shortlist.data.records import Snapshot
 from shortlist.data.times import HOUR, NO_TIME
 from shortlist.model.content.items import ItemContent
-from shortlist.model.item_statistics import ItemStatistics, Part
+from shortlist.model.item_statistics import ItemStatistics, WeighedLog
 from shortlist.model.signals.calibration import Calibration
-from shortlist.model.signals.encoder import Interpreter
+from shortlist.model.signals.encoder import EventEncoder
 from shortlist.model.signals.meanings import Meanings, strong_times
-from shortlist.model.spec import Recipe, Task
+from shortlist.model.spec import ModelSpec, Task
 from shortlist.numeric.arrays import Array, Flags, Keys, Records, Times, owners_of
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.vocabulary import learn_user_vocabulary, learn_vocabulary
@@ -32,20 +32,20 @@ _STOCKING_TAKES = HOUR
 
 
 @dataclass(frozen=True)
-class Past:
+class DatasetAsOf:
     """The events up to a cutoff, read as a model trained at that moment would read them."""
 
-    corpus: "Corpus"
-    log: Log
-    interpreter: Interpreter
+    corpus: "Dataset"
+    log: EventLog
+    interpreter: EventEncoder
     signals: Records
 
     @cached_property
     def statistics(self) -> ItemStatistics:
-        clock, part = self.interpreter.clock, Part(self.log, self.signals)
+        clock, part = self.interpreter.clock, WeighedLog(self.log, self.signals)
         if not clock.is_complete:
             log = self.log.where(self.log.events["time"] <= clock.newest)
-            part = Part(log, self.interpreter.signals(log))
+            part = WeighedLog(log, self.interpreter.signals(log))
         return ItemStatistics.empty(clock.now).with_room(self.corpus.catalogue.size).updated(clock, part)
 
     @cached_property
@@ -59,19 +59,19 @@ class Past:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Dataset:
     snapshot: Snapshot
     moments: Times
     """The times of the events, in order."""
-    recipe: Recipe
+    recipe: ModelSpec
     catalogue: Catalogue
     content: ItemContent
 
     @classmethod
-    def of(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Corpus":
+    def of(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Dataset":
         schema, users = snapshot.schema, list(snapshot.user_attributes.values())
         calibration = Calibration(snapshot.log, schema.event_types, lambda: snapshot.items, settings.signals)
-        recipe = Recipe(
+        recipe = ModelSpec(
             task=task,
             signals=calibration.settled(task.goal),
             lightfm=settings.lightfm,
@@ -89,7 +89,7 @@ class Corpus:
         return cls(snapshot, moments, recipe, catalogue, content)
 
     @cached_property
-    def whole(self) -> Past:
+    def whole(self) -> DatasetAsOf:
         return self._past(self.snapshot.log, self.moments)
 
     @cached_property
@@ -111,13 +111,13 @@ class Corpus:
         types = self.snapshot.schema.event_types
         return np.sort(strong_times(self.snapshot.log, types, self.recipe.task.goal, self.recipe.signals))
 
-    def until(self, cutoff: int) -> Past:
+    def until(self, cutoff: int) -> DatasetAsOf:
         log = self.snapshot.log
         return self._past(
             log.where(log.events["time"] <= cutoff), self.moments[: self.moments.searchsorted(cutoff, "right")]
         )
 
-    def on_offer(self, past: Past, cutoff: int) -> Flags:
+    def on_offer(self, past: DatasetAsOf, cutoff: int) -> Flags:
         """The items that could have been recommended at the cutoff.
 
         Whether an item is hidden today says nothing about then.
@@ -128,15 +128,15 @@ class Corpus:
         on_offer: Flags = (taken | (standing["exists"] & dated)) & self.catalogue.in_season(cutoff)
         return on_offer
 
-    def _past(self, log: Log, moments: Times) -> Past:
+    def _past(self, log: EventLog, moments: Times) -> DatasetAsOf:
         strong = self._strong_moments[: self._strong_moments.searchsorted(moments[-1], "right")]
-        clock = Clock.of(moments, strong, self.recipe.task.horizon)
+        clock = LogTime.of(moments, strong, self.recipe.task.horizon)
         meanings = Meanings(self.recipe, self.snapshot.schema.event_types)
-        interpreter = Interpreter(self.recipe, meanings, clock, self.content, self.catalogue.size)
-        return Past(self, log, interpreter, interpreter.signals(log))
+        interpreter = EventEncoder(self.recipe, meanings, clock, self.content, self.catalogue.size)
+        return DatasetAsOf(self, log, interpreter, interpreter.signals(log))
 
 
-def moments_of(log: Log) -> Times:
+def moments_of(log: EventLog) -> Times:
     """Return the times of a log's events, in order."""
     return np.sort(log.events["time"])
 
@@ -152,7 +152,7 @@ def _stocked_at(snapshot: Snapshot) -> int:
     return int(listings[listings <= listings.min() + _STOCKING_TAKES].max()) if len(listings) else NO_TIME
 
 
-def _contexts(log: Log) -> list[tuple[str, str]]:
+def _contexts(log: EventLog) -> list[tuple[str, str]]:
     shares = Counter[tuple[str, str]]()
     for context, count in zip(log.contexts, np.bincount(log.events["context"]).tolist(), strict=False):
         shares.update(dict.fromkeys(json.loads(context or "{}").items(), count))

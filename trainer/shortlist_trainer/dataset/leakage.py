@@ -22,7 +22,7 @@ from scipy.stats import rankdata
 from shortlist.data.records import Kind
 from shortlist.model.content.vocabulary import PADDING
 from shortlist.numeric.arrays import Array, Doubles, Keys
-from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.dataset.windows import cutoffs_of
 
 MAX_ITEMS = 5_000
@@ -71,7 +71,7 @@ class _History:
     """By moment and item: how many of those were goal events."""
 
 
-def leaking_attributes(corpus: Corpus, windows: int) -> list[str]:
+def leaking_attributes(corpus: Dataset, windows: int) -> list[str]:
     """Return the names of the recipe's item attributes that foretell old windows too well to have been known then."""
     vocabulary, log = corpus.recipe.items, corpus.snapshot.log.events
     if not vocabulary.number_fields and all(field.kind is Kind.TEXT for field in vocabulary.term_fields):
@@ -98,7 +98,7 @@ def leak_notes(names: Iterable[str]) -> list[str]:
     ]
 
 
-def _histories(corpus: Corpus, items: Keys, cutoffs: list[int]) -> tuple[_History, _History]:
+def _histories(corpus: Dataset, items: Keys, cutoffs: list[int]) -> tuple[_History, _History]:
     """Summarise the log at each cutoff and at its end, and again with its times shuffled, as if demand were steady."""
     log = corpus.snapshot.log.events
     columns = np.full(corpus.catalogue.size, -1, np.int32)
@@ -129,7 +129,7 @@ def _histories(corpus: Corpus, items: Keys, cutoffs: list[int]) -> tuple[_Histor
     return history(times), history(np.random.default_rng(0).permutation(times))
 
 
-def _variables(corpus: Corpus, items: Keys, history: _History) -> Iterator[tuple[str, Doubles]]:
+def _variables(corpus: Dataset, items: Keys, history: _History) -> Iterator[tuple[str, Doubles]]:
     """Yield each number and date, with NaN where it is missing, and a 0 or 1 for each category or tag worth testing."""
     vocabulary, content = corpus.recipe.items, corpus.content
     for number, places in zip(vocabulary.number_fields, content.numbers[items].T, strict=True):

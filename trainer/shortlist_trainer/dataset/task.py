@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from shortlist.bundle.manifest import Manifest
-from shortlist.data.event_log import Log
-from shortlist.data.log_time import Clock
+from shortlist.data.event_log import EventLog
+from shortlist.data.log_time import LogTime
 from shortlist.data.profile import newest_of_each_type
 from shortlist.data.records import Snapshot
 from shortlist.data.times import DAY, HOUR, parse_duration
@@ -42,7 +42,7 @@ _SETTLING_EVENTS = 5_000
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class TaskChoice:
     task: Task
     settled_at: int | None
     event_types: list[str]
@@ -50,7 +50,7 @@ class Choice:
     notes: Sequence[str]
 
 
-def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: Manifest | None) -> Choice:
+def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: Manifest | None) -> TaskChoice:
     """`moments` are the times of the log's events in order, and `latest` the model whose choice may be remembered."""
     given, names, events = settings.training, snapshot.schema.event_types, len(snapshot.log.events)
     counts = dict(zip(names, np.bincount(snapshot.log.events["type"], minlength=len(names)).tolist(), strict=True))
@@ -60,7 +60,7 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
     strong = np.sort(strong_times(snapshot.log, names, goal, settings.signals))
     horizon = parse_duration(given.horizon) if given.horizon else kept.get("horizon")
     if horizon is None:
-        horizon = _horizon(sample, Clock.of(moments, strong, _HORIZONS[-1] // _HORIZONS_A_LOG), strong, events)
+        horizon = _horizon(sample, LogTime.of(moments, strong, _HORIZONS[-1] // _HORIZONS_A_LOG), strong, events)
     if latest and latest.task.goal != goal:
         kept.pop("repeats", None)
     repeats = given.repeats if given.repeats is not None else kept.get("repeats")
@@ -76,9 +76,9 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
         name for name in counts if not (name in settings.signals.types or is_goal_type(name, goal, settings.signals))
     ]
     notes += [f"The event type {name!r} is {settings.signals.describe(name)}." for name in unknown]
-    fills_windows = Clock.of(moments, strong, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
+    fills_windows = LogTime.of(moments, strong, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
     settled_at = latest.task_settled_at if latest and kept else events if fills_windows else None
-    return Choice(task, settled_at, list(counts), notes)
+    return TaskChoice(task, settled_at, list(counts), notes)
 
 
 def _remembered(latest: Manifest | None, counts: dict[str, int]) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def _goal(counts: dict[str, int], settings: Settings) -> Goal:
     )
 
 
-def _horizon(log: Log, clock: Clock, strong: Times, events: int) -> int:
+def _horizon(log: EventLog, clock: LogTime, strong: Times, events: int) -> int:
     times = clock.log_time(log.events["time"])
     span = max(clock.now - np.quantile(clock.log_time(strong), 0.01), 1)
     pauses = np.diff(times)[np.diff(owners_of(log.offsets)) == 0]
@@ -130,7 +130,7 @@ def _horizon(log: Log, clock: Clock, strong: Times, events: int) -> int:
     return next((horizon for horizon in possible if horizon >= wanted), possible[-1])
 
 
-def _sample(log: Log) -> Log:
+def _sample(log: EventLog) -> EventLog:
     """Whole users, and only the latest events of one who would outweigh the rest."""
     owners = owners_of(log.offsets)
     every = max(1, np.count_nonzero(np.diff(log.offsets)) // _USERS_SAMPLED)

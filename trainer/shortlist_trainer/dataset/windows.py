@@ -10,11 +10,11 @@ import numpy as np
 
 from shortlist.features import FeatureSet
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Array, Bits, Flags, Floats, Keys, Times, bits_of, owners_of
 from shortlist.retrieval.retriever import shortlist_for
-from shortlist.retrieval.shortlist import Selection, Shortlist
-from shortlist_trainer.dataset.dataset import Corpus, Past
+from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
+from shortlist_trainer.dataset.dataset import Dataset, DatasetAsOf
 from shortlist_trainer.metrics import K
 
 Result = TypeVar("Result")
@@ -27,7 +27,7 @@ _NEWCOMER_SHARE = 0.1
 """Of a window's users, at most this share have attributes but no history."""
 
 
-def cutoffs_of(corpus: Corpus, count: int) -> list[tuple[int, int]]:
+def cutoffs_of(corpus: Dataset, count: int) -> list[tuple[int, int]]:
     """The cutoff and the end of each of the newest windows that have events before them, the oldest first."""
     clock = corpus.whole.interpreter.clock
     length = min(clock.horizon, clock.span // _WINDOWS_AT_LEAST)
@@ -41,7 +41,7 @@ def pair_codes(users: Array, items: Array) -> Times:
     return codes
 
 
-def answers_in(corpus: Corpus, cutoff: int, end: int) -> Times:
+def ground_truth_in(corpus: Dataset, cutoff: int, end: int) -> Times:
     """The sorted codes of the pairs with a goal event after the cutoff, up to the end."""
     events, signals = corpus.snapshot.log.events, corpus.whole.signals
     wanted = (events["time"] > cutoff) & (events["time"] <= end) & signals["goal"]
@@ -51,11 +51,11 @@ def answers_in(corpus: Corpus, cutoff: int, end: int) -> Times:
 
 
 @dataclass(frozen=True)
-class Batch:
+class LabelledBatch:
     """Some of a window's users, through the very code that serves."""
 
     users: Keys
-    tastes: Tastes
+    tastes: UserBatch
     shortlist: Shortlist
     feature_names: Sequence[str]
     matrix: Floats
@@ -74,13 +74,13 @@ class Batch:
 
 @dataclass(frozen=True)
 class Window:
-    past: Past
+    past: DatasetAsOf
     state: ModelState
     on_offer: Bits
     answers: Times
 
     @classmethod
-    def of(cls, past: Past, state: ModelState, cutoff: int, answers: Times) -> "Window":
+    def of(cls, past: DatasetAsOf, state: ModelState, cutoff: int, answers: Times) -> "Window":
         return cls(past, state, bits_of(past.corpus.on_offer(past, cutoff)), answers)
 
     def sample_users(self, count: int, seed: int) -> Keys:
@@ -90,7 +90,9 @@ class Window:
         newcomers = users[~returning & self.past.corpus.user_traits[users].any(axis=1)][: int(count * _NEWCOMER_SHARE)]
         return np.sort(np.concatenate([newcomers, users[returning][: count - len(newcomers)]]))
 
-    def each_batch(self, users: Keys, use: Callable[[Batch], Result], threads: int, count: int = K) -> Iterator[Result]:
+    def each_batch(
+        self, users: Keys, use: Callable[[LabelledBatch], Result], threads: int, count: int = K
+    ) -> Iterator[Result]:
         """In order. Only what `use` returns is kept, since a batch's matrix is large."""
         groups: Sequence[Keys] = [
             users[start : start + _USERS_A_BATCH] for start in range(0, len(users), _USERS_A_BATCH)
@@ -98,17 +100,17 @@ class Window:
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(lambda group: use(self.batch(group, count)), groups)
 
-    def batch(self, users: Keys, count: int = K) -> Batch:
+    def batch(self, users: Keys, count: int = K) -> LabelledBatch:
         tastes = self.state.interpreter.tastes([self.past.profile(user) for user in users.tolist()])
-        shortlist = shortlist_for(self.state, tastes, Selection(count), self.on_offer)
+        shortlist = shortlist_for(self.state, tastes, RetrievalOptions(count), self.on_offer)
         matrix = self._features.matrix(self.state, tastes, shortlist)
-        return Batch(users, tastes, shortlist, self._features.names, matrix, self._answers_of(users, tastes))
+        return LabelledBatch(users, tastes, shortlist, self._features.names, matrix, self._answers_of(users, tastes))
 
     @cached_property
     def _features(self) -> FeatureSet:
         return FeatureSet(self.state.recipe)
 
-    def _answers_of(self, users: Keys, tastes: Tastes) -> Times:
+    def _answers_of(self, users: Keys, tastes: UserBatch) -> Times:
         bounds = self.answers.searchsorted(pair_codes(np.stack([users, users + 1]), np.zeros(1, np.int64)))
         items = np.concatenate([self.answers[start:end] for start, end in bounds.T]) & 0xFFFFFFFF
         answers = pair_codes(np.repeat(np.arange(len(users)), bounds[1] - bounds[0]), items)

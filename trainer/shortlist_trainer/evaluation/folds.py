@@ -9,8 +9,8 @@ from shortlist.errors import NotReadyError
 from shortlist.numeric.arrays import Array, Flags, Times
 from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import Settings
-from shortlist_trainer.dataset.dataset import Corpus
-from shortlist_trainer.dataset.windows import Batch, Window, answers_in, pair_codes
+from shortlist_trainer.dataset.dataset import Dataset
+from shortlist_trainer.dataset.windows import LabelledBatch, Window, ground_truth_in, pair_codes
 from shortlist_trainer.evaluation.splitting import as_of
 from shortlist_trainer.fitting import Fitted, fit
 from shortlist_trainer.measurement import Measurement
@@ -21,7 +21,7 @@ MOST_USERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class Answers:
+class GroundTruth:
     """A row for each item that a measured user took, in the order of the measurement's users."""
 
     codes: Times
@@ -37,7 +37,7 @@ class Fold:
     fitted: Fitted
     window: Window
     measured: Measurement
-    answers: Answers
+    answers: GroundTruth
     left_out: Sequence[str]
     """The item attributes that the whole log, or the fold's part of it, showed to be made from later events."""
 
@@ -62,14 +62,14 @@ class Fold:
 
 
 def run_fold(
-    corpus: Corpus, left_out: Sequence[str], cutoff: int, end: int, settings: Settings, count: int, progress: Progress
+    corpus: Dataset, left_out: Sequence[str], cutoff: int, end: int, settings: Settings, count: int, progress: Progress
 ) -> Fold:
     fitted = fit(as_of(corpus.snapshot, cutoff), settings, progress=progress)
     progress("Making lists")
     # A newcomer's attributes come with their first request, so their list may use them, though the fit may not.
     snapshot = replace(fitted.corpus.snapshot, user_attributes=corpus.snapshot.user_attributes)
     past = replace(fitted.corpus.whole, corpus=replace(fitted.corpus, snapshot=snapshot))
-    window = Window.of(past, fitted.state, cutoff, answers_in(corpus, cutoff, end))
+    window = Window.of(past, fitted.state, cutoff, ground_truth_in(corpus, cutoff, end))
 
     users = np.random.default_rng(settings.training.seed).permutation(np.unique(window.answers >> 32)).astype(np.int32)
     returning = np.diff(past.log.offsets)[users] > 0
@@ -77,20 +77,20 @@ def run_fold(
     forest = fitted.contents.ranker.forest
     has_ranker = len(forest.splits) > 0
 
-    def use(batch: Batch) -> tuple[Measurement, Answers]:
+    def use(batch: LabelledBatch) -> tuple[Measurement, GroundTruth]:
         return Measurement.of(batch, fitted.corpus.recipe, forest if has_ranker else None, count), _answers(batch)
 
     parts = list(window.each_batch(users, use, threads_of(settings), count))
     measured = Measurement.joined(measurement for measurement, _ in parts) if parts else None
     if measured is None or not np.diff(past.log.offsets)[measured.users].any():
         raise NotReadyError("No returning user met the goal after the cutoff: try a longer --horizon, or --goal all.")
-    answers = Answers(*(np.concatenate([getattr(own, name) for _, own in parts]) for name in Answers.__slots__))
+    answers = GroundTruth(*(np.concatenate([getattr(own, name) for _, own in parts]) for name in GroundTruth.__slots__))
     return Fold(cutoff, end, fitted, window, measured, answers, [*left_out, *fitted.left_out])
 
 
-def _answers(batch: Batch) -> Answers:
+def _answers(batch: LabelledBatch) -> GroundTruth:
     rows = np.flatnonzero(batch.hits)
     places = batch.answers.searchsorted(pair_codes(batch.owners[rows], batch.shortlist.items[rows]))
     shortlisted, origins = np.zeros(len(batch.answers), np.bool_), np.zeros(len(batch.answers), np.int32)
     shortlisted[places], origins[places] = True, batch.shortlist.origins[rows]
-    return Answers(pair_codes(batch.users[batch.answers >> 32], batch.answers & 0xFFFFFFFF), shortlisted, origins)
+    return GroundTruth(pair_codes(batch.users[batch.answers >> 32], batch.answers & 0xFFFFFFFF), shortlisted, origins)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.model.columns import Item
+from shortlist.model.columns import ItemColumn
 from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Array, Flags, keys_in
 from shortlist.numeric.kernels import EMPTY
 from shortlist_trainer.evaluation.folds import Fold
 from shortlist_trainer.metrics import METRICS, Estimate, normalised_average_precision
 
-Figures = dict[str, Estimate]
+MetricFigures = dict[str, Estimate]
 
 _FEW_EVENTS = 5
 _RESAMPLES = 50
@@ -21,7 +21,7 @@ _RESAMPLES = 50
 @dataclass(frozen=True, slots=True)
 class Segment:
     users: int
-    mnap: Figures
+    mnap: MetricFigures
     """By ordering."""
 
 
@@ -35,11 +35,11 @@ class Summary:
     users: int
     served: str
     """The ordering that the newest fold's model would serve."""
-    metrics: dict[str, Figures]
+    metrics: dict[str, MetricFigures]
     """By ordering, the best first, and then by metric."""
-    funnel: Figures
+    funnel: MetricFigures
     """The share of a user's answers that reach each step."""
-    sources: dict[str, Figures]
+    sources: dict[str, MetricFigures]
     segments: dict[str, Segment]
     left_out: list[str]
     """The item attributes that were made from later events."""
@@ -81,7 +81,7 @@ def _mean(
     return Estimate.of(np.concatenate([figures(fold)[counted(fold)] for fold in folds]), users)
 
 
-def _metrics(folds: Sequence[Fold], ordering: str) -> Figures:
+def _metrics(folds: Sequence[Fold], ordering: str) -> MetricFigures:
     def mean_of(metric: str) -> Estimate:
         return _mean(folds, lambda fold: METRICS[metric](fold.measured.hits[ordering], fold.measured.relevant))
 
@@ -110,7 +110,7 @@ def _on_offer(fold: Fold) -> Flags:
     return np.isin(fold.answers.codes & 0xFFFFFFFF, keys_in(fold.window.on_offer))
 
 
-def _source(folds: Sequence[Fold], name: str) -> Figures:
+def _source(folds: Sequence[Fold], name: str) -> MetricFigures:
     return {
         "recall": _mean(folds, lambda fold: fold.share_of_answers(fold.source_flags()[name][0])),
         "adds": _mean(folds, lambda fold: fold.share_of_answers(fold.source_flags()[name][1])),
@@ -161,6 +161,6 @@ def _segment(
 def _is_new(fold: Fold, items: Array) -> Flags:
     """An item is new if it had no event until a horizon before the cutoff."""
     table = fold.fitted.state.statistics.table
-    is_old = np.append((table[:, Item.WEIGHT] > 0) & (table[:, Item.FIRST_AGE] > 1), False)
+    is_old = np.append((table[:, ItemColumn.WEIGHT] > 0) & (table[:, ItemColumn.FIRST_AGE] > 1), False)
     is_new: Flags = ~is_old[items.clip(max=len(table))]
     return is_new

@@ -27,7 +27,7 @@ from shortlist_trainer.dataset.windows import cutoffs_of
 from shortlist_trainer.evaluation.splitting import as_of, for_task
 from shortlist_trainer.fitting import left_out_of, prepare
 from shortlist_trainer.metrics import Estimate
-from shortlist_trainer.rolling import Progress, Rolling, silently, threads_of
+from shortlist_trainer.rolling import Progress, RollingWindows, silently, threads_of
 
 SPACE: dict[str, BaseDistribution] = {
     "lightfm.factors": CategoricalDistribution([32, 64, 128]),
@@ -136,7 +136,7 @@ def _try(ground: _Ground, values: dict[str, Any]) -> Array:
 def _validate(snapshot: Snapshot, settings: Settings, windows: int) -> Array:
     """MNAP@20 for each user of the snapshot's newest windows. They are the same users for any settings in `SPACE`."""
     with threadpool_limits(threads_of(settings)):
-        measured = Rolling(prepare(snapshot, settings)[0], settings).learn(windows)
+        measured = RollingWindows(prepare(snapshot, settings)[0], settings).learn(windows)
     if measured is None or not len(measured.users):
         raise NotReadyError("No returning user met the goal in the validation windows: there is too little to tune on.")
     return measured.mnap(RANKER if RANKER in measured.hits else BLEND)

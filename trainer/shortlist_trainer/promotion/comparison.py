@@ -9,8 +9,8 @@ from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import Array, Keys, Times
 from shortlist.ranking.forest import Forest
-from shortlist_trainer.dataset.dataset import Corpus
-from shortlist_trainer.dataset.windows import Batch, Window, answers_in
+from shortlist_trainer.dataset.dataset import Dataset
+from shortlist_trainer.dataset.windows import LabelledBatch, Window, ground_truth_in
 from shortlist_trainer.fitting import Fitted
 from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.metrics import Estimate, K
@@ -48,7 +48,7 @@ def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison 
     if held_out is None or (new.manifest.ordering == RANKER and held_out.forest is None):
         return None
     cutoff = max(held_out.cutoff, active.clock().newest)
-    answers = answers_in(corpus, cutoff, held_out.end)
+    answers = ground_truth_in(corpus, cutoff, held_out.end)
     returning = np.intersect1d(answers >> 32, corpus.owners[corpus.snapshot.log.events["time"] <= cutoff])
     if len(returning) < MIN_USERS:
         return None
@@ -64,7 +64,7 @@ def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison 
     return Comparison(ours.mnap(new.manifest.ordering)[our_rows], theirs.mnap(active.manifest.ordering)[their_rows])
 
 
-def _as_served(bundle: Bundle, corpus: Corpus, cutoff: int, answers: Times) -> Window:
+def _as_served(bundle: Bundle, corpus: Dataset, cutoff: int, answers: Times) -> Window:
     """Return the window of a stored version that has followed the catalogue, and the events up to the cutoff."""
     recipe, first_stage, size = bundle.recipe(), bundle.first_stage(), corpus.catalogue.size
     content, embeddings = bundle.content().with_room(size), first_stage.embeddings.with_room(size)
@@ -77,7 +77,7 @@ def _as_served(bundle: Bundle, corpus: Corpus, cutoff: int, answers: Times) -> W
 
 
 def _measure(window: Window, users: Keys, manifest: Manifest, forest: Forest | None, threads: int) -> Measurement:
-    def measure(batch: Batch) -> Measurement:
+    def measure(batch: LabelledBatch) -> Measurement:
         if manifest.ordering != RANKER:
             return Measurement.of(batch, window.state.recipe, None, K)
         # A version of an earlier release knows only some of today's features.

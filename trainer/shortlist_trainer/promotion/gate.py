@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from shortlist.bundle.files import Bundle
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.settings import Settings
-from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.fitting import Fitted, has_method
 from shortlist_trainer.metrics import Estimate
 from shortlist_trainer.ordering import MIN_MEASURED_USERS
@@ -65,7 +65,7 @@ def _is_yardstick(active: Bundle, new: Fitted) -> bool:
     return (old_task.goal, old_task.repeats) == (task.goal, task.repeats) and attributes.isdisjoint(new.left_out)
 
 
-def _is_stale(active: Bundle, corpus: Corpus) -> bool:
+def _is_stale(active: Bundle, corpus: Dataset) -> bool:
     """Return whether goal events have gone on for a horizon since the version was trained, as more than a trickle.
 
     Other events do not count: views that go on while the feed of purchases is broken give no better version.

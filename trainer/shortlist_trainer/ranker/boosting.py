@@ -12,7 +12,7 @@ from shortlist.numeric.arrays import Doubles, Flags, offsets_of
 from shortlist.ranking.compiler import compile_forest
 from shortlist.ranking.forest import Forest
 from shortlist.settings.method import RankerSettings
-from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.ranker.examples import RankerExamples
 from shortlist_trainer.ranker.objectives import average_precision_objective
 from shortlist_trainer.ranker.prior import fit_prior, levelled
 
@@ -42,7 +42,7 @@ def no_ranker(features: int) -> Boosted:
     return Boosted(Ranker(forest, ""), np.zeros(features))
 
 
-def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: int) -> Boosted | None:
+def boost(parts: Sequence[RankerExamples], settings: RankerSettings, seed: int, threads: int) -> Boosted | None:
     """None if there are too few users to learn from."""
     parts = [part for part in parts if len(part.hits)]
     if sum(len(part.query_sizes) for part in parts) < LEAST_QUERIES or all(part.hits.all() for part in parts):
@@ -65,7 +65,7 @@ def boost(parts: Sequence[Rows], settings: RankerSettings, seed: int, threads: i
     return Boosted(Ranker(forest, booster.model_to_string()), _importance(forest, parts[-_PARTS_EXPLAINED:]))
 
 
-def _importance(forest: Forest, parts: Sequence[Rows]) -> Doubles:
+def _importance(forest: Forest, parts: Sequence[RankerExamples]) -> Doubles:
     """LightGBM's gain knows nothing of the prior, so this is how far each feature's contributions spread."""
     matrix = np.ascontiguousarray(np.concatenate([part.features for part in parts]).T)
     spread: Doubles = forest.contributions(matrix).std(axis=1, dtype=np.float64)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.numeric.arrays import Array, Flags, Floats
-from shortlist_trainer.dataset.windows import Batch
+from shortlist_trainer.dataset.windows import LabelledBatch
 
 _LEAST_NEGATIVES = 30
 """A short shortlist, as in a small catalogue, is thinned less."""
 
 
 @dataclass(frozen=True, slots=True)
-class Rows:
+class RankerExamples:
     features: Floats
     """A row for each candidate."""
     hits: Flags
@@ -22,7 +22,7 @@ class Rows:
     """Of the features."""
 
     @classmethod
-    def of(cls, batch: Batch, negative_share: float, seed: int) -> "Rows":
+    def of(cls, batch: LabelledBatch, negative_share: float, seed: int) -> "RankerExamples":
         random = np.random.default_rng([seed, int(batch.users[0])])
         share = np.maximum(negative_share, _LEAST_NEGATIVES / np.diff(batch.shortlist.offsets).clip(1))[batch.owners]
         has_hit = np.bincount(batch.owners[batch.hits], minlength=len(batch.users)) > 0

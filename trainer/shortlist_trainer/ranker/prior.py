@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets
 from shortlist.ranking.prior import prior_inputs
-from shortlist_trainer.ranker.examples import Rows
+from shortlist_trainer.ranker.examples import RankerExamples
 
 _PERSONAL = ("lightfm", "linear", "neighbours", "sequels", "content", "own_history")
 _FADES = ("sixteenth", "quarter", "1", "4", "16")
@@ -42,7 +42,7 @@ class Prior(NamedTuple):
     """Of the rows that it was fitted on."""
 
 
-def fit_prior(parts: Sequence[Rows], hits: Flags, weights: Doubles) -> Prior:
+def fit_prior(parts: Sequence[RankerExamples], hits: Flags, weights: Doubles) -> Prior:
     """Fit a logistic regression, and then the handicaps of items with few or no events.
 
     Serving offers items that the windows may have no example of, such as stock that never sold. Where demand is even,

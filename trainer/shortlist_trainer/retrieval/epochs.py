@@ -5,8 +5,8 @@ import numpy as np
 from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import bits_of
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist_trainer.dataset.dataset import Corpus
-from shortlist_trainer.dataset.windows import answers_in, pair_codes
+from shortlist_trainer.dataset.dataset import Dataset
+from shortlist_trainer.dataset.windows import ground_truth_in, pair_codes
 from shortlist_trainer.retrieval.index import build_index
 from shortlist_trainer.retrieval.lightfm import Embedder
 from shortlist_trainer.retrieval.pairs import Pairs
@@ -17,9 +17,9 @@ _PATIENCE = 2
 _USERS_MEASURED = 2_000
 
 
-def recall_by_epochs(corpus: Corpus, cutoff: int, end: int, seed: int, threads: int) -> dict[int, float]:
+def recall_by_epochs(corpus: Dataset, cutoff: int, end: int, seed: int, threads: int) -> dict[int, float]:
     """The recall of LightFM's best candidates in a window, every few epochs, until it has stopped rising."""
-    past, answers = corpus.until(cutoff), answers_in(corpus, cutoff, end)
+    past, answers = corpus.until(cutoff), ground_truth_in(corpus, cutoff, end)
     users = np.random.default_rng(seed).permutation(np.unique(answers >> 32))
     users = users[np.diff(past.log.offsets)[users] > 0][:_USERS_MEASURED]
     answers = answers[np.isin(answers >> 32, users)]

@@ -6,7 +6,7 @@ from shortlist.bundle.manifest import IndexReport
 from shortlist.model.embeddings import Embeddings
 from shortlist.model.first_stage import FirstStage
 from shortlist.model.state import ModelState
-from shortlist_trainer.dataset.dataset import Corpus, Past
+from shortlist_trainer.dataset.dataset import Dataset, DatasetAsOf
 from shortlist_trainer.retrieval.index import build_index
 from shortlist_trainer.retrieval.lightfm import Embedder
 from shortlist_trainer.retrieval.linking import Linker
@@ -19,7 +19,7 @@ _WARM_SAVING = 5
 class FirstStageFitter:
     """Call it for ever later cutoffs: each LightFM fit may start from the one before."""
 
-    def __init__(self, corpus: Corpus, epochs: int, seed: int, threads: int) -> None:
+    def __init__(self, corpus: Dataset, epochs: int, seed: int, threads: int) -> None:
         self.index_report: IndexReport
         self._corpus = corpus
         self._embedder = Embedder(corpus, seed, threads)
@@ -27,7 +27,7 @@ class FirstStageFitter:
         self._seed = seed
         self._threads = threads
 
-    def fit(self, past: Past, final: bool = False) -> ModelState:
+    def fit(self, past: DatasetAsOf, final: bool = False) -> ModelState:
         """Only the final fit has the links for related items."""
         pairs = Pairs.of(past)
         state, self.index_report = completed(self.embed(pairs), past, pairs, self._seed, self._threads, final)
@@ -46,7 +46,7 @@ class FirstStageFitter:
 
 
 def completed(
-    embeddings: Embeddings, past: Past, pairs: Pairs, seed: int, threads: int, final: bool = False
+    embeddings: Embeddings, past: DatasetAsOf, pairs: Pairs, seed: int, threads: int, final: bool = False
 ) -> tuple[ModelState, IndexReport]:
     """The rest of the first stage, which any machine can add."""
     index, report = build_index(embeddings, past, seed)

@@ -10,7 +10,7 @@ from shortlist.bundle.manifest import IndexReport
 from shortlist.model.embeddings import Embeddings
 from shortlist.model.index import Index
 from shortlist.numeric.arrays import Array, Floats, Keys
-from shortlist_trainer.dataset.dataset import Past
+from shortlist_trainer.dataset.dataset import DatasetAsOf
 
 _EXACT_UP_TO = 20_000
 """Items. Up to here an exact search takes about as long as the other sources together."""
@@ -30,7 +30,7 @@ _POINTS_A_LIST = 40
 _KMEANS_ROUNDS = 8
 
 
-def build_index(embeddings: Embeddings, past: Past, seed: int) -> tuple[Index, IndexReport]:
+def build_index(embeddings: Embeddings, past: DatasetAsOf, seed: int) -> tuple[Index, IndexReport]:
     settings = past.corpus.recipe.retrieval
     keys = np.flatnonzero(embeddings.learned)
     # With the likely results first, a search replaces few of its finds.
@@ -74,7 +74,7 @@ def _inverted_file(items: Floats, favourites: Array, others: Array, seed: int) -
     return index
 
 
-def _sample_queries(embeddings: Embeddings, past: Past, seed: int) -> Floats:
+def _sample_queries(embeddings: Embeddings, past: DatasetAsOf, seed: int) -> Floats:
     users = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(past.log.offsets)))[:_USERS_SAMPLED]
     return embeddings.queries(past.interpreter.tastes([past.profile(user) for user in users.tolist()]))
 

@@ -10,7 +10,7 @@ from shortlist.data.records import Kind
 from shortlist.model.content.vocabulary import PADDING
 from shortlist.model.embeddings import Embeddings
 from shortlist.numeric.arrays import Flags, Floats, Keys
-from shortlist_trainer.dataset.dataset import Corpus
+from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.retrieval.pairs import Pairs, compacted
 
 _MOST_OF_A_USER = 500
@@ -57,7 +57,7 @@ class Fit:
 
 
 class Embedder:
-    def __init__(self, corpus: Corpus, seed: int, threads: int) -> None:
+    def __init__(self, corpus: Dataset, seed: int, threads: int) -> None:
         self.last: Fit | None = None
         self._corpus = corpus
         self._settings = corpus.recipe.lightfm

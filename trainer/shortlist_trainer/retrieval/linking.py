@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg, sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from shortlist.model.columns import Item
-from shortlist.model.item_graph import Links
+from shortlist.model.columns import ItemColumn
+from shortlist.model.item_graph import ItemGraph
 from shortlist.numeric.arrays import Array, Floats
-from shortlist_trainer.dataset.dataset import Past
+from shortlist_trainer.dataset.dataset import DatasetAsOf
 from shortlist_trainer.retrieval.pairs import Pairs
 
 _MOST_OF_A_USER = 300
@@ -35,19 +35,19 @@ _RARE_SHARE = 0.05
 
 
 class Linker:
-    def __init__(self, past: Past, pairs: Pairs, threads: int) -> None:
+    def __init__(self, past: DatasetAsOf, pairs: Pairs, threads: int) -> None:
         self._past = past
         self._size = past.corpus.catalogue.size
         self._threads = threads
         self._pairs = pairs.latest(_MOST_OF_A_USER)
         self._sample = self._pairs.of_liveliest_users(np.bincount(self._pairs.users) ** 2, _PRODUCTS)
 
-    def neighbours(self) -> Links:
+    def neighbours(self) -> ItemGraph:
         """The cosine of who has an item in their history and who took another of late."""
         histories, recents = map(_unit_columns, self._histories_and_recents)
         return self._best(histories.T, recents)
 
-    def linear(self) -> Links:
+    def linear(self) -> ItemGraph:
         """A ridge regression from a history to what its user took of late, after EASE (Steck, 2019).
 
         Unlike a cosine, it does not count twice what two similar items in a history both say. Its cost is the cube
@@ -68,7 +68,7 @@ class Linker:
         strengths = np.take_along_axis(weights, best, axis=1).ravel()
         return self._best_of(self._matrix(np.repeat(keys, count), keys[best.ravel()], strengths))
 
-    def sequels(self) -> Links:
+    def sequels(self) -> ItemGraph:
         """What users took soon after an item, of late."""
         pairs = self._pairs.of_liveliest_users(np.bincount(self._pairs.users), _SEQUEL_PAIRS)
         follows = sparse.csr_matrix((self._size, self._size), dtype=np.float32)
@@ -79,7 +79,7 @@ class Linker:
         leaving, arriving = (np.asarray(follows.sum(axis=axis)).ravel() + _SHRINKAGE for axis in (1, 0))
         return self._best_of(sparse.diags(leaving**-0.75) @ follows @ sparse.diags(arriving**-0.25))
 
-    def together(self) -> Links:
+    def together(self) -> ItemGraph:
         """The cosine of the visits in which items were taken. Events that meet the goal count the most."""
         signals, taken = self._past.signals, self._past.signals["weight"] > 0
         visits = np.cumsum(signals["opens_visit"], dtype=np.int32)[taken]
@@ -90,7 +90,7 @@ class Linker:
         matrix = _unit_columns(self._matrix(baskets.users, baskets.items, damping * np.sqrt(baskets.affinity)))
         return self._best(matrix.T, matrix)
 
-    def content(self) -> Links:
+    def content(self) -> ItemGraph:
         """For each token, its items by TF-IDF weight times a power of recent popularity."""
         boost = sparse.diags((self._recent_shares + _RARE_SHARE) ** _POPULARITY_POWER)
         postings = self._token_weights.T @ boost
@@ -98,7 +98,7 @@ class Linker:
 
     def token_heat(self) -> Floats:
         """Over the items that have had events, with one average item added, so that a rare token says little."""
-        active = (self._past.statistics.table[: self._size, Item.WEIGHT] > 0).astype(np.float32)
+        active = (self._past.statistics.table[: self._size, ItemColumn.WEIGHT] > 0).astype(np.float32)
         has = (self._token_weights > 0).T.astype(np.float32)
         heat: Floats = ((has @ self._recent_shares + 1) / (has @ active + 1)).astype(np.float32)
         heat[0] = 0
@@ -119,8 +119,8 @@ class Linker:
     @cached_property
     def _recent_shares(self) -> Floats:
         statistics = self._past.statistics
-        scale = statistics.active_items / max(float(statistics.totals[Item.FADE_1]), 1e-20)
-        return statistics.table[: self._size, Item.FADE_1] * np.float32(scale)
+        scale = statistics.active_items / max(float(statistics.totals[ItemColumn.FADE_1]), 1e-20)
+        return statistics.table[: self._size, ItemColumn.FADE_1] * np.float32(scale)
 
     @cached_property
     def _token_weights(self) -> sparse.csr_matrix:
@@ -133,10 +133,10 @@ class Linker:
         shape = (height or int(rows.max(initial=0)) + 1, self._size)
         return sparse.csr_matrix((weights.astype(np.float32), (rows, items)), shape)
 
-    def _best_of(self, matrix: sparse.spmatrix) -> Links:
+    def _best_of(self, matrix: sparse.spmatrix) -> ItemGraph:
         return self._best(sparse.identity(matrix.shape[0]), matrix)
 
-    def _best(self, left: sparse.spmatrix, right: sparse.spmatrix) -> Links:
+    def _best(self, left: sparse.spmatrix, right: sparse.spmatrix) -> ItemGraph:
         """Each item's strongest links in a product, but for that to itself."""
         linked = max(int(np.count_nonzero(right.getnnz(axis=0))), 1)
         count = min(self._past.corpus.recipe.retrieval.neighbours, max(_MOST_LINKS // linked, 1))
@@ -156,9 +156,9 @@ def _unit_columns(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
     return sparse.csr_matrix((matrix.data / norms[matrix.indices], matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _links(matrix: sparse.csr_matrix) -> Links:
-    return Links(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float32))
+def _links(matrix: sparse.csr_matrix) -> ItemGraph:
+    return ItemGraph(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float32))
 
 
-def _no_links() -> Links:
+def _no_links() -> ItemGraph:
     return _links(sparse.csr_matrix((1, 1)))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.model.columns import Pair
+from shortlist.model.columns import PairColumn
 from shortlist.model.item_statistics import customers
 from shortlist.numeric.arrays import Array, Flags, Floats, Keys, owners_of
-from shortlist_trainer.dataset.dataset import Past
+from shortlist_trainer.dataset.dataset import DatasetAsOf
 
 _MAX_RUSH = 3
 """An item keeps at most this many times the usual number of other visitors for each of its customers."""
@@ -27,9 +27,11 @@ class Pairs:
     """The weight at fade 1, capped at 1."""
 
     @classmethod
-    def of(cls, past: Past) -> "Pairs":
+    def of(cls, past: DatasetAsOf) -> "Pairs":
         offsets, items, table = past.interpreter.pairs(past.log, past.signals)
-        pairs = cls(owners_of(offsets), items, table[:, Pair.AFFINITY], np.minimum(table[:, Pair.FADE_1], 1))
+        pairs = cls(
+            owners_of(offsets), items, table[:, PairColumn.AFFINITY], np.minimum(table[:, PairColumn.FADE_1], 1)
+        )
         pairs = pairs.where(pairs.affinity > 0)
         return pairs.without_rushes(customers(past.log.offsets, past.signals))
 

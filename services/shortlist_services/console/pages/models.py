@@ -7,7 +7,7 @@ from starlette.datastructures import QueryParams
 
 from shortlist.bundle.checks import check_bundle
 from shortlist.data.experiments import Arm
-from shortlist.data.queries import Answer, ListQuery
+from shortlist.data.queries import ListQuery, Recommendations
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
 from shortlist.live import Replica
@@ -83,7 +83,7 @@ def _known(view: StoreView, version: int) -> int:
     return version
 
 
-def _list_of(site: Site, view: StoreView, version: int, query: ListQuery) -> Answer:
+def _list_of(site: Site, view: StoreView, version: int, query: ListQuery) -> Recommendations:
     arm, registry = Arm(str(version), version), view.registry
     if version in (registry.active, registry.previous, *registry.tested(wall_clock())):
         answer = site.recommender().recommend(query, arm)

@@ -21,7 +21,7 @@ _USERS_SHOWN = 24
 _EVENTS_SHOWN = 30
 
 
-class _Past(NamedTuple):
+class _HistoryRow(NamedTuple):
     item_id: str
     event_type: str
     time: int
@@ -79,10 +79,10 @@ def _list(site: Site, user_id: str, clicked: list[str], form: QueryParams) -> di
     return {"funnel": funnel, "before": before.item_ids, "assigned": assigned}
 
 
-def _history(profile: Profile, view: StoreView) -> list[_Past]:
+def _history(profile: Profile, view: StoreView) -> list[_HistoryRow]:
     events = profile.events[::-1][:_EVENTS_SHOWN]
     rows = zip(view.catalogue.ids.of(events["item"]), events[["type", "time", "value"]].tolist(), strict=True)
     return [
-        _Past(item_id, view.schema.event_types[type_key], time, None if math.isnan(value) else value)
+        _HistoryRow(item_id, view.schema.event_types[type_key], time, None if math.isnan(value) else value)
         for item_id, (type_key, time, value) in rows
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.data.times import DAY, HOUR, SECOND
-from shortlist.datasets.simulation.inventory import Shelf
+from shortlist.datasets.simulation.inventory import Inventory
 from shortlist.numeric.arrays import Array, Doubles, Flags, Times
 
 REGIONS = ("north", "east", "south", "west", "centre")
@@ -86,7 +86,7 @@ def gather_audience(users: int, days: int, rng: np.random.Generator) -> Audience
 
 
 def browse(
-    audience: Audience, shelf: Shelf, picks: int, picks_a_visit: float, pause: int, rng: np.random.Generator
+    audience: Audience, shelf: Inventory, picks: int, picks_a_visit: float, pause: int, rng: np.random.Generator
 ) -> Picks:
     """About `picks` picks, in visits that each keep to one favourite spot, with about `pause` between two picks."""
     visitors, starts = _visits(audience, max(round(picks / picks_a_visit), 1), rng)
@@ -123,7 +123,7 @@ def _visits(audience: Audience, count: int, rng: np.random.Generator) -> tuple[A
     return visitors, days * DAY + time_of_day // SECOND * SECOND
 
 
-def _reaches(shelf: Shelf, count: int, rng: np.random.Generator) -> Doubles:
+def _reaches(shelf: Inventory, count: int, rng: np.random.Generator) -> Doubles:
     """How far from the favourite spot each pick may stray: tastes show at every scale, from a niche to a genre."""
     narrowest = min(NARROWEST_REACH_ITEMS / len(shelf), WIDEST_REACH)
     return np.exp(rng.uniform(np.log(narrowest), np.log(WIDEST_REACH), count))

@@ -9,8 +9,8 @@ from shortlist.data.records import RELEASED_AT
 from shortlist.data.times import DAY, HOUR, MINUTE, SECOND
 from shortlist.datasets.simulation import texts as wording
 from shortlist.datasets.simulation.audience import Picks, browse, gather_audience
-from shortlist.datasets.simulation.events import START, TIMESTAMP, Events, check_sizes, event_table
-from shortlist.datasets.simulation.inventory import APPEAL_SPREAD, Shelf, stock_shelf
+from shortlist.datasets.simulation.events import START, TIMESTAMP, SimulatedEvents, check_sizes, event_table
+from shortlist.datasets.simulation.inventory import APPEAL_SPREAD, Inventory, stock_shelf
 from shortlist.datasets.simulation.tables import Simulation, shuffled_ids, user_table
 from shortlist.numeric.arrays import Array, Doubles
 
@@ -68,7 +68,7 @@ def simulate_cinema(
     generosity = rng.normal(0, 0.8, users)
     user_ids, item_ids = shuffled_ids("user", users, rng), shuffled_ids("film", items, rng)
 
-    def draw(count: int) -> list[Events]:
+    def draw(count: int) -> list[SimulatedEvents]:
         picks = _mostly_once(browse(audience, shelf, count, PICKS_A_VISIT, HOUR, rng), items, rng)
         return _watch(picks, films, generosity, rng)
 
@@ -87,7 +87,7 @@ def _mostly_once(picks: Picks, items: int, rng: np.random.Generator) -> Picks:
     return picks.where(kept)
 
 
-def _watch(picks: Picks, films: _Films, generosity: Doubles, rng: np.random.Generator) -> list[Events]:
+def _watch(picks: Picks, films: _Films, generosity: Doubles, rng: np.random.Generator) -> list[SimulatedEvents]:
     bookmarked = rng.random(len(picks)) < BOOKMARK_SHARE
     watched = ~bookmarked | (rng.random(len(picks)) < BOOKMARKS_WATCHED)
     watches = picks.where(watched)
@@ -100,13 +100,15 @@ def _watch(picks: Picks, films: _Films, generosity: Doubles, rng: np.random.Gene
     rated = rng.random(len(watches)) < RATED_SHARE
     ratings = np.clip(np.round(6.5 + 1.5 * enjoyment[rated] + generosity[watches.users[rated]]), 1, 10)
     return [
-        Events("bookmark", picks.where(bookmarked), picks.times[bookmarked]),
-        Events("watch", watches, starts, seconds),
-        Events("rating", watches.where(rated), starts[rated] + seconds[rated].astype(np.int64) * SECOND, ratings),
+        SimulatedEvents("bookmark", picks.where(bookmarked), picks.times[bookmarked]),
+        SimulatedEvents("watch", watches, starts, seconds),
+        SimulatedEvents(
+            "rating", watches.where(rated), starts[rated] + seconds[rated].astype(np.int64) * SECOND, ratings
+        ),
     ]
 
 
-def _item_table(shelf: Shelf, films: _Films, ids: pa.Array, rng: np.random.Generator) -> pa.Table:
+def _item_table(shelf: Inventory, films: _Films, ids: pa.Array, rng: np.random.Generator) -> pa.Table:
     columns = {
         "item_id": ids,
         "title": wording.titles(shelf, GENRES, ADJECTIVES, rng),

@@ -21,7 +21,7 @@ _MARGIN = 1.15
 
 
 @dataclass(frozen=True)
-class Events:
+class SimulatedEvents:
     """Events of one type, each of which follows from a pick."""
 
     event_type: str
@@ -37,7 +37,7 @@ def check_sizes(**sizes: int) -> None:
 
 
 def event_table(
-    draw: Callable[[int], Sequence[Events]], count: int, days: int, user_ids: pa.Array, item_ids: pa.Array
+    draw: Callable[[int], Sequence[SimulatedEvents]], count: int, days: int, user_ids: pa.Array, item_ids: pa.Array
 ) -> pa.Table:
     """`count` events in time order. `draw` gives the events that follow from about so many picks."""
     groups = _draw_enough(draw, count, days)
@@ -45,7 +45,7 @@ def event_table(
     rows = _of_first_visits(np.concatenate([group.picks.visits for group in groups]), times < days * DAY, count)
     rows = rows[np.argsort(times[rows], kind="stable")]
 
-    def column(of: Callable[[Events], Array]) -> Array:
+    def column(of: Callable[[SimulatedEvents], Array]) -> Array:
         return np.concatenate([of(group) for group in groups])[rows]
 
     types = np.repeat(np.arange(len(groups), dtype=np.int8), [len(group.times) for group in groups])[rows]
@@ -62,7 +62,7 @@ def event_table(
     )
 
 
-def _draw_enough(draw: Callable[[int], Sequence[Events]], count: int, days: int) -> Sequence[Events]:
+def _draw_enough(draw: Callable[[int], Sequence[SimulatedEvents]], count: int, days: int) -> Sequence[SimulatedEvents]:
     picks = round(count * _MARGIN)
     for _ in range(_ATTEMPTS):
         groups = draw(picks)

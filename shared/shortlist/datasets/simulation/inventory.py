@@ -36,7 +36,7 @@ class Wave:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Inventory:
     """An entry for each item, in the order of `spots`. Days count from the start of the log."""
 
     spots: Doubles
@@ -75,12 +75,12 @@ class Shelf:
         return np.where(targets < high, np.searchsorted(running, targets, side="right") - 1, -1)
 
 
-def stock_shelf(items: int, days: int, rng: np.random.Generator) -> Shelf:
+def stock_shelf(items: int, days: int, rng: np.random.Generator) -> Inventory:
     release_days = -np.ceil(BACK_CATALOGUE_DAYS * rng.random(items) ** 2)
     new = rng.choice(items, int(items * NEW_SHARE), replace=False)
     release_days[new] = rng.integers(0, days, len(new))
     revived = rng.random(items) < REVIVED_SHARE
-    return Shelf(
+    return Inventory(
         spots=np.sort(rng.random(items)),
         appeal=rng.lognormal(0, APPEAL_SPREAD, items).astype(np.float32),
         launch=_wave(release_days, np.full(items, LAUNCH_LIFT), LAUNCH_DAYS, rng),

@@ -9,8 +9,8 @@ from shortlist.data.records import RELEASED_AT
 from shortlist.data.times import DAY, MINUTE
 from shortlist.datasets.simulation import texts as wording
 from shortlist.datasets.simulation.audience import Picks, browse, gather_audience
-from shortlist.datasets.simulation.events import START, TIMESTAMP, Events, check_sizes, event_table
-from shortlist.datasets.simulation.inventory import APPEAL_SPREAD, Shelf, stock_shelf
+from shortlist.datasets.simulation.events import START, TIMESTAMP, SimulatedEvents, check_sizes, event_table
+from shortlist.datasets.simulation.inventory import APPEAL_SPREAD, Inventory, stock_shelf
 from shortlist.datasets.simulation.tables import Simulation, shuffled_ids, user_table
 from shortlist.numeric.arrays import Doubles, Times
 
@@ -63,7 +63,7 @@ def simulate_shop(
     eagerness = rng.lognormal(0, 0.6, users)
     user_ids, item_ids = shuffled_ids("user", users, rng), shuffled_ids("product", items, rng)
 
-    def draw(count: int) -> list[Events]:
+    def draw(count: int) -> list[SimulatedEvents]:
         return _shop(browse(audience, shelf, count, PICKS_A_VISIT, 2 * MINUTE, rng), goods, eagerness, rng)
 
     return Simulation(
@@ -73,7 +73,7 @@ def simulate_shop(
     )
 
 
-def _price(shelf: Shelf, rng: np.random.Generator) -> _Goods:
+def _price(shelf: Inventory, rng: np.random.Generator) -> _Goods:
     """Dear items are looked at more, and bought less."""
     dearness = 0.4 * (np.log(shelf.appeal) / APPEAL_SPREAD - 1) + rng.normal(0, 0.9, len(shelf))
     consumable = (dearness < 0) & (rng.random(len(shelf)) < CONSUMABLE_SHARE)
@@ -84,33 +84,33 @@ def _price(shelf: Shelf, rng: np.random.Generator) -> _Goods:
     )
 
 
-def _shop(views: Picks, goods: _Goods, eagerness: Doubles, rng: np.random.Generator) -> list[Events]:
+def _shop(views: Picks, goods: _Goods, eagerness: Doubles, rng: np.random.Generator) -> list[SimulatedEvents]:
     chances = goods.cart_chances[views.items] * eagerness[views.users] * np.where(views.by_taste, 1, PASSING_INTEREST)
     carted = rng.random(len(views)) < chances
     bought = carted & (rng.random(len(views)) < CARTS_BOUGHT)
     looks_again = rng.random(len(views)) < np.where(bought, 1 - BOUGHT_AT_ONCE, SECOND_LOOK_SHARE)
     last_looks = views.times + rng.exponential(THINKING_TIME, len(views)).astype(np.int64) * looks_again
     return [
-        Events("view", views, views.times),
-        Events("view", views.where(looks_again), last_looks[looks_again]),
-        Events("add_to_cart", views.where(carted), views.times[carted] + MINUTE // 2),
+        SimulatedEvents("view", views, views.times),
+        SimulatedEvents("view", views.where(looks_again), last_looks[looks_again]),
+        SimulatedEvents("add_to_cart", views.where(carted), views.times[carted] + MINUTE // 2),
         *_purchases(views.where(bought), last_looks[bought] + 5 * MINUTE, goods, rng),
     ]
 
 
-def _purchases(picks: Picks, times: Times, goods: _Goods, rng: np.random.Generator) -> list[Events]:
+def _purchases(picks: Picks, times: Times, goods: _Goods, rng: np.random.Generator) -> list[SimulatedEvents]:
     """The first purchases, then round after round of reorders, which need no view."""
     rounds = []
     while len(picks):
         supply = goods.supply_days[picks.items]
-        rounds.append(Events("purchase", picks, times, 1.0 + rng.poisson(np.where(supply > 0, 0.8, 0.05))))
+        rounds.append(SimulatedEvents("purchase", picks, times, 1.0 + rng.poisson(np.where(supply > 0, 0.8, 0.05))))
         again = (supply > 0) & (rng.random(len(picks)) < REORDER_CHANCE)
         times = (times + supply * DAY * rng.lognormal(0, 0.25, len(picks))).astype(np.int64)[again]
         picks = picks.where(again)
     return rounds
 
 
-def _item_table(shelf: Shelf, goods: _Goods, ids: pa.Array, rng: np.random.Generator) -> pa.Table:
+def _item_table(shelf: Inventory, goods: _Goods, ids: pa.Array, rng: np.random.Generator) -> pa.Table:
     columns = {
         "item_id": ids,
         "title": wording.titles(shelf, DEPARTMENTS, ADJECTIVES, rng),

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.datasets.simulation.inventory import Shelf
+from shortlist.datasets.simulation.inventory import Inventory
 from shortlist.numeric.arrays import Array
 
-Vocabulary = Mapping[str, str]
+WordLists = Mapping[str, str]
 """The sections of the shelf in order, each with as many nouns as the others, between spaces."""
 
 SECOND_TAG_SHARE = 0.5
@@ -18,7 +18,7 @@ SUBJECT_BLUR = 4.0
 """In nouns: a description often borrows from the next section, so its words are evidence and not an answer."""
 
 
-def titles(shelf: Shelf, vocabulary: Vocabulary, adjectives: str, rng: np.random.Generator) -> pa.Array:
+def titles(shelf: Inventory, vocabulary: WordLists, adjectives: str, rng: np.random.Generator) -> pa.Array:
     """An adjective and a noun, then a number if that pair is taken."""
     nouns, firsts = _nouns(vocabulary), adjectives.split()
     noun, first = shelf.sections(len(nouns), rng, blur=1), rng.integers(len(firsts), size=len(shelf))
@@ -28,7 +28,7 @@ def titles(shelf: Shelf, vocabulary: Vocabulary, adjectives: str, rng: np.random
     return pc.binary_join_element_wise(names, numbers, " ", null_handling="skip")
 
 
-def tags(shelf: Shelf, vocabulary: Vocabulary, rng: np.random.Generator) -> pa.Array:
+def tags(shelf: Inventory, vocabulary: WordLists, rng: np.random.Generator) -> pa.Array:
     """The item's own section, and for some a second one."""
     own, other = shelf.sections(len(vocabulary), rng), shelf.sections(len(vocabulary), rng, blur=2)
     has_second = (rng.random(len(shelf)) < SECOND_TAG_SHARE) & (own != other)
@@ -37,7 +37,9 @@ def tags(shelf: Shelf, vocabulary: Vocabulary, rng: np.random.Generator) -> pa.A
     return pa.ListArray.from_arrays(offsets, pa.array(list(vocabulary)).take(sections))
 
 
-def descriptions(shelf: Shelf, vocabulary: Vocabulary, openings: Sequence[str], rng: np.random.Generator) -> pa.Array:
+def descriptions(
+    shelf: Inventory, vocabulary: WordLists, openings: Sequence[str], rng: np.random.Generator
+) -> pa.Array:
     """An opening that says nothing, then a few subjects."""
     nouns = pa.array(_nouns(vocabulary))
     subjects = [nouns.take(shelf.sections(len(nouns), rng, SUBJECT_BLUR)) for _ in range(SUBJECT_WORDS)]
@@ -45,7 +47,7 @@ def descriptions(shelf: Shelf, vocabulary: Vocabulary, openings: Sequence[str], 
     return pc.binary_join_element_wise(opening, pc.binary_join_element_wise(*subjects, ", "), " ")
 
 
-def _nouns(vocabulary: Vocabulary) -> list[str]:
+def _nouns(vocabulary: WordLists) -> list[str]:
     return " ".join(vocabulary.values()).split()
 
 

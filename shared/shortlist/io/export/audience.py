@@ -11,12 +11,12 @@ from shortlist.store import Store
 _USERS_A_BATCH = 64
 
 
-class Batch(NamedTuple):
+class ExportBatch(NamedTuple):
     user_ids: Sequence[str]
     excluded: Sequence[Sequence[str]] | None
 
 
-class Audience:
+class ExportUsers:
     """The files' ids wait in a temporary database on disk, so that their number costs no memory."""
 
     def __init__(self, store: Store, users: str | None, earlier: Sequence[str]) -> None:
@@ -34,11 +34,11 @@ class Audience:
                 self._scratch.executemany("INSERT OR IGNORE INTO sent VALUES (?, ?)", pairs)
         self.size: int = self._scratch.execute("SELECT count(*) FROM users").fetchone()[0]
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[ExportBatch]:
         """Each user once, in the order first named."""
         cursor = self._scratch.execute("SELECT id FROM users ORDER BY rowid")
         while user_ids := [user_id for (user_id,) in cursor.fetchmany(_USERS_A_BATCH)]:
-            yield Batch(user_ids, [self._sent_to(user_id) for user_id in user_ids] if self._has_earlier else None)
+            yield ExportBatch(user_ids, [self._sent_to(user_id) for user_id in user_ids] if self._has_earlier else None)
 
     def _sent_to(self, user_id: str) -> list[str]:
         return [item for (item,) in self._scratch.execute("SELECT item FROM sent WHERE user = ?", [user_id])]

@@ -10,7 +10,7 @@ from google.protobuf import json_format
 
 from shortlist.data.queries import ListQuery
 from shortlist.errors import InvalidInputError
-from shortlist.io.export.audience import Audience
+from shortlist.io.export.audience import ExportUsers
 from shortlist.io.export.lists import Lists, list_job
 from shortlist.io.export.table import ListTable
 from shortlist.io.writers import write_rekko_answer, write_table
@@ -57,12 +57,12 @@ def export_lists(
     table = ListTable(store, attributes, query.explain)
     totals = Counter(users=0, rows=0, not_personal=0, model_version=version)
 
-    def made(audience: Audience) -> Generator[Lists, None, None]:
+    def made(audience: ExportUsers) -> Generator[Lists, None, None]:
         """Closing it ends the work that is under way, before the store is closed."""
         yield from cluster.map(list_job(store, recommender, query, version), audience.batches())
 
     with (
-        Audience(store, users, earlier) as audience,
+        ExportUsers(store, users, earlier) as audience,
         counting("Lists", audience.size) as advance,
         closing(made(audience)) as results,
     ):

@@ -7,24 +7,26 @@ from functools import partial
 from pathlib import Path
 
 from shortlist.data.experiments import Arm
-from shortlist.data.queries import Answer, ListQuery
+from shortlist.data.queries import ListQuery, Recommendations
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
-from shortlist.io.export.audience import Batch
+from shortlist.io.export.audience import ExportBatch
 from shortlist.live.in_process import open_recommender
 from shortlist.parallel.cluster import Job
 from shortlist.recommend.recommender import Recommender
 from shortlist.settings import load_settings
 from shortlist.store import Store
 
-Lists = tuple[Sequence[str], Sequence[Answer]]
+Lists = tuple[Sequence[str], Sequence[Recommendations]]
 
 
-def list_job(store: Store, recommender: Recommender, query: ListQuery, version: int) -> Job[Recommender, Batch, Lists]:
+def list_job(
+    store: Store, recommender: Recommender, query: ListQuery, version: int
+) -> Job[Recommender, ExportBatch, Lists]:
     on_a_worker = partial(_open_on_a_worker, store.settings.home, store.head().store_uuid)
     return Job(partial(_lists, query, version), recommender, on_a_worker, brief=True)
 
 
-def _lists(query: ListQuery, version: int, recommender: Recommender, batch: Batch) -> Lists:
+def _lists(query: ListQuery, version: int, recommender: Recommender, batch: ExportBatch) -> Lists:
     answers = recommender.recommend_many(batch.user_ids, query, batch.excluded, Arm("export", version))
     if any(answer.model_version != version for answer in answers):
         raise UnavailableError(f"Model version {version} was lost in mid-export, so nothing was written: try again.")

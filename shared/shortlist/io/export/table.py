@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from shortlist.data.queries import Answer
+from shortlist.data.queries import Recommendations
 from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store
@@ -33,7 +33,7 @@ class ListTable:
         self._attributes = attributes
         self._with_reasons = with_reasons
 
-    def rows(self, user_ids: Sequence[str], answers: Sequence[Answer]) -> pa.RecordBatch:
+    def rows(self, user_ids: Sequence[str], answers: Sequence[Recommendations]) -> pa.RecordBatch:
         lengths = [len(answer.item_ids) for answer in answers]
         item_ids = [item_id for answer in answers for item_id in answer.item_ids]
         columns = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from shortlist.data.records import Kind
 from shortlist.io.readers.cells import as_text
-from shortlist.io.readers.faults import BadRows, CellReader, Check
+from shortlist.io.readers.faults import BadRows, CellReader, RowCheck
 from shortlist.io.readers.table import Block, Table
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale?|totaal|итого|合计|合計):?", re.IGNORECASE)
@@ -58,18 +58,18 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Tally:
+class RowCounter:
     """Takes each table's rows through their checks, and books them."""
 
     account: Account
     bad_rows: BadRows
     progress: Callable[[str, float], object]
 
-    def checks(self, table: Table, *, may_end_in_totals: bool = False) -> Iterator[Check]:
+    def checks(self, table: Table, *, may_end_in_totals: bool = False) -> Iterator[RowCheck]:
         filled = (block for block in table.blocks() if len(block) or block.broken)
         for block, following in pairwise(chain(filled, [None])):
             assert block is not None
-            check = Check(table, block, self.bad_rows)
+            check = RowCheck(table, block, self.bad_rows)
             if may_end_in_totals and following is None and _ends_in_totals(block):
                 check.leave_out(np.arange(len(block)) == len(block) - 1, "of totals")
             yield check

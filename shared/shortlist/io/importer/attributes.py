@@ -18,10 +18,10 @@ from shortlist.io.importer.samples import sample_columns
 from shortlist.io.readers import columns as names
 from shortlist.io.readers.cells import as_text, flags, present
 from shortlist.io.readers.columns import snake_case
-from shortlist.io.readers.faults import CellReader, Check
+from shortlist.io.readers.faults import CellReader, RowCheck
 from shortlist.io.readers.kinds import infer_kind
 from shortlist.io.readers.numbers import NumberReader
-from shortlist.io.readers.table import Column, split_kind
+from shortlist.io.readers.table import TableColumn, split_kind
 from shortlist.io.readers.times import TimeReader
 from shortlist.io.readers.words import TagsReader, WordingReader, near_twins
 from shortlist.settings.importing import ImportSettings
@@ -48,7 +48,9 @@ class AttributeRules:
 
 
 class AttributeColumns:
-    def __init__(self, columns: Sequence[Column], key: Column, rules: AttributeRules, account: FileAccount) -> None:
+    def __init__(
+        self, columns: Sequence[TableColumn], key: TableColumn, rules: AttributeRules, account: FileAccount
+    ) -> None:
         self.readers: dict[str, CellReader] = {}
         self.kinds: dict[str, Kind] = {}
         self._rules = rules
@@ -66,7 +68,7 @@ class AttributeColumns:
                 if kind is Kind.CATEGORY and (twins := near_twins(sample)):
                     account.remarks[name] = twins
 
-    def read(self, check: Check) -> list[dict[str, Any]]:
+    def read(self, check: RowCheck) -> list[dict[str, Any]]:
         """Each row's attributes. None removes one."""
         rows: list[dict[str, Any]] = [{} for _ in range(len(check.block))]
         for name, reader in self.readers.items():
@@ -78,7 +80,7 @@ class AttributeColumns:
         self._check_sizes(check, rows)
         return rows
 
-    def _name_of(self, column: Column) -> str:
+    def _name_of(self, column: TableColumn) -> str:
         """Snake case, unless the store or a dump already spells it otherwise."""
         written = split_kind(column.name)[0]
         if column.declared_kind or written in self._rules.settled:
@@ -86,20 +88,20 @@ class AttributeColumns:
         name = snake_case(written).removeprefix("attributes.")
         return next((known for known in self._rules.settled if snake_case(known) == name), name)
 
-    def _kind_of(self, column: Column, name: str, sample: pa.Array) -> Kind | None:
+    def _kind_of(self, column: TableColumn, name: str, sample: pa.Array) -> Kind | None:
         if name == RELEASED_AT:
             return Kind.DATE
         known = self._rules.chosen.get(snake_case(name)) or column.declared_kind or self._rules.settled.get(name)
         return known or infer_kind(snake_case(name), sample)
 
-    def _is_withheld(self, column: Column, name: str, sample: pa.Array) -> bool:
+    def _is_withheld(self, column: TableColumn, name: str, sample: pa.Array) -> bool:
         rules = self._rules
         wanted = {*map(snake_case, (*rules.options.keep, *rules.settled)), *rules.chosen}
         if rules.owner == "item" or column.declared_kind or snake_case(name) in wanted:
             return False
         return is_personal(snake_case(name), sample)
 
-    def _add(self, name: str, kind: Kind, column: Column) -> None:
+    def _add(self, name: str, kind: Kind, column: TableColumn) -> None:
         check_name(str(column), name)
         if name in self.readers:
             raise InvalidInputError(f"{column.table.name} has two columns for the attribute {name!r}: rename one.")
@@ -111,7 +113,7 @@ class AttributeColumns:
         else:
             self.readers[name] = TagsReader(column) if kind is Kind.TAGS else WordingReader(column, kind)
 
-    def _values(self, check: Check, name: str, reader: CellReader) -> pa.Array:
+    def _values(self, check: RowCheck, name: str, reader: CellReader) -> pa.Array:
         values, wrong, problem = reader.read(reader.column.of(check.block))
         if wrong is not None:
             retype = self.kinds[name] in (Kind.NUMBER, Kind.DATE) and name != RELEASED_AT
@@ -122,7 +124,7 @@ class AttributeColumns:
             check.refuse(huge, reader.column, f"is past the limit of {LARGEST_NUMBER:g}: correct it")
         return values
 
-    def _check_sizes(self, check: Check, rows: Sequence[dict[str, Any]]) -> None:
+    def _check_sizes(self, check: RowCheck, rows: Sequence[dict[str, Any]]) -> None:
         """Only a row whose cells come near the limit is spelled out and measured."""
         worded = [reader.column for name, reader in self.readers.items() if self.kinds[name] is not Kind.DATE]
         if not worded:

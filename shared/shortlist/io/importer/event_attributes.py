@@ -17,9 +17,9 @@ from shortlist.io.importer.personal import is_personal
 from shortlist.io.importer.samples import sample_columns
 from shortlist.io.readers.cells import as_text, flags, present
 from shortlist.io.readers.columns import snake_case
-from shortlist.io.readers.faults import Check
+from shortlist.io.readers.faults import RowCheck
 from shortlist.io.readers.kinds import infer_kind
-from shortlist.io.readers.table import Column
+from shortlist.io.readers.table import TableColumn
 from shortlist.io.readers.words import WordingReader, near_twins
 from shortlist.settings.importing import ImportSettings
 
@@ -33,9 +33,11 @@ _MOST_CATEGORIES = 250
 
 
 class EventAttributes:
-    def __init__(self, columns: Sequence[Column], key: Column, options: ImportSettings, account: FileAccount) -> None:
+    def __init__(
+        self, columns: Sequence[TableColumn], key: TableColumn, options: ImportSettings, account: FileAccount
+    ) -> None:
         self.readers: dict[str, WordingReader] = {}
-        self._packed: Column | None = None
+        self._packed: TableColumn | None = None
         asked_for = {snake_case(name) for name in options.keep}
         for column, sample in zip(columns, sample_columns(columns, key, whole=False), strict=True):
             name = snake_case(column.name)
@@ -50,7 +52,7 @@ class EventAttributes:
                 if twins := near_twins(sample):
                     account.remarks[name] = twins
 
-    def read(self, check: Check) -> pa.Array:
+    def read(self, check: RowCheck) -> pa.Array:
         """Each row's attributes as JSON. Few rows differ, so each distinct one is spelled once."""
         columns = {name: check.read(reader) for name, reader in self.readers.items()}
         packed = as_text(self._packed.of(check.block)) if self._packed else pa.nulls(len(check.block), pa.string())
@@ -69,7 +71,7 @@ class EventAttributes:
         return pc.if_else(pc.equal(texts, "{}"), pa.scalar(None, pa.string()), texts)
 
 
-def _why_not(name: str, column: Column, sample: pa.Array) -> str | None:
+def _why_not(name: str, column: TableColumn, sample: pa.Array) -> str | None:
     cells = pc.drop_null(as_text(sample))
     if is_personal(name, cells):
         return "personal"

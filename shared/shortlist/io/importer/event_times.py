@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from shortlist.data.times import DAY, MINUTE
 from shortlist.io.readers.cells import as_text, matches
 from shortlist.io.readers.columns import TIMESTAMP, Fields
-from shortlist.io.readers.table import Block, Column, Table
+from shortlist.io.readers.table import Block, Table, TableColumn
 
 _TIME_OF_DAY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?$"
 _FIRST_ROW_AT = 3_652 * DAY
@@ -51,6 +51,6 @@ def with_date_and_time_joined(table: Table, fields: Fields) -> Table:
     return replace(table, columns=names, blocks=lambda: map(joined, table.blocks()), form=form)
 
 
-def _is_time_of_day(column: Column) -> bool:
+def _is_time_of_day(column: TableColumn) -> bool:
     cells = next(column.chunks(), None)
     return cells is not None and bool(matches(as_text(cells[:100]), _TIME_OF_DAY).mean() > 0.5)

@@ -11,15 +11,15 @@ from shortlist import limits
 from shortlist.data.attributes import LARGEST_NUMBER
 from shortlist.data.records import event_type_name
 from shortlist.data.times import SECOND, wall_clock
-from shortlist.io.importer.account import Tally
+from shortlist.io.importer.account import RowCounter
 from shortlist.io.importer.event_attributes import EventAttributes
 from shortlist.io.importer.event_times import RowOrder, with_date_and_time_joined
 from shortlist.io.readers.cells import as_text, flags, present, without_empty
 from shortlist.io.readers.columns import EVENT_ID, EVENT_TYPE, ITEM_ID, TIMESTAMP, USER_ID, VALUE, Fields, snake_case
-from shortlist.io.readers.faults import CellReader, Check
+from shortlist.io.readers.faults import CellReader, RowCheck
 from shortlist.io.readers.ids import IdReader
 from shortlist.io.readers.numbers import NumberReader
-from shortlist.io.readers.table import Column, Parsed, Table
+from shortlist.io.readers.table import Parsed, Table, TableColumn
 from shortlist.io.readers.times import TimeReader
 from shortlist.settings.importing import ImportSettings
 from shortlist.store.bulk import EVENT_SCHEMA
@@ -42,14 +42,14 @@ class EventRules:
 
 
 class EventFile:
-    def __init__(self, table: Table, rules: EventRules, tally: Tally) -> None:
+    def __init__(self, table: Table, rules: EventRules, tally: RowCounter) -> None:
         self._table = table if rules.row_order else with_date_and_time_joined(table, rules.fields)
         self._rules, self._tally = rules, tally
         self._account = tally.account.add_file(self._table)
         self._readers = self._find_readers()
         self._usual_type = self._find_usual_type()
         used = {reader.column.position for reader in self._readers.values()}
-        rest = [Column(self._table, at) for at, name in enumerate(self._table.columns) if name and at not in used]
+        rest = [TableColumn(self._table, at) for at, name in enumerate(self._table.columns) if name and at not in used]
         self._attributes = EventAttributes(rest, self._readers["item_id"].column, rules.options, self._account)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
@@ -92,7 +92,7 @@ class EventFile:
             return "rating"
         return ""
 
-    def _read(self, check: Check) -> list[pa.Array]:
+    def _read(self, check: RowCheck) -> list[pa.Array]:
         users = check.read(self._readers["user_id"])
         check.leave_out(~present(users), "with no user")
         items = check.read(self._readers["item_id"])
@@ -105,11 +105,11 @@ class EventFile:
             check.refuse(huge, reader.column, f"is past the limit of {LARGEST_NUMBER:g}: correct it")
         return [users, items, types, times, values, self._optional(check, "event_id"), self._attributes.read(check)]
 
-    def _optional(self, check: Check, name: str) -> pa.Array:
+    def _optional(self, check: RowCheck, name: str) -> pa.Array:
         reader = self._readers.get(name)
         return check.read(reader) if reader else pa.nulls(len(check.block), EVENT_SCHEMA.field(name).type)
 
-    def _read_times(self, check: Check) -> pa.Array:
+    def _read_times(self, check: RowCheck) -> pa.Array:
         rules = self._rules
         if rules.row_order:
             times = rules.row_order.next_times(len(check.block))
@@ -135,7 +135,7 @@ class EventFile:
 
 @dataclass(frozen=True)
 class _TypeReader:
-    column: Column
+    column: TableColumn
     remark: str = ""
 
     def read(self, cells: pa.Array) -> Parsed:

@@ -10,33 +10,33 @@ import pyarrow as pa
 
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.io.importer import rekko
-from shortlist.io.importer.account import Account, Tally
+from shortlist.io.importer.account import Account, RowCounter
 from shortlist.io.importer.attributes import AttributeRules
 from shortlist.io.importer.events import OUTSIDE_THE_CUT, EventFile
-from shortlist.io.importer.listings import Listing
-from shortlist.io.importer.request import Inputs, Request, open_inputs
+from shortlist.io.importer.listings import AttributeFile
+from shortlist.io.importer.request import ImportRequest, Inputs, open_inputs
 from shortlist.io.readers.faults import BadRow, BadRows
 from shortlist.io.writers import table_writer
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.store.bulk import Delivery, Outcome, merge
+from shortlist.store.bulk import Delivery, MergeResult, merge
 from shortlist.store.demo_mark import demo_dataset
 from shortlist.system.machine import rare_collections
 from shortlist.system.scratch import scratch_folder
 
-Progress = Callable[[str, float], object]
+ImportProgress = Callable[[str, float], object]
 """Called with what is being done, and the share of it that is."""
 
 _BAD_ROW_SCHEMA = pa.schema([(name, pa.int64() if name == "row" else pa.string()) for name in BadRow._fields])
 
 
 @dataclass
-class Report:
-    request: Request
+class ImportReport:
+    request: ImportRequest
     events: Account = field(default_factory=Account)
     items: Account = field(default_factory=Account)
     users: Account = field(default_factory=Account)
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: MergeResult = field(default_factory=MergeResult)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -44,8 +44,8 @@ class Report:
         return {"events": self.events, "items": self.items, "users": self.users}
 
 
-def run_import(settings: Settings, request: Request, progress: Progress) -> Report:
-    report = Report(request)
+def run_import(settings: Settings, request: ImportRequest, progress: ImportProgress) -> ImportReport:
+    report = ImportReport(request)
     if request.preset:
         settings = settings.model_copy(update={"importing": rekko.with_rekko_options(settings.importing)})
     with scratch_folder() as scratch, rare_collections():
@@ -63,7 +63,7 @@ def run_import(settings: Settings, request: Request, progress: Progress) -> Repo
     return report
 
 
-def _open_store(settings: Settings, request: Request, scratch: Path) -> Store:
+def _open_store(settings: Settings, request: ImportRequest, scratch: Path) -> Store:
     """Where there is no store yet, a dry run makes do with one in the scratch folder."""
     try:
         return Store.open(settings, create=not request.dry_run)
@@ -73,7 +73,7 @@ def _open_store(settings: Settings, request: Request, scratch: Path) -> Store:
         return Store.open(settings.model_copy(update={"home": scratch / "home", "database_url": None}))
 
 
-def _open(request: Request, settings: Settings, scratch: Path) -> Inputs:
+def _open(request: ImportRequest, settings: Settings, scratch: Path) -> Inputs:
     if not request.preset:
         inputs = open_inputs(request.with_folder_opened(settings.s3), settings.importing, scratch, settings.s3)
     elif request.events or request.items or request.users or request.maps or request.event_type:
@@ -87,15 +87,17 @@ def _open(request: Request, settings: Settings, scratch: Path) -> Inputs:
     return inputs
 
 
-def _delivery(store: Store, inputs: Inputs, report: Report, bad_rows: BadRows, progress: Progress) -> Delivery:
+def _delivery(
+    store: Store, inputs: Inputs, report: ImportReport, bad_rows: BadRows, progress: ImportProgress
+) -> Delivery:
     """Finds every file's columns now, so that a missing one is reported before any long reading."""
     options, schema, request = store.settings.importing, store.schema(), report.request
-    events, items, users = (Tally(account, bad_rows, progress) for account in report.accounts.values())
+    events, items, users = (RowCounter(account, bad_rows, progress) for account in report.accounts.values())
     item_rules = AttributeRules("item", options, dict(schema.item_kinds))
     user_rules = AttributeRules("user", options, dict(schema.user_kinds))
     event_files = [EventFile(table, rules, events) for table, rules in inputs.events]
-    item_files = [Listing(table, fields, item_rules, items) for table, fields in inputs.items]
-    user_files = [Listing(table, fields, user_rules, users) for table, fields in inputs.users]
+    item_files = [AttributeFile(table, fields, item_rules, items) for table, fields in inputs.items]
+    user_files = [AttributeFile(table, fields, user_rules, users) for table, fields in inputs.users]
 
     def batches() -> Iterator[pa.RecordBatch]:
         for file in event_files:
@@ -114,7 +116,7 @@ def _delivery(store: Store, inputs: Inputs, report: Report, bad_rows: BadRows, p
     )
 
 
-def _refuse_if_empty(report: Report) -> None:
+def _refuse_if_empty(report: ImportReport) -> None:
     """One empty table among others is fine, since a dump writes them. Rows of which none is usable are a fault."""
     anything_read = any(account.read for account in report.accounts.values())
     for sort, account in report.accounts.items():

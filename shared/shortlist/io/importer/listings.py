@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from shortlist.data.records import ItemChange, UserChange
 from shortlist.data.times import NO_TIME
-from shortlist.io.importer.account import Tally
+from shortlist.io.importer.account import RowCounter
 from shortlist.io.importer.attributes import AttributeColumns, AttributeRules
 from shortlist.io.readers.cells import present
 from shortlist.io.readers.columns import AVAILABLE_FROM, AVAILABLE_UNTIL, HIDDEN, ITEM_ID, USER_ID, Fields
-from shortlist.io.readers.faults import CellReader, Check
+from shortlist.io.readers.faults import CellReader, RowCheck
 from shortlist.io.readers.ids import IdReader
-from shortlist.io.readers.table import Column, Table
+from shortlist.io.readers.table import Table, TableColumn
 from shortlist.io.readers.times import TimeReader
 from shortlist.io.readers.words import FlagReader
 
@@ -29,21 +29,21 @@ _CLEARED = {HIDDEN.name: False, AVAILABLE_FROM.name: NO_TIME, AVAILABLE_UNTIL.na
 """What an empty cell sets each field to."""
 
 
-class Listing:
-    def __init__(self, table: Table, fields: Fields, rules: AttributeRules, tally: Tally) -> None:
+class AttributeFile:
+    def __init__(self, table: Table, fields: Fields, rules: AttributeRules, tally: RowCounter) -> None:
         self._table, self._tally = table, tally
         self._account = tally.account.add_file(table)
         [key] = fields.required
         first_by_default = not table.named and key.name not in fields.maps
         self._key = key.name
-        self._ids = IdReader(Column(table, 0) if first_by_default else fields.require(table, key))
+        self._ids = IdReader(TableColumn(table, 0) if first_by_default else fields.require(table, key))
         self._fields: dict[str, CellReader] = {
             field.name: FlagReader(column) if field is HIDDEN else TimeReader(column, rules.options)
             for field in fields.optional
             if (column := fields.find(table, field))
         }
         used = {reader.column.position for reader in (self._ids, *self._fields.values())}
-        rest = [Column(table, position) for position in range(len(table.columns)) if position not in used]
+        rest = [TableColumn(table, position) for position in range(len(table.columns)) if position not in used]
         self._attributes = AttributeColumns(rest, self._ids.column, rules, self._account)
         tally.account.kinds |= self._attributes.kinds
 
@@ -63,7 +63,7 @@ class Listing:
         for name, reader in ({self._key: self._ids} | self._fields | self._attributes.readers).items():
             self._account.note(name, reader)
 
-    def _field(self, check: Check, name: str) -> pa.Array:
+    def _field(self, check: RowCheck, name: str) -> pa.Array:
         """Null leaves the field as it is."""
         reader = self._fields.get(name)
         if reader is None:

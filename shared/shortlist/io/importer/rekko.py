@@ -13,11 +13,11 @@ import tomlkit
 from shortlist.errors import InvalidInputError
 from shortlist.io.importer.events import EVENT_FIELDS
 from shortlist.io.importer.listings import ITEM_FIELDS
-from shortlist.io.importer.request import Inputs, Request
+from shortlist.io.importer.request import ImportRequest, Inputs
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.sources import open_tables
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import Block, Reading, Table
+from shortlist.io.readers.table import Block, ReadOptions, Table
 from shortlist.io.writers import whole_file
 from shortlist.settings import SETTINGS_FILE, Settings
 from shortlist.settings.importing import ImportSettings
@@ -45,7 +45,7 @@ def with_rekko_options(options: ImportSettings) -> ImportSettings:
     return options.model_copy(update={"time_unit": "rekko", "keep": keep})
 
 
-def open_rekko(request: Request, options: ImportSettings, scratch: Path) -> Inputs:
+def open_rekko(request: ImportRequest, options: ImportSettings, scratch: Path) -> Inputs:
     folder = None if request.folder is None else Path(request.folder)
     if folder is None or not folder.is_dir():
         raise InvalidInputError("--preset rekko needs the folder that holds transactions.csv: give its local path.")
@@ -54,9 +54,9 @@ def open_rekko(request: Request, options: ImportSettings, scratch: Path) -> Inpu
         if name in _OPTIONAL_LOGS and not (folder / name).exists():
             continue
         rules = replace(request.event_rules(options), fields=EVENT_FIELDS.mapped(maps), event_type=event_type)
-        tables = open_tables(folder / name, Reading(options, rules.fields.header_score, scratch))
+        tables = open_tables(folder / name, ReadOptions(options, rules.fields.header_score, scratch))
         inputs.events += [(_with_modes(table), rules) for table in tables]
-    catalogue = _catalogue(folder / "catalogue.json", Reading(options, ITEM_FIELDS.header_score, scratch))
+    catalogue = _catalogue(folder / "catalogue.json", ReadOptions(options, ITEM_FIELDS.header_score, scratch))
     inputs.items.append((catalogue, ITEM_FIELDS))
     return inputs
 
@@ -94,7 +94,7 @@ def _with_modes(table: Table) -> Table:
     return replace(table, columns=names, blocks=lambda: map(spelled_out, table.blocks()))
 
 
-def _catalogue(path: Path, reading: Reading) -> Table:
+def _catalogue(path: Path, reading: ReadOptions) -> Table:
     try:
         items = json.loads(path.read_bytes())
     except FileNotFoundError:

@@ -10,24 +10,24 @@ from shortlist.io.importer.events import EVENT_FIELDS, EventRules
 from shortlist.io.importer.listings import ITEM_FIELDS, USER_FIELDS
 from shortlist.io.readers.columns import Fields
 from shortlist.io.readers.sources import open_tables
-from shortlist.io.readers.table import Reading, Table
+from shortlist.io.readers.table import ReadOptions, Table
 from shortlist.io.readers.times import parse_moment
 from shortlist.io.transfers import local_path
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
 from shortlist.system.s3 import Place, is_in_bucket
 
-Source = Path | str
+TableSource = Path | str
 
 
 @dataclass(frozen=True)
-class Request:
+class ImportRequest:
     """The options of `shortlist import`, but for those that are settings."""
 
-    events: Sequence[Source] = ()
-    items: Sequence[Source] = ()
-    users: Sequence[Source] = ()
-    folder: Source | None = None
+    events: Sequence[TableSource] = ()
+    items: Sequence[TableSource] = ()
+    users: Sequence[TableSource] = ()
+    folder: TableSource | None = None
     preset: str | None = None
     maps: Sequence[str] = ()
     item_maps: Sequence[str] = ()
@@ -50,7 +50,7 @@ class Request:
         row_order = RowOrder() if self.row_order else None
         return EventRules(options, EVENT_FIELDS.mapped(self.maps), self.event_type, since, until, row_order)
 
-    def with_folder_opened(self, s3: S3Settings) -> "Request":
+    def with_folder_opened(self, s3: S3Settings) -> "ImportRequest":
         """A folder without a preset holds files called events, items and users, as a dump does."""
         if self.folder is None:
             return self
@@ -63,7 +63,7 @@ class Request:
         return replace(self, events=events, items=items, users=users)
 
 
-def _named(folder: Source, pattern: str, s3: S3Settings) -> Sequence[Source]:
+def _named(folder: TableSource, pattern: str, s3: S3Settings) -> Sequence[TableSource]:
     if is_in_bucket(folder):
         return [match.url for match in (Place.at(str(folder), s3) / pattern).matches()]
     if not local_path(str(folder)).is_dir():
@@ -78,9 +78,9 @@ class Inputs:
     users: list[tuple[Table, Fields]] = field(default_factory=list)
 
 
-def open_inputs(request: Request, options: ImportSettings, scratch: Path, s3: S3Settings) -> Inputs:
-    def tables(sources: Sequence[Source], fields: Fields) -> Iterator[Table]:
-        reading = Reading(options, fields.header_score, scratch, s3)
+def open_inputs(request: ImportRequest, options: ImportSettings, scratch: Path, s3: S3Settings) -> Inputs:
+    def tables(sources: Sequence[TableSource], fields: Fields) -> Iterator[Table]:
+        reading = ReadOptions(options, fields.header_score, scratch, s3)
         return (table for source in sources for table in open_tables(source, reading))
 
     rules = request.event_rules(options)

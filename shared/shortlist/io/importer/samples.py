@@ -6,13 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.io.readers.cells import as_text, present
-from shortlist.io.readers.table import Column
+from shortlist.io.readers.table import TableColumn
 
 _CELLS = 10_000
 """Enough to tell a kind, and few enough to look at one by one."""
 
 
-def sample_columns(columns: Sequence[Column], key: Column, *, whole: bool) -> list[pa.Array]:
+def sample_columns(columns: Sequence[TableColumn], key: TableColumn, *, whole: bool) -> list[pa.Array]:
     """Filled cells from the rows that have a `key`: spread over the whole table, or else the first ones."""
     if not columns:
         return []

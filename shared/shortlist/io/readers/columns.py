@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from shortlist.data.records import event_type_name
 from shortlist.errors import InvalidInputError
-from shortlist.io.readers.table import Column, Table, split_kind
+from shortlist.io.readers.table import Table, TableColumn, split_kind
 
 _LISTED_COLUMNS = 20
 
@@ -101,15 +101,15 @@ class Fields:
         known = sum(not keys.isdisjoint(f"{each.usual} {each.vague}".split()) for each in fields)
         return usual + mapped + known if usual or mapped or known > 1 else 0
 
-    def candidates(self, table: Table, wanted: Field) -> list[Column]:
+    def candidates(self, table: Table, wanted: Field) -> list[TableColumn]:
         if wanted.name in self.maps:
             return [self._chosen(table, wanted.name)] if self.maps[wanted.name] else []
         taken = {self._chosen(table, name).position for name, column in self.maps.items() if column}
         free = {position: name for position, name in enumerate(table.columns) if position not in taken}
         own = [position for position, name in free.items() if self.own_name_wins and name == wanted.name]
-        return [Column(table, position) for position in own or wanted.candidates(free)]
+        return [TableColumn(table, position) for position in own or wanted.candidates(free)]
 
-    def find(self, table: Table, wanted: Field) -> Column | None:
+    def find(self, table: Table, wanted: Field) -> TableColumn | None:
         found = self.candidates(table, wanted)
         if len(found) > 1:
             names = " and ".join(repr(column.name) for column in found)
@@ -117,13 +117,13 @@ class Fields:
             raise InvalidInputError(f"{table.name} has {names}, and either could be {wanted.name}: {cure}.")
         return found[0] if found else None
 
-    def require(self, table: Table, wanted: Field, otherwise: str = "") -> Column:
+    def require(self, table: Table, wanted: Field, otherwise: str = "") -> TableColumn:
         if column := self.find(table, wanted):
             return column
         cure = f"name it with {self.option} {wanted.name}=COLUMN" if self.option else f"call it {wanted.name}"
         raise InvalidInputError(f"{table.name} has no column for {wanted.name} ({_listed(table)}): {cure}{otherwise}.")
 
-    def _chosen(self, table: Table, name: str) -> Column:
+    def _chosen(self, table: Table, name: str) -> TableColumn:
         given = self.maps[name]
         found = [position for position, column in enumerate(table.columns) if column == given]
         found = found or [position for position, column in enumerate(table.columns) if _key(column) == _key(given)]
@@ -134,7 +134,7 @@ class Fields:
                 f"{table.name} has {'several columns' if found else 'no column'} {given!r} ({_listed(table)}): "
                 f"give {self.option} {name}= a column's name, or its position from 1."
             )
-        return Column(table, found[0])
+        return TableColumn(table, found[0])
 
 
 def _listed(table: Table) -> str:

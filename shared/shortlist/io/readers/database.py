@@ -9,7 +9,7 @@ from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.grid import tidied
 from shortlist.io.readers.spool import spool
-from shortlist.io.readers.table import Reading, Table, check_width
+from shortlist.io.readers.table import ReadOptions, Table, check_width
 
 _URL = re.compile(r"[a-z][\w+]+://")
 _FETCHED_ROWS = 10_000
@@ -20,7 +20,7 @@ def is_url(source: str) -> bool:
     return bool(_URL.match(source))
 
 
-def open_database(source: str, reading: Reading) -> Table:
+def open_database(source: str, reading: ReadOptions) -> Table:
     """Reads the rows once, in a transaction that is never committed."""
     address, _, selection = source.partition("#")
     url = _parse(address, selection)

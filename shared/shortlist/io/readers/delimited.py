@@ -14,7 +14,7 @@ from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import may_hold
 from shortlist.io.readers.grid import HEAD_ROWS, Header, find_header, is_blank, tidied
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import ROW_BYTES, Block, BrokenRow, Reading, Table, check_width, row_too_long
+from shortlist.io.readers.table import ROW_BYTES, Block, BrokenRow, ReadOptions, Table, check_width, row_too_long
 from shortlist.io.readers.text import TextFile
 
 _FORMS = {
@@ -29,7 +29,7 @@ _FORMS = {
 csv.field_size_limit(ROW_BYTES)
 
 
-def open_delimited(file: TextFile, reading: Reading) -> Table:
+def open_delimited(file: TextFile, reading: ReadOptions) -> Table:
     dialect = _find_dialect(file, reading)
     header = dialect.header
     check_width(file.name, len(header.columns))
@@ -46,7 +46,7 @@ def open_delimited(file: TextFile, reading: Reading) -> Table:
     )
 
 
-def _find_dialect(file: TextFile, reading: Reading) -> "_Dialect":
+def _find_dialect(file: TextFile, reading: ReadOptions) -> "_Dialect":
     top = _top_lines(file)
     dialects = []
     for separator in [reading.options.separator] if reading.options.separator else _FORMS:

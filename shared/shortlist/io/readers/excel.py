@@ -18,7 +18,7 @@ from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.grid import HEAD_ROWS, Header, find_header, tidied
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import COLUMNS, Reading, Table, check_width
+from shortlist.io.readers.table import COLUMNS, ReadOptions, Table, check_width
 
 _EXACT_NUMBERS = 10**15
 """Excel keeps 15 digits, and turns the rest into zeros."""
@@ -33,7 +33,7 @@ _Cells = tuple[int, Sequence[Any]]
 """A row's number, and openpyxl's cells."""
 
 
-def open_workbook(path: Path, name: str, reading: Reading) -> Table:
+def open_workbook(path: Path, name: str, reading: ReadOptions) -> Table:
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # about styles, which are not read
@@ -55,7 +55,7 @@ def _workbook(file: BinaryIO, *, results: bool) -> Any:
     return openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
 
 
-def _choose_sheet(workbook: Any, name: str, reading: Reading) -> tuple[Any, Header]:
+def _choose_sheet(workbook: Any, name: str, reading: ReadOptions) -> tuple[Any, Header]:
     wanted = reading.options.sheet
     sheets = [sheet for sheet in workbook.worksheets if wanted in (None, sheet.title)]
     if not sheets:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import as_text, is_text
-from shortlist.io.readers.table import Block, Column, Parsed, Table
+from shortlist.io.readers.table import Block, Parsed, Table, TableColumn
 from shortlist.numeric.arrays import Flags
 
 _SHOWN_CHARACTERS = 60
@@ -19,7 +19,7 @@ _SHOWN_CHARACTERS = 60
 
 class CellReader(Protocol):
     @property
-    def column(self) -> Column: ...
+    def column(self) -> TableColumn: ...
 
     @property
     def remark(self) -> str:
@@ -50,7 +50,7 @@ class BadRows:
     """The end of that error's sentence."""
 
 
-class Check:
+class RowCheck:
     """Follows which rows of a block are still in, and why the others are out. A row is out for its first reason."""
 
     def __init__(self, table: Table, block: Block, bad_rows: BadRows) -> None:
@@ -72,7 +72,7 @@ class Check:
             self.refuse(wrong, reader.column, problem)
         return values
 
-    def refuse(self, rows: Flags, column: Column, problem: str) -> None:
+    def refuse(self, rows: Flags, column: TableColumn, problem: str) -> None:
         places = np.flatnonzero(rows & self.kept)
         if not len(places):
             return

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from shortlist.io.readers.cells import flags, may_hold, null_where, present, without_empty
 from shortlist.io.readers.formulas import unguard
-from shortlist.io.readers.table import Block, Reading
+from shortlist.io.readers.table import Block, ReadOptions
 
 HEAD_ROWS = 100
 """How far down a header is looked for."""
@@ -40,7 +40,7 @@ def is_blank(cells: Sequence[str]) -> bool:
     return not text or bool(_CODE_FENCE.fullmatch(text))
 
 
-def find_header(head: Sequence[Sequence[str]], reading: Reading, *, usually_named: bool = True) -> Header | None:
+def find_header(head: Sequence[Sequence[str]], reading: ReadOptions, *, usually_named: bool = True) -> Header | None:
     """The first row that names most of the wanted columns; else the first full row, which may be data."""
     rows = {index: [cell.strip() for cell in row] for index, row in enumerate(head) if not is_blank(row)}
     if not rows:

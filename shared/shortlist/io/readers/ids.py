@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from shortlist import limits
 from shortlist.io.readers.cells import as_text, flags, matches, may_hold, null_where
-from shortlist.io.readers.table import Column, Parsed
+from shortlist.io.readers.table import Parsed, TableColumn
 
 _THROUGH_A_FLOAT = r"^-?(0|[1-9]\d*)\.0$"
 _ROUNDED = r"^-?\d(?:[.,]\d+)?[eE]\+\d+$"
@@ -19,7 +19,7 @@ _EXACT_FLOAT64 = 2**53
 
 
 class IdReader:
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: TableColumn) -> None:
         self.column = column
         self.remark = ""
 
@@ -50,7 +50,7 @@ class IdReader:
         return went_through_a_float(self.column)
 
 
-def went_through_a_float(column: Column) -> bool:
+def went_through_a_float(column: TableColumn) -> bool:
     """pandas does that to whole numbers in a column that has gaps. Beside `1.1`, though, `1.0` is a name."""
     chunks = (pc.drop_null(as_text(cells)) for cells in column.chunks())
     return all(matches(ids, _THROUGH_A_FLOAT).all() for ids in chunks)

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import ROW_BYTES, BrokenRow, Reading, Table, check_width, row_too_long
+from shortlist.io.readers.table import ROW_BYTES, BrokenRow, ReadOptions, Table, check_width, row_too_long
 from shortlist.io.readers.text import TextFile
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\[\]]+|(?://|```)[^\r\n]*)*")
@@ -24,7 +24,7 @@ def looks_like_json(file: TextFile) -> bool:
         return bool(_FIRST_RECORD.match(stream.read(4096)))
 
 
-def open_json(file: TextFile, reading: Reading) -> Table:
+def open_json(file: TextFile, reading: ReadOptions) -> Table:
     columns: list[str] = []
     blocks = spool(_rows(file, columns), columns, file.name, reading)
     if not columns:

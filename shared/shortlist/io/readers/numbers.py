@@ -16,7 +16,7 @@ from shortlist.io.readers.cells import (
     present,
     without_missing,
 )
-from shortlist.io.readers.table import Column, Parsed
+from shortlist.io.readers.table import Parsed, TableColumn
 from shortlist.settings.importing import ImportSettings
 
 _MARKS = {"point": ".", "comma": ","}
@@ -57,7 +57,7 @@ def share_of_numbers(cells: pa.Array) -> float:
 class NumberReader:
     """The decimal mark and the unit are settled for the whole column, when the first cell needs them."""
 
-    def __init__(self, column: Column, options: ImportSettings) -> None:
+    def __init__(self, column: TableColumn, options: ImportSettings) -> None:
         self.column = column
         self.remark = ""
         self._options = options

@@ -16,7 +16,7 @@ from shortlist.io.readers.database import is_url, open_database
 from shortlist.io.readers.delimited import open_delimited
 from shortlist.io.readers.json_records import looks_like_json, open_json
 from shortlist.io.readers.parquet import open_parquet
-from shortlist.io.readers.table import Block, Reading, Table
+from shortlist.io.readers.table import Block, ReadOptions, Table
 from shortlist.io.readers.text import TextFile
 from shortlist.system.s3 import Place, is_in_bucket
 
@@ -27,7 +27,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-def open_tables(source: Path | str, reading: Reading) -> Iterator[Table]:
+def open_tables(source: Path | str, reading: ReadOptions) -> Iterator[Table]:
     name, path = str(source), Path(source).expanduser()
     if is_in_bucket(name):
         yield from _open_bucket(Place.at(name, reading.s3), reading)
@@ -49,7 +49,7 @@ def open_tables(source: Path | str, reading: Reading) -> Iterator[Table]:
             yield from (_with_partitions(table, file) for table in _open_file(file, str(file), reading))
 
 
-def _open_bucket(place: Place, reading: Reading) -> Iterator[Table]:
+def _open_bucket(place: Place, reading: ReadOptions) -> Iterator[Table]:
     """Readers go over a file more than once, so each is copied to the scratch folder."""
     if inside := place.files():
         files = [(place / file, file) for file in _tables_among(inside, str(place))]
@@ -84,7 +84,7 @@ def _tables_among(files: Sequence[PurePath], name: str) -> list[PurePath]:
     return tables
 
 
-def _open_file(path: Path, name: str, reading: Reading, *, unpacked: bool = False) -> Iterator[Table]:
+def _open_file(path: Path, name: str, reading: ReadOptions, *, unpacked: bool = False) -> Iterator[Table]:
     """The first bytes say what a file is, since its name often does not."""
     with path.open("rb") as file:
         start = file.read(4)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from shortlist.errors import InvalidInputError
-from shortlist.io.readers.table import BLOCK_ROWS, ROW_BYTES, Block, BrokenRow, Reading, row_too_long
+from shortlist.io.readers.table import BLOCK_ROWS, ROW_BYTES, Block, BrokenRow, ReadOptions, row_too_long
 
 Row = tuple[int, Sequence[str | None]]
 """A row's number and its cells."""
@@ -18,7 +18,7 @@ _BROKEN_SCHEMA = pa.schema([("number", pa.int64()), ("text", pa.string()), ("pro
 
 
 def spool(
-    rows: Iterable[Row | BrokenRow], columns: Sequence[str], name: str, reading: Reading
+    rows: Iterable[Row | BrokenRow], columns: Sequence[str], name: str, reading: ReadOptions
 ) -> Callable[[], Iterator[Block]]:
     """`columns` may grow while the rows are read; earlier rows are null in the new ones."""
     path = Path(tempfile.mkdtemp(dir=reading.scratch)) / "blocks.arrow"

@@ -87,7 +87,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     table: Table
     position: int
 
@@ -122,7 +122,7 @@ class Parsed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What a reader needs besides the file."""
 
     options: ImportSettings

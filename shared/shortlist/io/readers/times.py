@@ -13,7 +13,7 @@ from shortlist.data.times import DAY, SECOND
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import as_text, flags, matches, null_where, present, without_missing
 from shortlist.io.readers.dates import COMPACT, ISO, LAYOUTS, PARTIAL, Layout
-from shortlist.io.readers.table import Column, Parsed
+from shortlist.io.readers.table import Parsed, TableColumn
 from shortlist.numeric.arrays import Flags
 from shortlist.settings.importing import ImportSettings, TimeUnit
 
@@ -66,7 +66,7 @@ def parse_moment(text: str, option: str, timezone: str) -> int:
 class TimeReader:
     """Reads a column as whole microseconds since 1970."""
 
-    def __init__(self, column: Column, options: ImportSettings, *, of_events: bool = False) -> None:
+    def __init__(self, column: TableColumn, options: ImportSettings, *, of_events: bool = False) -> None:
         self.column = column
         self._options = options
         self._of_events = of_events

@@ -20,7 +20,7 @@ from shortlist.io.readers.cells import (
     without_missing,
 )
 from shortlist.io.readers.ids import went_through_a_float
-from shortlist.io.readers.table import Column, Parsed
+from shortlist.io.readers.table import Parsed, TableColumn
 from shortlist.io.readers.tags import SEPARATORS, as_list, find_separator, split_tags
 
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
@@ -34,7 +34,7 @@ _SPELLED_BOOLEANS = pa.array(["True", "TRUE", "False", "FALSE"])
 class WordingReader:
     """Reads categories or texts. A category is spelled as the API spells it: `7` and `true`, not `7.0` and `TRUE`."""
 
-    column: Column
+    column: TableColumn
     kind: Kind
     remark: str = ""
 
@@ -64,7 +64,7 @@ class WordingReader:
 
 @dataclass
 class TagsReader:
-    column: Column
+    column: TableColumn
     remark: str = ""
 
     def read(self, cells: pa.Array) -> Parsed:
@@ -93,7 +93,7 @@ class TagsReader:
 
 @dataclass(frozen=True)
 class FlagReader:
-    column: Column
+    column: TableColumn
     remark: str = ""
 
     def read(self, cells: pa.Array) -> Parsed:

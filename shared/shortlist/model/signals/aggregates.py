@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shortlist.model.columns import PAIR_COLUMNS, USER_COLUMNS, Pair, User
+from shortlist.model.columns import PAIR_COLUMNS, USER_COLUMNS, PairColumn, UserColumn
 from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, Times
 from shortlist.numeric.kernels import EMPTY, kernel
 from shortlist.settings.method import LightFMSettings
@@ -58,27 +58,29 @@ def sum_pairs(
                     places[signal["pair"]], items[filled] = filled, events[row]["item"]
                     pair = pairs[filled]
                     pair[:] = 0
-                    pair[Pair.LAST_AGE], pair[Pair.VISITS_SINCE_LAST] = signal["age"], visits
-                    pair[Pair.FIRST_GOAL_AGE] = pair[Pair.LAST_GOAL_AGE] = pair[Pair.VALUE] = np.nan
+                    pair[PairColumn.LAST_AGE], pair[PairColumn.VISITS_SINCE_LAST] = signal["age"], visits
+                    pair[PairColumn.FIRST_GOAL_AGE] = pair[PairColumn.LAST_GOAL_AGE] = pair[PairColumn.VALUE] = np.nan
                     filled += 1
                 pair, weight = pairs[places[signal["pair"]]], signal["weight"]
                 fade_16 = np.exp2(np.float32(-signal["age"] / 16))
-                pair[Pair.AFFINITY] = min(1.0, pair[Pair.AFFINITY] + weight * recency_weight(signal["age"], recency))
-                pair[Pair.FADE_1] += weight * fade_16**16
-                pair[Pair.FADE_4] += weight * fade_16**4
-                pair[Pair.FADE_16] += weight * fade_16
-                pair[Pair.FADE_BY_VISIT] += weight * by_visit
-                pair[Pair.INTENT] += signal["intent"] * fade_16**4
-                pair[Pair.VISITS_SINCE_FIRST] = visits
+                pair[PairColumn.AFFINITY] = min(
+                    1.0, pair[PairColumn.AFFINITY] + weight * recency_weight(signal["age"], recency)
+                )
+                pair[PairColumn.FADE_1] += weight * fade_16**16
+                pair[PairColumn.FADE_4] += weight * fade_16**4
+                pair[PairColumn.FADE_16] += weight * fade_16
+                pair[PairColumn.FADE_BY_VISIT] += weight * by_visit
+                pair[PairColumn.INTENT] += signal["intent"] * fade_16**4
+                pair[PairColumn.VISITS_SINCE_FIRST] = visits
                 if signal["consumed"]:
-                    pair[Pair.CONSUMED] = 1
-                if np.isnan(pair[Pair.VALUE]):
-                    pair[Pair.VALUE] = signal["rating"] if np.isnan(signal["value"]) else signal["value"]
+                    pair[PairColumn.CONSUMED] = 1
+                if np.isnan(pair[PairColumn.VALUE]):
+                    pair[PairColumn.VALUE] = signal["rating"] if np.isnan(signal["value"]) else signal["value"]
                 if signal["goal"]:
-                    pair[Pair.GOALS] += 1
-                    pair[Pair.FIRST_GOAL_AGE] = signal["age"]
-                    if pair[Pair.GOALS] == 1:
-                        pair[Pair.LAST_GOAL_AGE] = signal["age"]
+                    pair[PairColumn.GOALS] += 1
+                    pair[PairColumn.FIRST_GOAL_AGE] = signal["age"]
+                    if pair[PairColumn.GOALS] == 1:
+                        pair[PairColumn.LAST_GOAL_AGE] = signal["age"]
             if signal["opens_visit"]:
                 visits, by_visit = visits + 1, by_visit * _KEPT_PER_VISIT
         pair_offsets[user + 1] = filled
@@ -87,7 +89,7 @@ def sum_pairs(
 
 @kernel
 def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags: Floats, totals: Times) -> Floats:
-    """A row for each user, but for `User.SINCE_FIRST`. `totals` counts their events, in the profile or not."""
+    """A row for each user, but for `UserColumn.SINCE_FIRST`. `totals` counts their events, in the profile or not."""
     users = np.zeros((len(offsets) - 1, USER_COLUMNS + context_flags.shape[1]), np.float32)
     for position, user in enumerate(users):
         start, end = offsets[position], offsets[position + 1]
@@ -100,10 +102,10 @@ def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags
             first_age, last_age = first_age if counted else signal["age"], signal["age"]
             counted += 1
             fade_4 = np.exp2(np.float32(-signal["age"] / 4))
-            user[User.ITEMS] = max(user[User.ITEMS], signal["pair"] + 1)
-            user[User.VISITS] += signal["opens_visit"]
-            user[User.FADE_1] += signal["weight"] * fade_4**4
-            user[User.FADE_4] += signal["weight"] * fade_4
+            user[UserColumn.ITEMS] = max(user[UserColumn.ITEMS], signal["pair"] + 1)
+            user[UserColumn.VISITS] += signal["opens_visit"]
+            user[UserColumn.FADE_1] += signal["weight"] * fade_4**4
+            user[UserColumn.FADE_4] += signal["weight"] * fade_4
             goals, repeats = goals + signal["goal"], repeats + signal["repeat"]
             if not np.isnan(signal["rating"]):
                 ratings, rating_sum = ratings + 1, rating_sum + signal["rating"]
@@ -112,12 +114,12 @@ def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags
         for flag in range(context_flags.shape[1]):
             user[USER_COLUMNS + flag] /= max(counted, 1.0)
         # The total does not say how many of the events that a profile has dropped were of an ignored type.
-        user[User.EVENTS] = totals[position] if counted == end - start else counted
-        user[User.SINCE_LAST] = last_age
-        user[User.VISIT_INTERVAL] = (
-            (first_age - last_age) / (user[User.VISITS] - 1) if user[User.VISITS] > 1 else np.nan
+        user[UserColumn.EVENTS] = totals[position] if counted == end - start else counted
+        user[UserColumn.SINCE_LAST] = last_age
+        user[UserColumn.VISIT_INTERVAL] = (
+            (first_age - last_age) / (user[UserColumn.VISITS] - 1) if user[UserColumn.VISITS] > 1 else np.nan
         )
-        user[User.GOAL_SHARE] = goals / counted
-        user[User.REPEAT_SHARE] = repeats / goals
-        user[User.MEAN_RATING] = rating_sum / ratings
+        user[UserColumn.GOAL_SHARE] = goals / counted
+        user[UserColumn.REPEAT_SHARE] = repeats / goals
+        user[UserColumn.MEAN_RATING] = rating_sum / ratings
     return users

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.records import ItemRows
 from shortlist.data.terms import numbers_of
 from shortlist.data.times import DAY
 from shortlist.errors import InvalidInputError
 from shortlist.model.content.items import running_times_of
 from shortlist.model.signals.meanings import Meanings, is_goal_type
-from shortlist.model.spec import Goal, Recipe, Task
+from shortlist.model.spec import Goal, ModelSpec, Task
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Records, with_room
 from shortlist.settings.signals import MINUTES, SignalSettings, ValueMeaning
 
@@ -35,7 +35,11 @@ class Calibration:
     """Reads the scales of one log's values. `items` is called only if the log has watches."""
 
     def __init__(
-        self, log: Log, event_types: Sequence[str], items: Callable[[], Iterable[ItemRows]], settings: SignalSettings
+        self,
+        log: EventLog,
+        event_types: Sequence[str],
+        items: Callable[[], Iterable[ItemRows]],
+        settings: SignalSettings,
     ) -> None:
         self._log = log
         self._event_types = event_types
@@ -73,7 +77,7 @@ class Calibration:
     def signals(self, goal: Goal) -> Records:
         """Return a `SIGNAL` without an age for each event, as a model of this log with this goal would read it."""
         task = Task(goal=goal, horizon=DAY, repeats=True)
-        recipe = Recipe(task=task, signals=self.settled(goal), rating_range=self.rating_range())
+        recipe = ModelSpec(task=task, signals=self.settled(goal), rating_range=self.rating_range())
         meanings, running_times = Meanings(recipe, self._event_types), np.zeros((0, 2), np.float32)
         if meanings.has_watches:
             running_times = with_running_times(running_times, self._items(), recipe)
@@ -94,7 +98,7 @@ class Calibration:
         return np.asarray(durations[events["item"]])
 
 
-def with_running_times(running_times: Floats, items: Iterable[ItemRows], recipe: Recipe) -> Floats:
+def with_running_times(running_times: Floats, items: Iterable[ItemRows], recipe: ModelSpec) -> Floats:
     """Return a copy of a table of running times, with those of these items in it."""
     running_times = running_times.copy()
     for rows in items:

@@ -8,43 +8,43 @@ from itertools import pairwise
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.data.event_log import EVENT, Log
-from shortlist.data.log_time import Clock
+from shortlist.data.event_log import EVENT, EventLog
+from shortlist.data.log_time import LogTime
 from shortlist.data.profile import Profile, log_of
 from shortlist.data.times import wall_clock
-from shortlist.model.columns import User
+from shortlist.model.columns import UserColumn
 from shortlist.model.content.items import ItemContent
 from shortlist.model.signals.aggregates import Recency, sum_pairs, sum_users
 from shortlist.model.signals.meanings import SESSION_VIEW, Meanings
 from shortlist.model.signals.visits import browsed_in_present_visits, present_moment
-from shortlist.model.spec import Recipe
-from shortlist.model.user_batch import Tastes
+from shortlist.model.spec import ModelSpec
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, offsets_of
 
 
 @dataclass(frozen=True)
-class Interpreter:
-    recipe: Recipe
+class EventEncoder:
+    recipe: ModelSpec
     meanings: Meanings
-    clock: Clock
+    clock: LogTime
     content: ItemContent
     catalogue_size: int
 
-    def signals(self, log: Log) -> Records:
+    def signals(self, log: EventLog) -> Records:
         """A `SIGNAL` for each event."""
         return self.meanings.signals(log, self.content.running_times, self.clock.ages(log.events["time"]))
 
-    def pairs(self, log: Log, signals: Records) -> tuple[Offsets, Keys, Floats]:
+    def pairs(self, log: EventLog, signals: Records) -> tuple[Offsets, Keys, Floats]:
         """Each user's distinct items, with the columns of `Pair`."""
         return sum_pairs(log.offsets, log.events, signals, self._recency, self.catalogue_size)
 
-    def tastes(self, profiles: Sequence[Profile], excluded: Sequence[Sequence[int]] | None = None) -> Tastes:
+    def tastes(self, profiles: Sequence[Profile], excluded: Sequence[Sequence[int]] | None = None) -> UserBatch:
         """What the profiles mean. `excluded` has, for each, further items to bar."""
         log = log_of(profiles)
         signals, totals = self.signals(log), np.array([profile.total for profile in profiles], np.int64)
         users = sum_users(log.offsets, log.events, signals, self.meanings.context_flags(log.contexts), totals)
         first_times = [profile.first_time if profile.total else self.clock.newest for profile in profiles]
-        users[:, User.SINCE_FIRST.value] = self.clock.ages(np.array(first_times, np.int64))
+        users[:, UserColumn.SINCE_FIRST.value] = self.clock.ages(np.array(first_times, np.int64))
         spans = zip(profiles, pairwise(log.offsets.tolist()), strict=True)
         barred = [self.meanings.barred(profile, signals[start:end]) for profile, (start, end) in spans]
         for items, further in zip(barred, excluded or (), strict=False):
@@ -52,7 +52,7 @@ class Interpreter:
         seen = [self.meanings.seen(profile) for profile in profiles]
         browsed = browsed_in_present_visits(log.offsets, log.events, signals, self.clock.newest, wall_clock())
         traits = self.recipe.users.tokens([profile.attributes for profile in profiles])
-        return Tastes(*self.pairs(log, signals), users, traits, *_batch(seen), *_batch(barred), *browsed)
+        return UserBatch(*self.pairs(log, signals), users, traits, *_batch(seen), *_batch(barred), *browsed)
 
     def with_session(self, profile: Profile, items: Sequence[int], event_type: int = SESSION_VIEW) -> Profile:
         """Return the profile as if the user had just viewed these items, in this order."""

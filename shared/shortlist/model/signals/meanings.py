@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 from pyroaring import BitMap
 
-from shortlist.data.event_log import Log
+from shortlist.data.event_log import EventLog
 from shortlist.data.profile import Profile, mark_of, marks_of
 from shortlist.errors import InvalidInputError
 from shortlist.model.signals.event_weights import CONTEXT, MEANING, RatingScale, weigh
-from shortlist.model.spec import Goal, Recipe
+from shortlist.model.spec import Goal, ModelSpec
 from shortlist.numeric.arrays import Floats, Records, Times
 from shortlist.settings.signals import Meaning, SignalSettings
 
@@ -41,7 +41,7 @@ def check_goal(goal: Goal, signals: SignalSettings) -> None:
             )
 
 
-def strong_times(log: Log, event_types: Sequence[str], goal: Goal, signals: SignalSettings) -> Times:
+def strong_times(log: EventLog, event_types: Sequence[str], goal: Goal, signals: SignalSettings) -> Times:
     """Return the times of the events that keep log time going: those of a goal type, and any consumption."""
     roles = [signals.types.get(name, _UNKNOWN).role for name in event_types]
     is_strong = [
@@ -55,7 +55,7 @@ def strong_times(log: Log, event_types: Sequence[str], goal: Goal, signals: Sign
 class Meanings:
     """What the store's event types mean under a recipe."""
 
-    def __init__(self, recipe: Recipe, event_types: Sequence[str]) -> None:
+    def __init__(self, recipe: ModelSpec, event_types: Sequence[str]) -> None:
         self._recipe = recipe
         self._undoing = sorted({meaning.undoes for meaning in recipe.signals.types.values()} - {()})
         # The two last rows stand for a type that is newer than the table, and for `SESSION_VIEW`.
@@ -79,7 +79,7 @@ class Meanings:
         """Whether the meaning of some events depends on their items' durations."""
         return bool(self._table["watch"].any())
 
-    def signals(self, log: Log, running_times: Floats, ages: Floats | None = None) -> Records:
+    def signals(self, log: EventLog, running_times: Floats, ages: Floats | None = None) -> Records:
         """Return a `SIGNAL` for each event. Without `ages`, every age is 0."""
         gradings = np.array([self._context(context)[0] for context in log.contexts], CONTEXT)
         ages = np.zeros(len(log.events), np.float32) if ages is None else ages

@@ -6,10 +6,10 @@ import numpy as np
 
 from shortlist.data.queries import ReasonKind
 from shortlist.model.state import Chart, ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, holds, kernel
-from shortlist.retrieval.source import Opinion, Source
+from shortlist.retrieval.source import Source, SourceResult
 
 
 @kernel
@@ -30,13 +30,13 @@ def top_of(scores: Floats, order: Keys, eligible: Bits, count: int) -> Keys:
 
 
 def _source(name: str, reason: ReasonKind, chart_of: Callable[[ModelState], Chart]) -> Source:
-    def consult(state: ModelState, _: Tastes, eligible: Bits, quota: int) -> Opinion:
+    def consult(state: ModelState, _: UserBatch, eligible: Bits, quota: int) -> SourceResult:
         chart = chart_of(state)
 
         def score(_: Offsets, items: Keys, out: Floats) -> None:
             out[0] = chart.scores.take(items)
 
-        return Opinion(top_of(*chart, eligible, quota), score)
+        return SourceResult(top_of(*chart, eligible, quota), score)
 
     return Source(name, reason, consult)
 

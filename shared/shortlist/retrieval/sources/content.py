@@ -3,13 +3,13 @@
 import numpy as np
 
 from shortlist.data.queries import ReasonKind
-from shortlist.model.columns import Pair
-from shortlist.model.spec import Recipe
+from shortlist.model.columns import PairColumn
+from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, kernel, pick_best, slot_of, table_size
-from shortlist.retrieval.source import Opinion, Source
+from shortlist.retrieval.source import Source, SourceResult
 from shortlist.retrieval.sources.charts import top_of
 
 _HISTORY_READ = 300
@@ -34,9 +34,9 @@ def _mean_tokens(
         start, end = offsets[user], min(offsets[user + 1], offsets[user] + _HISTORY_READ)
         total = np.float32(1e-12)
         for place in range(start, end):
-            total += pairs[place, Pair.AFFINITY]
+            total += pairs[place, PairColumn.AFFINITY]
         for place in range(start, end):
-            share, item = pairs[place, Pair.AFFINITY] / total, items[place]
+            share, item = pairs[place, PairColumn.AFFINITY] / total, items[place]
             for column, token in enumerate(tokens[item]):
                 slot = slot_of(table, token)
                 table[slot] = token
@@ -99,7 +99,7 @@ def _most_alike(
     return best
 
 
-def _consult(state: ModelState, tastes: Tastes, eligible: Bits, quota: int) -> Opinion:
+def _consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -> SourceResult:
     """Half of the quota goes to items that are taken, through the bundle's lists of each token's best items.
 
     The rest goes to the newest items, which are compared one by one: the bundle may not know of them.
@@ -117,10 +117,10 @@ def _consult(state: ModelState, tastes: Tastes, eligible: Bits, quota: int) -> O
     def score(offsets: Offsets, items: Keys, out: Floats) -> None:
         _score(*taste, tokens, weights, vocabulary.first_columns, offsets, items, out)
 
-    return Opinion(proposals, score)
+    return SourceResult(proposals, score)
 
 
-def _details(recipe: Recipe) -> list[str]:
+def _details(recipe: ModelSpec) -> list[str]:
     return [f"affinity[{field.name}]" for field in recipe.items.term_fields]
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from shortlist.data.queries import ReasonKind
-from shortlist.model.columns import User
+from shortlist.model.columns import UserColumn
 from shortlist.model.state import ModelState
-from shortlist.model.user_batch import Tastes
+from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import dot, kernel, put
-from shortlist.retrieval.source import Opinion, Source
+from shortlist.retrieval.source import Source, SourceResult
 
 
 class _Scores(NamedTuple):
@@ -38,7 +38,7 @@ def _score(
     for user in range(len(queries)):
         query = queries[user, :-1]
         user_norm = np.sqrt(dot(query, query))
-        user_bias = user_biases[min(int(np.log2(max(users[user, User.ITEMS], 1))), len(user_biases) - 1)]
+        user_bias = user_biases[min(int(np.log2(max(users[user, UserColumn.ITEMS], 1))), len(user_biases) - 1)]
         for row in range(offsets[user], offsets[user + 1]):
             vector, bias = vectors[items[row], :-1], vectors[items[row], -1]
             product, norm = dot(query, vector), np.sqrt(dot(vector, vector))
@@ -54,14 +54,14 @@ def _score(
             put(out, row, scores)
 
 
-def _consult(state: ModelState, tastes: Tastes, eligible: Bits, quota: int) -> Opinion:
+def _consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -> SourceResult:
     embeddings = state.first_stage.embeddings
     queries = embeddings.queries(tastes)
 
     def score(offsets: Offsets, items: Keys, out: Floats) -> None:
         _score(queries, tastes.users, embeddings.items, embeddings.user_biases, embeddings.scales, offsets, items, out)
 
-    return Opinion(state.first_stage.index.search(queries, eligible, quota, embeddings.items)[1], score)
+    return SourceResult(state.first_stage.index.search(queries, eligible, quota, embeddings.items)[1], score)
 
 
 LIGHTFM = Source("lightfm", ReasonKind.SIMILAR_USERS, _consult, lambda _: _Scores._fields[1:], comparable=False)

@@ -19,7 +19,7 @@ EVENT_SCHEMA = pa.schema(
     ]
 )
 
-Progress = Callable[[int, int], object]
+MergeProgress = Callable[[int, int], object]
 """Called with the number of events merged so far, and the number in all."""
 
 
@@ -40,7 +40,7 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class MergeResult:
     events_stored: int = 0
     events_duplicate: int = 0
     events_of_deleted_users: int = 0

@@ -12,7 +12,7 @@ from shortlist.data.attributes import Kinds
 from shortlist.data.records import ItemChange, Kind, UserChange
 from shortlist.data.times import wall_clock
 from shortlist.store import Store, curation, tables
-from shortlist.store.bulk.delivery import Delivery, Outcome, Progress
+from shortlist.store.bulk.delivery import Delivery, MergeProgress, MergeResult
 from shortlist.store.bulk.kind_changes import KindChange
 from shortlist.store.bulk.refusals import refuse_emptied_lists, refuse_repeated_live_events
 from shortlist.store.bulk.staging import StagedChanges, StagedEvents
@@ -33,7 +33,7 @@ class _Staged(Generic[Change]):
     kinds: Mapping[str, Kind]
 
 
-def merge(store: Store, delivery: Delivery, progress: Progress | None = None) -> Outcome:
+def merge(store: Store, delivery: Delivery, progress: MergeProgress | None = None) -> MergeResult:
     """Store what is new in a delivery. If anything fails, or with `dry_run`, the store stays as it was."""
     with (
         _staged(store, "item", ItemChange, delivery.items, delivery.item_kinds) as items,
@@ -74,8 +74,8 @@ def _merge(
     users: _Staged[UserChange],
     events: StagedEvents,
     meaningful_types: Collection[str],
-    progress: Progress | None,
-) -> Outcome:
+    progress: MergeProgress | None,
+) -> MergeResult:
     was_curated, first_new_user = write.counters.curated, write.counters.next_user
     item_writer = _merge_items(write, items, delivery.snapshot)
     event_writer = _merge_events(write, events, meaningful_types, progress)
@@ -85,7 +85,7 @@ def _merge(
         refuse_repeated_live_events(write)
     # A user whom the same import's events brought is new, not changed.
     users_changed = user_writer.changed.range_cardinality(0, first_new_user)
-    return Outcome(
+    return MergeResult(
         events_stored=event_writer.stored,
         events_duplicate=event_writer.duplicates,
         events_of_deleted_users=event_writer.of_deleted_users,
@@ -113,7 +113,7 @@ def _merge_items(write: Write, items: _Staged[ItemChange], snapshot: bool) -> It
 
 
 def _merge_events(
-    write: Write, events: StagedEvents, meaningful_types: Collection[str], progress: Progress | None
+    write: Write, events: StagedEvents, meaningful_types: Collection[str], progress: MergeProgress | None
 ) -> EventWriter:
     writer, done = EventWriter(write, meaningful_types, live=False), 0
     for block in events.blocks():
