@@ -23,7 +23,7 @@ from tests.support.postgres import PostgresCluster
 
 _PANDAS = "import sys, pandas, sqlalchemy; "
 _PANDAS += "pandas.read_csv(sys.argv[1]).to_sql('events', sqlalchemy.create_engine(sys.argv[2]), index=False)"
-_MOST_MIB = 6 * 1024
+_MAX_MIB = 6 * 1024
 
 
 def importing(name: str) -> Iterator[Row]:
@@ -88,5 +88,5 @@ def at_scale(name: str) -> Iterator[Row]:
     best = max((ordering for ordering in mnap if ordering != "ranker"), key=mnap.get)
     yield Row(f"`import`, {name}", importing.seconds, plain, "s", "plain LightFM")
     yield Row(f"`train`, {name}", training.seconds, plain, "s", "plain LightFM", at_most=4 if name == "market" else 2)
-    yield Row(f"`train`, {name}", training.peak_mib, _MOST_MIB, "MiB", "the limit", at_most=1)
+    yield Row(f"`train`, {name}", training.peak_mib, _MAX_MIB, "MiB", "the limit", at_most=1)
     yield Row(f"held-out MNAP@20, {name}", mnap["ranker"], mnap[best], "", f"the best baseline ({best})", at_least=1)

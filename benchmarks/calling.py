@@ -19,7 +19,7 @@ Call = Callable[[int], object]
 
 _ROUNDS = 6
 _USERS_LOADED = 12
-_CALLS_A_USER = 400
+_CALLS_PER_USER = 400
 
 
 @cache
@@ -58,11 +58,11 @@ def throughput(address: str, user_ids: Sequence[str]) -> float:
     """Answers a second, by h2load. It repeats one request, so it runs once for each of several users."""
     seconds = 0.0
     for user_id in user_ids[:_USERS_LOADED]:
-        command = h2load_command(address, user_id, ["-c16", "-m2", f"-n{_CALLS_A_USER}", "-N10"])
+        command = h2load_command(address, user_id, ["-c16", "-m2", f"-n{_CALLS_PER_USER}", "-N10"])
         printed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
         # A refusal is HTTP 200 too, but has no message, and so not even the five bytes that frame one.
         answered = int(re.search(r"\((\d+)\) data", printed)[1])
-        if f" {_CALLS_A_USER} succeeded" not in printed or answered % _CALLS_A_USER or not answered:
+        if f" {_CALLS_PER_USER} succeeded" not in printed or answered % _CALLS_PER_USER or not answered:
             sys.exit(f"Not every call was answered:\n{printed}")
-        seconds += _CALLS_A_USER / float(re.search(r"([\d.]+) req/s", printed)[1])
-    return _USERS_LOADED * _CALLS_A_USER / seconds
+        seconds += _CALLS_PER_USER / float(re.search(r"([\d.]+) req/s", printed)[1])
+    return _USERS_LOADED * _CALLS_PER_USER / seconds

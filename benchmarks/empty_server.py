@@ -7,7 +7,7 @@ import grpc
 from shortlist.v1.recommender_pb2 import ItemList
 from shortlist.v1.recommender_pb2_grpc import RecommenderServicer, add_RecommenderServicer_to_server
 
-_LONGEST_SECONDS = 3 * 60 * 60
+_MAX_SECONDS = 3 * 60 * 60
 
 
 class Empty(RecommenderServicer):
@@ -21,4 +21,4 @@ if __name__ == "__main__":
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     print(f"127.0.0.1:{port}", flush=True)
-    server.wait_for_termination(_LONGEST_SECONDS)
+    server.wait_for_termination(_MAX_SECONDS)

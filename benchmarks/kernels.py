@@ -27,14 +27,14 @@ _QUERIES = 200
 
 @contextmanager
 def _served(name: str, users: int) -> Iterator[tuple[Bundle, UserBatch, np.ndarray]]:
-    """The bundle, and some users' tastes and feature matrix."""
+    """The bundle, and some users' user_batch and feature matrix."""
     settings = trained(name).settings
     with Store.open(settings) as store, Replica(store, settings) as replica, threadpool_limits(1):
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
-        tastes = features.tastes(1, [UserRequest(user) for user in test_users(name)[:users]])
-        matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, RetrievalOptions(20)))
-        yield Bundle(settings.bundles / "1", latest_manifest(store.models.registry())), tastes, matrix
+        user_batch = features.user_batch(1, [UserRequest(user) for user in test_users(name)[:users]])
+        matrix = features.matrix(1, user_batch, candidates.shortlist(1, user_batch, RetrievalOptions(20)))
+        yield Bundle(settings.bundles / "1", latest_manifest(store.models.registry())), user_batch, matrix
 
 
 def _milliseconds(call: Callable[[], object], repeat: int) -> float:
@@ -53,13 +53,13 @@ def scorer(name: str) -> Iterator[Row]:
 
 
 def index(name: str) -> Iterator[Row]:
-    with _served(name, _QUERIES) as (bundle, tastes, _):
+    with _served(name, _QUERIES) as (bundle, user_batch, _):
         stage = bundle.first_stage()
         items, keys = stage.embeddings.items, np.flatnonzero(stage.embeddings.learned)
         flat = faiss.IndexIDMap(faiss.IndexFlatIP(items.shape[1]))
         flat.add_with_ids(items[keys], keys)
         everything = np.tile(bits_of(np.ones(len(items), np.bool_)), (_QUERIES, 1))
-        search = stage.embeddings.queries(tastes), everything, 400, items
+        search = stage.embeddings.queries(user_batch), everything, 400, items
         ours, exact = (
             _milliseconds(lambda one=one: one.search(*search), 3) / _QUERIES for one in (stage.index, Index(flat))
         )

@@ -18,9 +18,9 @@ _SECONDS = 3
 _CONNECTIONS = 16
 _IN_FLIGHT = (2, 8, 32)
 """The peak is the best of these."""
-_MOST_IN_FLIGHT = 1_024
+_MAX_IN_FLIGHT = 1_024
 """Far more than the queue holds, so that h2load keeps to its rate whatever the server does."""
-_CALLS_A_USER = 1_000
+_CALLS_PER_USER = 1_000
 
 
 class Rates(NamedTuple):
@@ -44,7 +44,7 @@ def shedding(address: str, user_id: str) -> Iterator[Row]:
     peak = good = offered = 0.0
     for _ in range(_ROUNDS):
         best = max(rates(f"-c{calls}").good for calls in _IN_FLIGHT)
-        flood = rates(f"-c{_CONNECTIONS}", f"-m{_MOST_IN_FLIGHT // _CONNECTIONS}", f"--rps={3 * best / _CONNECTIONS}")
+        flood = rates(f"-c{_CONNECTIONS}", f"-m{_MAX_IN_FLIGHT // _CONNECTIONS}", f"--rps={3 * best / _CONNECTIONS}")
         peak, good, offered = peak + best / _ROUNDS, good + flood.good / _ROUNDS, offered + flood.offered / _ROUNDS
     yield Row("calls answered or refused, at three times capacity", offered, peak, "/s", "the peak", at_least=2.9)
     yield Row("good answers at three times capacity", good, peak, "/s", "the peak", at_least=0.8)
@@ -52,12 +52,12 @@ def shedding(address: str, user_id: str) -> Iterator[Row]:
 
 def memory(address: str, pid: int, user_ids: Sequence[str], requests: int) -> Iterator[Row]:
     sizes = []
-    for turn in range(max(requests // _CALLS_A_USER, 1)):
-        printed = _h2load(address, user_ids[turn % len(user_ids)], "-c16", f"-n{_CALLS_A_USER}")
-        if f" {_CALLS_A_USER} succeeded" not in printed or "(0) data" in printed:
+    for turn in range(max(requests // _CALLS_PER_USER, 1)):
+        printed = _h2load(address, user_ids[turn % len(user_ids)], "-c16", f"-n{_CALLS_PER_USER}")
+        if f" {_CALLS_PER_USER} succeeded" not in printed or "(0) data" in printed:
             raise SystemExit(f"Not every call was answered:\n{printed}")
         sizes.append(_resident_mib(pid))
-    what = f"memory (RSS) after {len(sizes) * _CALLS_A_USER:,} requests"
+    what = f"memory (RSS) after {len(sizes) * _CALLS_PER_USER:,} requests"
     yield Row(what, sizes[-1], sizes[len(sizes) // 10], "MiB", "after a tenth of them", at_most=1.05)
 
 

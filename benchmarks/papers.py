@@ -35,16 +35,18 @@ def lightfm_alone(settings: Settings, name: str) -> float:
     users, days, repeats = test_users(name), facts(name)["horizon_days"], facts(name)["repeats"]
     with Store.open(settings) as store:
         snapshot, profiles = store.snapshot(), store.profiles(users)
-    corpus, _ = prepare(snapshot, settings.changed("training", goal="all", horizon=f"{days}d", repeats=repeats))
-    embeddings = Embedder(corpus, 0, threads_of(settings)).fit(Pairs.of(corpus.whole), settings.lightfm.epochs)
-    tastes = corpus.whole.interpreter.tastes(profiles)
-    eligible = eligible_items(corpus.catalogue.allowed(wall_clock()), tastes, Repeats.DEFAULT, repeats)
-    _, keys = build_index(embeddings, corpus.whole, 0)[0].search(
-        embeddings.queries(tastes), eligible, 20, embeddings.items
+    dataset, _ = prepare(snapshot, settings.changed("training", goal="all", horizon=f"{days}d", repeats=repeats))
+    embeddings = Embedder(dataset, 0, threads_of(settings)).fit(
+        Pairs.from_dataset(dataset.whole), settings.lightfm.epochs
+    )
+    user_batch = dataset.whole.encoder.user_batch(profiles)
+    eligible = eligible_items(dataset.catalogue.allowed(wall_clock()), user_batch, Repeats.DEFAULT, repeats)
+    _, keys = build_index(embeddings, dataset.whole, 0)[0].search(
+        embeddings.queries(user_batch), eligible, 20, embeddings.items
     )
     lists = {
         "user_id": np.repeat(users, 20),
-        "item_id": corpus.catalogue.ids.of(keys.ravel()),
+        "item_id": dataset.catalogue.ids.of_keys(keys.ravel()),
         "rank": np.arange(keys.size),
     }
     pd.DataFrame(lists).to_parquet(settings.home / "lists.parquet")

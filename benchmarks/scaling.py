@@ -26,7 +26,7 @@ LOAD = "tenth"
 _ROLES = ("gateway", "candidates", "features", "ranking")
 _CALLS = 1_500
 _CALLERS = 4
-_USERS_A_WINDOW = 1_500
+_USERS_PER_WINDOW = 1_500
 """Half the default, to keep three trainings short."""
 _COMMANDS = {
     "train": ["train", "--goal", "all", "--horizon", "14d", "--no-repeats", "--threads", 1],
@@ -107,7 +107,7 @@ def main() -> None:
     with PostgresCluster() as cluster:
         settings = new_home(cluster.create_database())
         import_split(settings, LOAD)
-        os.environ.update(environment_of(settings, SHORTLIST_RANKER__USERS_PER_WINDOW=str(_USERS_A_WINDOW)))
+        os.environ.update(environment_of(settings, SHORTLIST_RANKER__USERS_PER_WINDOW=str(_USERS_PER_WINDOW)))
         alone = {name: _timed(name) for name in _COMMANDS}
         database = psutil.Process(int((cluster.folder / "data" / "postmaster.pid").read_text().split()[0]))
         print(HEADER, flush=True)

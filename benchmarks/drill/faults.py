@@ -17,7 +17,7 @@ from tests.support.postgres import PostgresCluster
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 _LOOK_EVERY = 0.1
-_LONGEST_CALM = 0.4
+_MAX_CALM = 0.4
 """Seconds between faults. They vary, so that a kill finds its victim at a different point each time."""
 
 
@@ -48,7 +48,7 @@ class Faults:
 
     def inflict(self) -> None:
         for name, fault in self._schedule():
-            time.sleep(self._random.uniform(0, _LONGEST_CALM))
+            time.sleep(self._random.uniform(0, _MAX_CALM))
             fault()
             self.done[name] += 1
         self._await_a_new_model()

@@ -21,7 +21,7 @@ _SHOPPERS = 3
 _SHOPPER_PAUSE = 0.08
 _CLERK_PAUSE = 3.0
 _RETRY_PAUSE = 0.1
-_LONGEST_SECONDS = 30 * 60
+_MAX_SECONDS = 30 * 60
 """The load stops by itself, should nobody stop it."""
 
 
@@ -50,7 +50,7 @@ class Traffic:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._ledger = Ledger()
-        self._users = [f"{aisle}-fan-{number}" for aisle in shop.AISLES for number in range(shop.USERS_AN_AISLE // 4)]
+        self._users = [f"{aisle}-fan-{number}" for aisle in shop.AISLES for number in range(shop.USERS_PER_AISLE // 4)]
         self._seen = {user: set(shop.purchases_of(user)) for user in self._users}
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(_SHOPPERS + 1)
@@ -67,7 +67,7 @@ class Traffic:
             thread.result()
 
     def _repeat(self, act: Callable[[str], None], pause: float) -> None:
-        deadline = time.monotonic() + _LONGEST_SECONDS
+        deadline = time.monotonic() + _MAX_SECONDS
         while not self._stop.wait(pause) and time.monotonic() < deadline:
             act(random.choice(self._users))
 

@@ -49,7 +49,7 @@ _CAUSES: dict[type[Exception], tuple[str, str]] = {
     LayoutMismatchError: ("shortlist-cause", "layout-mismatch"),
 }
 """The trailers that tell apart errors with one code."""
-_LONGEST_DETAILS = 2_000
+_MAX_DETAILS = 2_000
 """Bytes. Escaping may triple them, and past 8 KiB of trailers a client reports an error of its own instead."""
 
 
@@ -65,9 +65,9 @@ def details_of(error: Exception) -> str:
     if not isinstance(error, ShortlistError):
         return "The server failed: its log has the cause, under the x-request-id of this answer."
     text = str(error).replace("\0", "\\0").encode(errors="replace")
-    if len(text) > _LONGEST_DETAILS:
+    if len(text) > _MAX_DETAILS:
         # The field comes first and the cure last.
-        text = text[: _LONGEST_DETAILS // 2] + b" ... " + text[-_LONGEST_DETAILS // 2 :]
+        text = text[: _MAX_DETAILS // 2] + b" ... " + text[-_MAX_DETAILS // 2 :]
     return text.decode(errors="ignore")
 
 

@@ -22,8 +22,8 @@ from tests.io.readers.importer import SAMPLES
 from tests.support.commands import run
 from tests.support.servers import run_command
 
-NEED_A_STORE = ["dump --out out", "import --undo", "models list", "models unpin", "models rollback", "keys revoke 1"]
-NEED_A_STORE += ["train"]
+NEED_PER_STORE = ["dump --out out", "import --undo", "models list", "models unpin", "models rollback", "keys revoke 1"]
+NEED_PER_STORE += ["train"]
 MAY_START_ONE = ["keys create --scope read", "keys list"]
 
 
@@ -62,7 +62,7 @@ def test_a_mistyped_home_gets_no_store(tmp_path):
     (tmp_path / "another folder").mkdir()
     before = files_in(tmp_path)
 
-    for home, commands in ("typo", NEED_A_STORE + MAY_START_ONE), ("another folder", NEED_A_STORE):
+    for home, commands in ("typo", NEED_PER_STORE + MAY_START_ONE), ("another folder", NEED_PER_STORE):
         for command in commands:
             with pytest.raises(NotReadyError, match=r"no store in.*--home"):
                 run(*command.split(), "--home", home)

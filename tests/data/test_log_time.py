@@ -15,14 +15,14 @@ HORIZON = 14 * DAY
 
 def clock_of(*parts, horizon=HORIZON):
     times = np.sort(np.concatenate(parts))
-    return LogTime.of(times, times, horizon)
+    return LogTime.from_times(times, times, horizon)
 
 
 def test_a_long_gap_shrinks_to_about_a_quarter_of_a_horizon():
-    clock = clock_of(HOURLY, HOURLY + 500 * DAY)
-    assert 0.2 < (clock.span - 2 * HOURLY[-1]) / HORIZON < 0.4
-    assert clock.moment_before(clock.span - HOURLY[-2]) == HOURLY[-2]
-    assert [clock.moment_before(duration) for duration in (0, HOUR)] == [clock.newest, clock.newest - HOUR]
+    log_time = clock_of(HOURLY, HOURLY + 500 * DAY)
+    assert 0.2 < (log_time.span - 2 * HOURLY[-1]) / HORIZON < 0.4
+    assert log_time.moment_before(log_time.span - HOURLY[-2]) == HOURLY[-2]
+    assert [log_time.moment_before(duration) for duration in (0, HOUR)] == [log_time.newest, log_time.newest - HOUR]
 
 
 def test_weekends_stay():
@@ -39,8 +39,8 @@ def test_the_gaps_of_a_monthly_log_are_usual_though_longer_than_the_horizon():
 def test_a_trickle_counts_about_as_little_as_an_empty_stretch(log, days_apart, each):
     trickle = log[-1] + np.arange(1, 31).repeat(each) * days_apart * DAY
     trained, empty = clock_of(log), clock_of(log, trickle[-1:])
-    for clock in trained.with_events(trickle, trickle), clock_of(log, trickle):
-        assert clock.now - empty.now < 0.15 * HORIZON
+    for log_time in trained.with_events(trickle, trickle), clock_of(log, trickle):
+        assert log_time.now - empty.now < 0.15 * HORIZON
     assert trained.with_events(trickle, trickle).keeps_times_of(trained)
 
 
@@ -69,7 +69,7 @@ def test_a_clock_does_not_depend_on_the_order_or_batching_of_events(gaps, random
     for moment in np.array(random.sample(later.tolist(), len(later)))[:, None]:
         before, followed = followed, followed.with_events(moment, moment)
         if followed.keeps_times_of(before):
-            assert (followed.log_time(known) == before.log_time(known)).all()
+            assert (followed.at(known) == before.at(known)).all()
         known = np.append(known, moment)
     assert followed.model_dump() == at_once.model_dump() == trained.restarted(known, known).model_dump()
     assert (np.diff(followed.ages(np.sort(known))) <= 0).all()
@@ -77,5 +77,5 @@ def test_a_clock_does_not_depend_on_the_order_or_batching_of_events(gaps, random
 
 def test_an_event_dated_far_ahead_does_not_move_the_clock():
     times = wall_clock() - np.arange(100, 0, -1) * HOUR
-    clock = clock_of(times, [wall_clock() + DAY], horizon=HOUR)
-    assert (clock.newest, clock.is_complete) == (times[-1], False)
+    log_time = clock_of(times, [wall_clock() + DAY], horizon=HOUR)
+    assert (log_time.newest, log_time.is_complete) == (times[-1], False)

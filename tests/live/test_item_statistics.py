@@ -35,8 +35,8 @@ class Process:
 
     def lists(self):
         self.replica.sync()
-        answers = self.recommender.recommend_many(USERS, EVERYTHING)
-        return [list(zip(answer.item_ids, answer.scores, strict=True)) for answer in answers]
+        ground_truth = self.recommender.recommend_many(USERS, EVERYTHING)
+        return [list(zip(answer.item_ids, answer.scores, strict=True)) for answer in ground_truth]
 
     def trending(self):
         return [item for item, _ in self.lists()[0]]

@@ -53,12 +53,12 @@ def test_the_trainers_rows_at_a_cutoff_equal_the_running_feature_services(any_se
     earlier = [event for event in events if event.timestamp <= cutoff]
     whole = quick(settings.model_copy(update={"home": tmp_path / "whole", "database_url": None}))
     snapshot_of(whole, earlier, planted_items())
-    corpus, _ = prepare(snapshot_of(whole, events), whole)
-    past = corpus.until(cutoff)
+    dataset, _ = prepare(snapshot_of(whole, events), whole)
+    past = dataset.until(cutoff)
     with threadpool_limits(1):
-        state = FirstStageFitter(corpus, whole.lightfm.epochs, 0, 1).fit(past)
+        state = FirstStageFitter(dataset, whole.lightfm.epochs, 0, 1).fit(past)
     users = np.flatnonzero(np.diff(past.log.offsets)).astype(np.int32)[:60]
-    batch = Window.of(past, state, cutoff, ground_truth_in(corpus, cutoff, cutoff + 7 * DAY)).batch(users)
+    batch = Window.at_cutoff(past, state, cutoff, ground_truth_in(dataset, cutoff, cutoff + 7 * DAY)).batch(users)
 
     train_on(settings, earlier, planted_items())
     with Store.open(settings) as store, Deployment(settings, split=True) as deployment, ExitStack() as stack:
@@ -66,16 +66,16 @@ def test_the_trainers_rows_at_a_cutoff_equal_the_running_feature_services(any_se
         features, candidates = (
             client(
                 stack.enter_context(
-                    closing(Upstream(role, worker.address, deployment.settings.serving, worker.watcher))
+                    closing(Upstream(role, worker.address, deployment.settings.serving, worker.telemetry))
                 )
             )
             for client, role in ((RemoteFeatures, "features"), (RemoteCandidates, "candidates"))
             for worker in [deployment.workers[role]]
         )
         stack.callback(current_call.reset, current_call.set(Call.arriving({})))
-        tastes = features.tastes(1, [UserRequest(user_id) for user_id in user_ids])
-        shortlist = candidates.shortlist(1, tastes, RetrievalOptions(20))
-        matrix = features.matrix(1, tastes, shortlist)
+        user_batch = features.user_batch(1, [UserRequest(user_id) for user_id in user_ids])
+        shortlist = candidates.shortlist(1, user_batch, RetrievalOptions(20))
+        matrix = features.matrix(1, user_batch, shortlist)
 
     assert shortlist.items.tolist() == batch.shortlist.items.tolist()
     assert np.count_nonzero(np.nanstd(np.nan_to_num(matrix), axis=1)) > 0.9 * len(matrix)
@@ -99,9 +99,9 @@ def test_statistics_that_follow_live_events_equal_those_of_a_new_training(any_se
             for row, feature in enumerate(retrained.manifest.features)
             if feature.name.startswith("item_") and "[" not in feature.name
         ]
-        tastes = features.tastes(2, [UserRequest(USERS[0])])
-        shortlist = candidates.shortlist(2, tastes, RetrievalOptions(20))
-        followed, fresh = (features.matrix(version, tastes, shortlist)[rows] for version in (1, 2))
+        user_batch = features.user_batch(2, [UserRequest(USERS[0])])
+        shortlist = candidates.shortlist(2, user_batch, RetrievalOptions(20))
+        followed, fresh = (features.matrix(version, user_batch, shortlist)[rows] for version in (1, 2))
     np.testing.assert_allclose(followed, fresh, rtol=2e-3, atol=1e-4)
 
 
@@ -205,9 +205,9 @@ def test_an_item_from_outside_the_shortlist_has_features_within_the_range_of_tra
     with Store.open(planted) as store, Replica(store, planted) as replica:
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
-        tastes, manifest = features.tastes(1, [UserRequest(USERS[0])]), replica.view().manifests[1]
-        narrow = RetrievalOptions(1, (Filter("price", max=1),), extra=tastes.seen.tolist())
-        matrix = features.matrix(1, tastes, candidates.shortlist(1, tastes, narrow))
+        user_batch, manifest = features.user_batch(1, [UserRequest(USERS[0])]), replica.view().manifests[1]
+        narrow = RetrievalOptions(1, (Filter("price", max=1),), extra=user_batch.seen.tolist())
+        matrix = features.matrix(1, user_batch, candidates.shortlist(1, user_batch, narrow))
     assert abs(matrix[[feature.name.endswith("_z") for feature in manifest.features]]).max() <= 20
 
 

@@ -87,7 +87,7 @@ def test_a_large_change_is_not_paced_while_a_request_waits_for_it(store, monkeyp
         if is_under_way:
             background.submit(follower.poll)
             eventually(lambda: pauses)
-        view = follower.knowing(["item-49"])
+        view = follower.view_with_ids(["item-49"])
 
     assert view.catalogue.size == 50
     assert len(pauses) == (1 if is_under_way else 0)

@@ -38,12 +38,12 @@ NOW = 100
 CONTEXTS = sorted(["", *(json.dumps({"mode": mode}) for mode in ("purchase", "rental", "subscription"))])
 
 
-def interpreter_for(goal=("purchase", "rating", "watch"), **fields):
-    recipe = ModelSpec(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
-    content = ItemContent.empty(recipe.items).with_room(len(ITEMS))
-    content.write(ItemRows(np.arange(len(ITEMS)), *[None] * 6, ITEMS), recipe.items, recipe.signals.watch)
-    clock = LogTime.of(*[np.arange(NOW + 1) * DAY] * 2, recipe.task.horizon)
-    return EventEncoder(recipe, Meanings(recipe, TYPES), clock, content, len(ITEMS))
+def encoder_for(goal=("purchase", "rating", "watch"), **fields):
+    spec = ModelSpec(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
+    content = ItemContent.empty(spec.items).with_room(len(ITEMS))
+    content.write(ItemRows(np.arange(len(ITEMS)), *[None] * 6, ITEMS), spec.items, spec.signals.watch)
+    log_time = LogTime.from_times(*[np.arange(NOW + 1) * DAY] * 2, spec.task.horizon)
+    return EventEncoder(spec, Meanings(spec, TYPES), log_time, content, len(ITEMS))
 
 
 def event(kind, item=0, value=np.nan, day=NOW, mode=None):
@@ -51,15 +51,15 @@ def event(kind, item=0, value=np.nan, day=NOW, mode=None):
 
 
 def profile_of(*events):
-    return Profile.of(np.array(sorted(events), EVENT), CONTEXTS)
+    return Profile.from_events(np.array(sorted(events), EVENT), CONTEXTS)
 
 
 def signals_of(*events, **fields):
-    return interpreter_for(**fields).signals(log_of([profile_of(*events)]))
+    return encoder_for(**fields).signals(log_of([profile_of(*events)]))
 
 
-def tastes_of(*events, **fields):
-    return interpreter_for(**fields).tastes([profile_of(*events)])
+def user_batch_of(*events, **fields):
+    return encoder_for(**fields).user_batch([profile_of(*events)])
 
 
 @pytest.mark.parametrize(
@@ -113,11 +113,11 @@ def test_with_few_ratings_the_mean_is_taken_as_six_and_a_half_of_ten(rating_rang
 
 def test_goal_events_and_any_rating_make_an_item_seen_but_views_and_bookmarks_do_not():
     events = event("purchase", 0), event("rating", 1, 1), event("view", 2), event("bookmark", 3), event("", 4)
-    assert tastes_of(*events, goal=("purchase",)).seen.tolist() == [0, 1, 4]
+    assert user_batch_of(*events, goal=("purchase",)).seen.tolist() == [0, 1, 4]
 
 
 def test_any_consumption_makes_an_item_seen_whatever_the_goal():
-    assert tastes_of(event("purchase", 0), event("watch", 1), event("view", 2), goal=("rating",)).seen.tolist() == [
+    assert user_batch_of(event("purchase", 0), event("watch", 1), event("view", 2), goal=("rating",)).seen.tolist() == [
         0,
         1,
     ]
@@ -125,26 +125,26 @@ def test_any_consumption_makes_an_item_seen_whatever_the_goal():
 
 @pytest.mark.parametrize("goal", [("purchase",), "all"])
 def test_a_requests_session_items_are_views_and_not_had(goal):
-    interpreter = interpreter_for(goal)
+    encoder = encoder_for(goal)
     session, stored = (
-        interpreter.tastes([interpreter.with_session(Profile(), [0])]),
-        tastes_of(event("view"), goal=goal),
+        encoder.user_batch([encoder.with_session(Profile(), [0])]),
+        user_batch_of(event("view"), goal=goal),
     )
     np.testing.assert_array_equal(session.pairs, stored.pairs)
     assert (session.pairs[0, PairColumn.CONSUMED], session.seen.tolist(), session.browsed.tolist()) == (0, [], [0])
 
 
 def test_a_bookmark_is_a_signal_of_its_own():
-    tastes = tastes_of(event("bookmark", 0), event("view", 1))
-    assert tastes.items.tolist() == [1, 0]
-    assert tastes.pairs[:, [PairColumn.INTENT, PairColumn.FADE_1]].tolist() == [[0, pytest.approx(0.2)], [1, 0.5]]
+    user_batch = user_batch_of(event("bookmark", 0), event("view", 1))
+    assert user_batch.items.tolist() == [1, 0]
+    assert user_batch.pairs[:, [PairColumn.INTENT, PairColumn.DECAY_1]].tolist() == [[0, pytest.approx(0.2)], [1, 0.5]]
 
 
 @pytest.mark.parametrize("goal", [("purchase",), "all"])
-def test_what_was_disliked_or_returned_is_barred(goal):
-    assert tastes_of(
+def test_what_was_disliked_or_returned_is_blocked(goal):
+    assert user_batch_of(
         event("dislike", 0), event("purchase", 1, -2), event("purchase", 2, 2), goal=goal
-    ).barred.tolist() == [0, 1]
+    ).blocked.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("goal", [("purchase",), "all"])
@@ -163,19 +163,19 @@ def test_what_was_disliked_or_returned_is_barred(goal):
 )
 def test_a_return_takes_back_its_quantity_and_bars_the_item_only_if_nothing_is_left(history, kept, goal):
     events = [event(kind, 0, value, day) for day, (kind, value) in enumerate(history, 90)]
-    signals, tastes = signals_of(*events, goal=goal), tastes_of(*events, goal=goal)
+    signals, user_batch = signals_of(*events, goal=goal), user_batch_of(*events, goal=goal)
     assert np.expm1(signals["value"][signals["goal"]]).tolist() == pytest.approx(kept)
-    assert tastes.barred.tolist() == ([] if kept else [0])
-    assert tastes.is_known(0) == bool(kept)
+    assert user_batch.blocked.tolist() == ([] if kept else [0])
+    assert user_batch.is_known(0) == bool(kept)
 
 
 def test_a_return_on_the_date_of_its_purchase_comes_after_it():
-    assert tastes_of(event("purchase", 0, 2), event("purchase", 0, -2)).barred.tolist() == [0]
+    assert user_batch_of(event("purchase", 0, 2), event("purchase", 0, -2)).blocked.tolist() == [0]
 
 
 def test_a_small_return_does_not_bar_an_item_whose_purchase_has_left_the_profile():
     later = [(DAY * 3 + second, *event("purchase", 1, 1)[1:]) for second in range(NEWEST_EVENTS)]
-    assert not len(tastes_of(event("purchase", 0, 10, 1), event("purchase", 0, -1, 2), *later).barred)
+    assert not len(user_batch_of(event("purchase", 0, 10, 1), event("purchase", 0, -1, 2), *later).blocked)
 
 
 @pytest.mark.parametrize("goal", [("purchase",), "all"])
@@ -195,7 +195,7 @@ def test_removing_from_the_cart_undoes_the_earlier_carts_and_nothing_else():
 def test_many_weak_events_leave_the_strong_ones_in_a_profile(kind):
     purchases = [event("purchase", item, 1, day=item) for item in range(20)]
     flood = [(90 * DAY + hour * HOUR // 10, *event(kind, 20 + hour % 10)[1:]) for hour in range(2 * NEWEST_EVENTS)]
-    before, after = tastes_of(*purchases), tastes_of(*purchases, *flood)
+    before, after = user_batch_of(*purchases), user_batch_of(*purchases, *flood)
     assert after.items[-20:].tolist() == before.items.tolist()
     if kind == "refund":
         np.testing.assert_array_equal(after.pairs, before.pairs)
@@ -205,8 +205,8 @@ def test_many_weak_events_leave_the_strong_ones_in_a_profile(kind):
 def test_what_was_browsed_in_the_present_visit_is_known():
     minutes_ago = {("view", 0): 200, ("view", 1): 50, ("cart", 2): 25, ("cart", 3): 9, ("remove_from_cart", 3): 8}
     events = [(NOW * DAY - ago * MINUTE, *event(*what)[1:]) for what, ago in minutes_ago.items()]
-    assert sorted(tastes_of(*events, event("purchase", 4)).browsed) == [1, 2]
-    assert not len(tastes_of(*events[:2]).browsed)
+    assert sorted(user_batch_of(*events, event("purchase", 4)).browsed) == [1, 2]
+    assert not len(user_batch_of(*events[:2]).browsed)
 
 
 def test_an_unknown_type_has_weight_only_as_a_goal_or_by_the_settings():
@@ -226,9 +226,11 @@ def test_with_goal_all_every_event_counts_whatever_its_type_or_value():
 
 
 def test_events_on_one_pair_in_one_day_count_once_at_the_strongest():
-    tastes = tastes_of(event("view"), event("purchase", 0, 1), event("purchase", 0, 2), event("purchase", day=NOW - 10))
-    assert tastes.pairs[0, [PairColumn.GOALS, PairColumn.FADE_1]].tolist() == pytest.approx([2, 1.5])
-    assert tastes.users[0, [UserColumn.EVENTS, UserColumn.VISITS, UserColumn.REPEAT_SHARE]].tolist() == [4, 2, 0.5]
+    user_batch = user_batch_of(
+        event("view"), event("purchase", 0, 1), event("purchase", 0, 2), event("purchase", day=NOW - 10)
+    )
+    assert user_batch.pairs[0, [PairColumn.GOALS, PairColumn.DECAY_1]].tolist() == pytest.approx([2, 1.5])
+    assert user_batch.users[0, [UserColumn.EVENTS, UserColumn.VISITS, UserColumn.REPEAT_SHARE]].tolist() == [4, 2, 0.5]
 
 
 @pytest.mark.parametrize(
@@ -241,11 +243,11 @@ def test_events_on_one_pair_in_one_day_count_once_at_the_strongest():
     ],
 )
 def test_recency_weights(settings, weight):
-    tastes = tastes_of(event("purchase", day=60), lightfm=LightFMSettings(**settings))
-    assert tastes.pairs[0, PairColumn.AFFINITY] == pytest.approx(weight, rel=1e-5)
+    user_batch = user_batch_of(event("purchase", day=60), lightfm=LightFMSettings(**settings))
+    assert user_batch.pairs[0, PairColumn.AFFINITY] == pytest.approx(weight, rel=1e-5)
 
 
 def test_a_users_row_has_the_share_of_each_context():
     events = (event("watch", item, mode=mode) for item, mode in enumerate(["rental", "rental", "rental", "purchase"]))
-    tastes = tastes_of(*events, contexts=[("mode", "purchase"), ("mode", "rental")])
-    assert tastes.users[0, len(UserColumn) :].tolist() == [0.25, 0.75]
+    user_batch = user_batch_of(*events, contexts=[("mode", "purchase"), ("mode", "rental")])
+    assert user_batch.users[0, len(UserColumn) :].tolist() == [0.25, 0.75]

@@ -9,7 +9,7 @@ from shortlist.data.queries import Repeats
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import EMPTY, pick_best
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.retriever import retrieve_shortlist
 from shortlist.retrieval.shortlist import RetrievalOptions
 from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import load_settings
@@ -26,12 +26,12 @@ def fitted(tmp_path_factory):
     return fit(snapshot_of(home, planted_events(), planted_items()), home.changed("retrieval", candidates=50))
 
 
-def tastes_of(fitted, users):
-    return fitted.state.interpreter.tastes([fitted.corpus.whole.profile(user) for user in users])
+def user_batch_of(fitted, users):
+    return fitted.state.encoder.user_batch([fitted.dataset.whole.profile(user) for user in users])
 
 
 def users_of(fitted, count):
-    return np.flatnonzero(np.diff(fitted.corpus.snapshot.log.offsets))[:count].tolist()
+    return np.flatnonzero(np.diff(fitted.dataset.snapshot.log.offsets))[:count].tolist()
 
 
 def some_items(fitted, share):
@@ -45,9 +45,9 @@ def test_a_source_proposes_eligible_items_whatever_the_batch(fitted, source):
     allowed, users = some_items(fitted, 0.5), users_of(fitted, 20)
 
     def proposals(batch):
-        tastes = tastes_of(fitted, batch)
-        return source.consult(
-            fitted.state, tastes, eligible_items(bits_of(allowed), tastes, Repeats.ALLOW, False), 10
+        user_batch = user_batch_of(fitted, batch)
+        return source.retrieve(
+            fitted.state, user_batch, eligible_items(bits_of(allowed), user_batch, Repeats.ALLOW, False), 10
         ).proposals
 
     together = proposals(users)
@@ -58,12 +58,14 @@ def test_a_source_proposes_eligible_items_whatever_the_batch(fitted, source):
 
 @pytest.mark.parametrize("source", PERSONAL, ids=lambda source: source.name)
 def test_a_personal_source_finds_the_users_own_group(fitted, source):
-    tastes, ids = tastes_of(fitted, users_of(fitted, 40)), fitted.state.catalogue.ids
-    eligible = eligible_items(bits_of(some_items(fitted, 1)), tastes, Repeats.ALLOW, False)
-    proposals = source.consult(fitted.state, tastes, eligible, 10).proposals
-    own = [group_of(item) for item in ids.of(tastes.items[tastes.offsets[:-1]])]
+    user_batch, ids = user_batch_of(fitted, users_of(fitted, 40)), fitted.state.catalogue.ids
+    eligible = eligible_items(bits_of(some_items(fitted, 1)), user_batch, Repeats.ALLOW, False)
+    proposals = source.retrieve(fitted.state, user_batch, eligible, 10).proposals
+    own = [group_of(item) for item in ids.of_keys(user_batch.items[user_batch.offsets[:-1]])]
     assert (
-        np.mean([group_of(item) == group for row, group in zip(proposals, own, strict=True) for item in ids.of(row)])
+        np.mean(
+            [group_of(item) == group for row, group in zip(proposals, own, strict=True) for item in ids.of_keys(row)]
+        )
         > 0.9
     )
 
@@ -71,10 +73,13 @@ def test_a_personal_source_finds_the_users_own_group(fitted, source):
 @pytest.mark.parametrize("share", [0.03, 0.3, 1])
 @pytest.mark.parametrize("repeats", list(Repeats))
 def test_a_shortlist_is_full_distinct_and_eligible(fitted, share, repeats):
-    allowed, tastes = some_items(fitted, share), tastes_of(fitted, users_of(fitted, 20))
-    shortlist = shortlist_for(fitted.state, tastes, RetrievalOptions(5, repeats=repeats), bits_of(allowed))
+    allowed, user_batch = some_items(fitted, share), user_batch_of(fitted, users_of(fitted, 20))
+    shortlist = retrieve_shortlist(fitted.state, user_batch, RetrievalOptions(5, repeats=repeats), bits_of(allowed))
     for user in range(20):
-        seen, eligible = {*tastes.seen[slice(*tastes.seen_offsets[user : user + 2])]}, {*np.flatnonzero(allowed)}
+        seen, eligible = (
+            {*user_batch.seen[slice(*user_batch.seen_offsets[user : user + 2])]},
+            {*np.flatnonzero(allowed)},
+        )
         eligible = {Repeats.ALLOW: eligible, Repeats.ONLY: eligible & seen}.get(repeats, eligible - seen)
         items = shortlist.items[slice(*shortlist.offsets[user : user + 2])]
         assert len(items) == len({*items} & eligible) == min(50, len(eligible))

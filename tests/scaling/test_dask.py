@@ -33,7 +33,7 @@ def processes():
 
 @pytest.fixture
 def dask(processes, monkeypatch):
-    monkeypatch.setattr("shortlist.io.export.audience._USERS_A_BATCH", 4)  # So that 400 users are many tasks.
+    monkeypatch.setattr("shortlist.io.export.audience._USERS_PER_BATCH", 4)  # So that 400 users are many tasks.
     processes.grow_to(2)
     return processes
 
@@ -119,7 +119,7 @@ def test_the_file_is_the_same_when_a_worker_is_killed(planted, dask, monkeypatch
 
 def test_an_export_that_loses_every_worker_says_so_and_writes_nothing(planted, processes, monkeypatch):
     processes.grow_to(1)
-    monkeypatch.setattr("shortlist.io.export.audience._USERS_A_BATCH", 4)
+    monkeypatch.setattr("shortlist.io.export.audience._USERS_PER_BATCH", 4)
     monkeypatch.setattr(dask_cluster, "WORKERLESS_SECONDS", 0.1)
     monkeypatch.setattr(dask_cluster, "LOOK_EVERY_SECONDS", 0.1)
     at_the_first_lists(monkeypatch, lambda: [worker.kill() for worker in processes.workers])

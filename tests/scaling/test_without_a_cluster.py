@@ -18,7 +18,7 @@ from tests.support.models import train_on
 def test_an_export_keeps_its_version_through_a_switch_and_fails_if_that_is_pruned(planted, tmp_path, monkeypatch):
     train_on(planted.changed("training", seed=1), force=True)
     monkeypatch.setattr("shortlist.live.store_follower.STALE_AFTER", 0)
-    monkeypatch.setattr("shortlist.io.export.audience._USERS_A_BATCH", max(50 // usable_cores(), 1))
+    monkeypatch.setattr("shortlist.io.export.audience._USERS_PER_BATCH", max(50 // usable_cores(), 1))
     rows = ListTable.rows
 
     def export(meanwhile):

@@ -10,8 +10,8 @@ from shortlist.data.times import DAY, MINUTE, from_datetime
 from shortlist.store import Store
 
 AISLES = ("books", "garden", "music", "toys")
-ITEMS_AN_AISLE = 150
-USERS_AN_AISLE = 100
+ITEMS_PER_AISLE = 150
+USERS_PER_AISLE = 100
 RARE = ("books-140", "garden-141", "music-142")
 """Half a percent of the catalogue, which hardly anyone buys."""
 LAST_DAY = datetime(2024, 6, 1, tzinfo=UTC)
@@ -42,13 +42,13 @@ def purchases_of(user_id: str) -> list[str]:
     """A user is called `books-fan-7`. Each even item goes with the next odd one, and low numbers sell best."""
     aisle, generator, pairs = user_id.partition("-")[0], random.Random(user_id), {}
     while len(pairs) < _VISITS:
-        pairs[int(ITEMS_AN_AISLE // 2 * generator.random() ** 2)] = None
+        pairs[int(ITEMS_PER_AISLE // 2 * generator.random() ** 2)] = None
     return [f"{aisle}-{2 * pair + odd}" for pair in pairs for odd in (0, 1)]
 
 
 def stock(store: Store) -> None:
-    items = [f"{aisle}-{number}" for aisle in AISLES for number in range(ITEMS_AN_AISLE)]
-    users = [f"{aisle}-fan-{number}" for aisle in AISLES for number in range(USERS_AN_AISLE)]
+    items = [f"{aisle}-{number}" for aisle in AISLES for number in range(ITEMS_PER_AISLE)]
+    users = [f"{aisle}-fan-{number}" for aisle in AISLES for number in range(USERS_PER_AISLE)]
     store.upsert_items([records.ItemChange(item_id, attributes_of(item_id)) for item_id in items])
     store.upsert_users([records.UserChange(user_id, {"club": user_id.partition("-")[0]}) for user_id in users])
     generator, start, events = random.Random(0), from_datetime(LAST_DAY) - _DAYS * DAY, []

@@ -20,7 +20,7 @@ from shortlist_services.candidates import service as candidates_service
 from shortlist_services.features import service as features_service
 from shortlist_services.plan import health_name
 from shortlist_services.runtime import layout
-from shortlist_services.runtime.batches import pack_batch, pack_selection, unpack_batch, unpack_selection
+from shortlist_services.runtime.batches import pack_batch, pack_options, unpack_batch, unpack_options
 from shortlist_services.runtime.upstream import is_serving
 from shortlist_services.telemetry.calls import Call, current_call
 from tests.services.shop import buying, ids
@@ -42,22 +42,29 @@ def batches(services):
     with Store.open(services.settings) as store, Replica(store, services.settings) as replica:
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
-        tastes = features.tastes(VERSION, [UserRequest(FAN, excluded=[1]), UserRequest("toys-fan-1")])
-        return {UserBatch: tastes, Shortlist: candidates.shortlist(VERSION, tastes, RetrievalOptions(5, explain=True))}
+        user_batch = features.user_batch(VERSION, [UserRequest(FAN, excluded=[1]), UserRequest("toys-fan-1")])
+        return {
+            UserBatch: user_batch,
+            Shortlist: candidates.shortlist(VERSION, user_batch, RetrievalOptions(5, explain=True)),
+        }
 
 
 @pytest.mark.parametrize(
     ("kind", "message"),
-    [(RetrievalOptions, batches_pb2.Selection), (Filter, batches_pb2.Filter), (UserRequest, features_pb2.Visitor)],
+    [
+        (RetrievalOptions, batches_pb2.RetrievalOptions),
+        (Filter, batches_pb2.Filter),
+        (UserRequest, features_pb2.UserRequest),
+    ],
 )
 def test_every_field_of_a_stages_argument_is_in_the_protos(kind, message):
     assert {field.name for field in fields(kind)} == set(message.DESCRIPTOR.fields_by_name)
 
 
-def test_a_selection_keeps_bounds_of_zero_apart_from_missing_ones():
+def test_a_options_keeps_bounds_of_zero_apart_from_missing_ones():
     rules = (Filter("price", min=0.0), Filter("day", before=0), Filter("tags", ("a",), ("b", "c")))
-    selection = RetrievalOptions(7, rules, Repeats.ONLY, [3, 1], True, (rules[:1], (), rules))
-    assert unpack_selection(pack_selection(selection)) == selection
+    options = RetrievalOptions(7, rules, Repeats.ONLY, [3, 1], True, (rules[:1], (), rules))
+    assert unpack_options(pack_options(options)) == options
 
 
 @pytest.mark.parametrize("kind", [UserBatch, Shortlist])
@@ -82,39 +89,39 @@ def test_every_array_of_a_batch_has_its_type_and_length_checked(batches, kind, n
 
 
 def test_offsets_keys_and_columns_that_would_lead_a_kernel_astray_are_refused(batches):
-    tastes = batches[UserBatch]
-    rows = len(tastes.items)
+    user_batch = batches[UserBatch]
+    rows = len(user_batch.items)
     for change in (
         {"offsets": np.array([0, rows + 1, rows])},
         {"offsets": np.array([-1, 0, rows])},
-        {"offsets": tastes.offsets[:0]},
-        {"barred": -tastes.barred},
-        {"pairs": tastes.pairs[:, 1:]},
+        {"offsets": user_batch.offsets[:0]},
+        {"blocked": -user_batch.blocked},
+        {"pairs": user_batch.pairs[:, 1:]},
     ):
         with pytest.raises(LayoutMismatchError):
-            unpack_batch(UserBatch, pack_batch(replace(tastes, **change)))
+            unpack_batch(UserBatch, pack_batch(replace(user_batch, **change)))
     for kind, users in ((Shortlist, None), (UserBatch, 3)):
         with pytest.raises(LayoutMismatchError):
-            unpack_batch(kind, pack_batch(tastes), users)
+            unpack_batch(kind, pack_batch(user_batch), users)
 
 
 def test_a_stage_refuses_batches_that_do_not_fit_its_model(services, batches):
-    stages, tastes, shortlist = services.gateway._stages, batches[UserBatch], batches[Shortlist]
+    stages, user_batch, shortlist = services.gateway._stages, batches[UserBatch], batches[Shortlist]
     token = current_call.set(Call.arriving({}))
-    for change in ({"users": np.tile(tastes.users, 2)}, {"traits": np.full((2, 1), 10**6, np.int32)}):
+    for change in ({"users": np.tile(user_batch.users, 2)}, {"attribute_tokens": np.full((2, 1), 10**6, np.int32)}):
         with pytest.raises(UnavailableError, match="one release"):
-            stages.candidates.shortlist(VERSION, replace(tastes, **change), RetrievalOptions(5))
+            stages.candidates.shortlist(VERSION, replace(user_batch, **change), RetrievalOptions(5))
         with pytest.raises(UnavailableError, match="one release"):
-            stages.features.matrix(VERSION, replace(tastes, **change), shortlist)
+            stages.features.matrix(VERSION, replace(user_batch, **change), shortlist)
     with pytest.raises(UnavailableError, match="one release"):
-        stages.features.matrix(VERSION, tastes, replace(shortlist, scores=shortlist.scores[1:]))
-    assert stages.features.matrix(VERSION, tastes, shortlist).shape[1] == len(shortlist.items)
+        stages.features.matrix(VERSION, user_batch, replace(shortlist, scores=shortlist.scores[1:]))
+    assert stages.features.matrix(VERSION, user_batch, shortlist).shape[1] == len(shortlist.items)
     current_call.reset(token)
 
 
 @pytest.mark.parametrize("table", ["Pair", "User"])
 def test_columns_in_another_order_are_another_layout(monkeypatch, table):
-    monkeypatch.setattr(columns, table, columns.Columns(table, list(getattr(columns, table).__members__)[::-1]))
+    monkeypatch.setattr(columns, table, columns.ColumnIndex(table, list(getattr(columns, table).__members__)[::-1]))
     assert layout.layout_checksum() != layout.LAYOUT
 
 

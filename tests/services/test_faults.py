@@ -14,7 +14,7 @@ from tests.services.shop import attributes_of, buying, ids, purchases_of, share_
 from tests.support.servers import PATIENCE_SECONDS, Deployment, eventually
 
 FAN = "books-fan-1"
-MOST_CALLS = 20_000
+MAX_CALLS = 20_000
 """For each thread of background load, in case a test never tells it to stop."""
 
 
@@ -72,7 +72,7 @@ def test_switching_models_and_rolling_back_fails_no_request(trained, split):
 
     def ask(client):
         answers = []
-        while not done.is_set() and len(answers) < MOST_CALLS:
+        while not done.is_set() and len(answers) < MAX_CALLS:
             answers.append(client.recommend(FAN))
         return answers
 

@@ -158,7 +158,7 @@ def test_both_ways_share_one_queue_and_one_count_and_a_call_in_progress_outlasts
             send_body()
             assert b'"recorded":1' in answer.read()
         labels = {"service": "gateway", "method": "RecordEvents", "code": "RESOURCE_EXHAUSTED"}
-        assert deployment.gateway.watcher.metrics.registry.get_sample_value("shortlist_requests_total", labels) == 2
+        assert deployment.gateway.telemetry.metrics.registry.get_sample_value("shortlist_requests_total", labels) == 2
 
 
 def refuses_connections(url):

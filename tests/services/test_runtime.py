@@ -58,8 +58,8 @@ class Bench:
         self._stack = stack
         self.stage = Sums()
         self.settings = settings = ServingSettings(secret=SECRET, **serving)
-        guard, self._watcher = SecretGuard(SECRET), Telemetry("ranking", settings)
-        endpoint = Endpoint(ranking_service(self.stage, lambda _: len(MATRIX)), guard, self._watcher, settings)
+        guard, self._telemetry = SecretGuard(SECRET), Telemetry("ranking", settings)
+        endpoint = Endpoint(ranking_service(self.stage, lambda _: len(MATRIX)), guard, self._telemetry, settings)
         self.server = GrpcServer(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
         stack.callback(endpoint.close)
         stack.callback(self.server.drain, 0)
@@ -79,9 +79,9 @@ class Bench:
 
     def remote(self, **serving):
         settings = ServingSettings(**{"stage_timeout_seconds": PATIENCE_SECONDS, "secret": SECRET, **serving})
-        self.peer = Upstream("ranking", f"127.0.0.1:{self.server.port}", settings, self._watcher)
-        self._stack.callback(self.peer.close)
-        return RemoteRanking(self.peer)
+        self.upstream = Upstream("ranking", f"127.0.0.1:{self.server.port}", settings, self._telemetry)
+        self._stack.callback(self.upstream.close)
+        return RemoteRanking(self.upstream)
 
 
 @pytest.fixture
@@ -272,5 +272,5 @@ def test_a_wrong_secret_is_an_outage_and_not_the_callers_fault(start, wrong, cap
     assert bench.remote(secret=SECRET).scores(1, MATRIX).size == 3
     with pytest.raises(UnavailableError, match="SHORTLIST_SERVING__SECRET") as raised:
         bench.remote(secret=wrong).scores(1, MATRIX)
-    assert not bench.peer.healthy
+    assert not bench.upstream.healthy
     assert SECRET.get_secret_value() not in str(raised.value) + caplog.text

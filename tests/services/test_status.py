@@ -75,7 +75,7 @@ def test_a_version_that_was_held_back_is_wrong_and_is_a_metric_until_it_is_overr
     with Store.open(trained) as store, Deployment(trained, metrics_port=0) as deployment:
 
         def gauge():
-            registry = deployment.gateway.watcher.metrics.registry
+            registry = deployment.gateway.telemetry.metrics.registry
             return registry.get_sample_value("shortlist_model_held_back_version", {"service": "gateway"})
 
         republish(store, activate=False, held_back="it lost its ranker")
@@ -100,7 +100,7 @@ def test_a_full_disk_and_hidden_items_fail_health_but_the_way_stays_open_for_an_
         eventually(lambda: wrong(status(trained, deployment.address)[1]) == {"items"})
         assert "No item can be recommended" in web.get("/").text
         assert not deployment.client.recommend("toys-fan-1").items
-        metrics = deployment.gateway.watcher.metrics.registry
+        metrics = deployment.gateway.telemetry.metrics.registry
         assert metrics.get_sample_value("shortlist_empty_lists_total", {"service": "gateway"}) == 1
         assert [web.get(path).status_code for path in ("/healthz", "/readyz")] == [503, 200]
         assert "No item can be recommended" in web.get("/healthz").text

@@ -40,7 +40,7 @@ def samples(copy_shop):
             deployment.client.recommend(count=-1)
         deployment.stop("ranking")
         deployment.client.recommend(FAN)
-        registries = [worker.watcher.metrics.registry for worker in deployment.workers.values()]
+        registries = [worker.telemetry.metrics.registry for worker in deployment.workers.values()]
         return [sample for registry in registries for family in registry.collect() for sample in family.samples]
 
 
@@ -117,7 +117,7 @@ def test_one_trace_follows_a_request_through_the_four_services(trained, collecto
     with Deployment(trained, split=True, traces_endpoint=collector.endpoint) as deployment:
         deployment.client.recommend(FAN)
     spans = {span.name: span for span in collector.spans}
-    assert len({spans[name].trace_id for name in ("Recommend", "Tastes", "Shortlist", "Matrix", "Scores")}) == 1
+    assert len({spans[name].trace_id for name in ("Recommend", "UserBatch", "Shortlist", "Matrix", "Scores")}) == 1
     assert spans["Scores"].parent_span_id == spans["ranking.scores"].span_id
     assert spans["ranking.scores"].parent_span_id == spans["Recommend"].span_id
 

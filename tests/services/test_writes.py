@@ -7,7 +7,7 @@ import pytest
 
 from shortlist.client import Event, Filter, Item, User
 from shortlist.errors import InvalidInputError, NotReadyError
-from tests.services.shop import AISLES, ITEMS_AN_AISLE, attributes_of, buying, ids, share_of
+from tests.services.shop import AISLES, ITEMS_PER_AISLE, attributes_of, buying, ids, share_of
 from tests.support.servers import Deployment, eventually, run_command
 
 MUSIC = ["music-0", "music-1", "music-2", "music-3"]
@@ -140,7 +140,7 @@ def test_another_worker_sees_a_users_events_at_once(trained):
 
 
 def test_a_nightly_import_fails_no_read_loses_no_write_and_drops_what_its_snapshot_lacks(trained, tmp_path):
-    catalogue = [f"{aisle}-{number}" for aisle in AISLES for number in range(ITEMS_AN_AISLE)]
+    catalogue = [f"{aisle}-{number}" for aisle in AISLES for number in range(ITEMS_PER_AISLE)]
     events = [f"night-{n % 5_000},{catalogue[n % 599]},purchase,{1_717_000_000 + n}" for n in range(100_000)]
     (tmp_path / "events.csv").write_text("\n".join(["user_id,item_id,event_type,timestamp", *events]))
     (tmp_path / "items.csv").write_text("\n".join(["item_id", *(item for item in catalogue if item != "garden-1")]))

@@ -74,7 +74,9 @@ def facts(store: Store) -> dict[str, object]:
 def assert_profiles_match_the_events(store: Store) -> None:
     """The stored profiles, the trainer's snapshot and the rows of the events table tell one story."""
     log = store.snapshot().log
-    from_snapshot = [Profile.of(log.of_user(key), log.contexts) for key in range(log.users) if len(log.of_user(key))]
+    from_snapshot = [
+        Profile.from_events(log.of_user(key), log.contexts) for key in range(log.users) if len(log.of_user(key))
+    ]
     with store.database.reading() as connection:
         from_rows = [one for one in rebuilt_profiles(connection, range(log.users)).values() if one.total]
     stored = [replace(one, attributes={}) for ids in store.user_ids() for one in store.profiles(ids) if one.total]

@@ -25,7 +25,7 @@ def test_a_search_finds_every_word_in_titles_and_ids_and_nowhere_else(store):
 
 @pytest.mark.parametrize(("most_counted", "one_in"), [(100, 1), (10, 3)])
 def test_a_census_counts_a_short_log_and_estimates_a_long_one(store, monkeypatch, most_counted, one_in):
-    monkeypatch.setattr(browsing, "MOST_COUNTED", most_counted)
+    monkeypatch.setattr(browsing, "MAX_COUNTED", most_counted)
     visit = [("view", DAY + HOUR), ("view", DAY + 23 * HOUR), ("purchase", 5 * DAY)]
     store.record_events([Event(f"user-{user}", "a", *event) for user in range(9) for event in visit])
     census = browsing.take_census(store.database)

@@ -15,7 +15,7 @@ START = 1_700_006_400 * 1_000_000
 """A midnight in November 2023."""
 
 GROUPS = 4
-ITEMS_A_GROUP = 60
+ITEMS_PER_GROUP = 60
 
 
 def group_of(name: str) -> int:
@@ -26,11 +26,11 @@ def group_of(name: str) -> int:
 def planted_events(users: int = 400, each: int = 15, days: int = 100, seed: int = 0) -> list[Event]:
     """Purchases by `user-G-N` of `item-G-M`: each group of users keeps to its own items, the first ones most."""
     random = np.random.default_rng(seed)
-    appeal = 1 / (3 + np.arange(ITEMS_A_GROUP))
+    appeal = 1 / (3 + np.arange(ITEMS_PER_GROUP))
     events = []
     for user in range(users):
         group = user % GROUPS
-        items = random.choice(ITEMS_A_GROUP, each, replace=False, p=appeal / appeal.sum())
+        items = random.choice(ITEMS_PER_GROUP, each, replace=False, p=appeal / appeal.sum())
         for item, time in zip(items, random.integers(days * DAY, size=each), strict=True):
             events.append(Event(f"user-{group}-{user}", f"item-{group}-{item}", "purchase", START + int(time)))
     return sorted(events, key=lambda event: event.timestamp)
@@ -50,7 +50,7 @@ def planted_items() -> list[ItemChange]:
             },
         )
         for group in range(GROUPS)
-        for number in range(ITEMS_A_GROUP)
+        for number in range(ITEMS_PER_GROUP)
     ]
 
 

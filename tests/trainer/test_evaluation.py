@@ -37,7 +37,7 @@ def test_the_metrics_agree_with_the_independent_scorer(planted, test_data):
     for ordering, figures in summarise([fold], 20).metrics.items():
         lists = zip(fold.measured.users, fold.measured.lists[ordering], strict=True)
         ids = fold.fitted.state.catalogue.ids
-        rows = [(user_ids[user], item, rank) for user, keys in lists for rank, item in enumerate(ids.of(keys))]
+        rows = [(user_ids[user], item, rank) for user, keys in lists for rank, item in enumerate(ids.of_keys(keys))]
         theirs = scorer.per_user(future, pd.DataFrame(rows, columns=["user_id", "item_id", "rank"]))
         assert figures["mnap"] == pytest.approx((theirs["mnap"].mean(), theirs["mnap"].sem()))
         assert figures["recall"].mean == pytest.approx(theirs["recall"].mean())

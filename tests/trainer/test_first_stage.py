@@ -29,7 +29,7 @@ from tests.support.models import lists_for, overlap, train_on
 
 
 @pytest.fixture(scope="module")
-def corpus_with(tmp_path_factory):
+def dataset_with(tmp_path_factory):
     settings = quick(load_settings(tmp_path_factory.mktemp("first-stage")))
     with Store.open(settings) as store:
         plant(store)
@@ -52,25 +52,25 @@ def corpus_with(tmp_path_factory):
     return lambda **lightfm: prepare(snapshot, settings.changed("lightfm", **lightfm))[0]
 
 
-def embed(corpus, epochs=15):
-    embedder = Embedder(corpus, seed=0, threads=1)
-    return embedder.fit(Pairs.of(corpus.whole), epochs), embedder.last
+def embed(dataset, epochs=15):
+    embedder = Embedder(dataset, seed=0, threads=1)
+    return embedder.fit(Pairs.from_dataset(dataset.whole), epochs), embedder.last
 
 
-def best_group(corpus, embeddings, vectors):
+def best_group(dataset, embeddings, vectors):
     """For each vector, the group of the learned item that it scores highest, biases aside."""
     keys = np.flatnonzero(embeddings.learned)
     best = keys[(vectors[:, :-1] @ embeddings.items[keys, :-1].T).argmax(axis=1)]
-    return [group_of(item) for item in corpus.catalogue.ids.of(best)]
+    return [group_of(item) for item in dataset.catalogue.ids.of_keys(best)]
 
 
-def test_faiss_scores_equal_lightfms_predictions(corpus_with):
-    corpus = corpus_with()
-    embeddings, fit = embed(corpus)
-    index, _ = build_index(embeddings, corpus.whole, seed=0)
+def test_faiss_scores_equal_lightfms_predictions(dataset_with):
+    dataset = dataset_with()
+    embeddings, fit = embed(dataset)
+    index, _ = build_index(embeddings, dataset.whole, seed=0)
     biases, vectors = fit.model.get_user_representations(fit.user.features)
     queries = np.column_stack([vectors, np.ones(len(vectors))]).astype(np.float32)[:10]
-    everything = np.tile(bits_of(np.ones(corpus.catalogue.size, bool)), (10, 1))
+    everything = np.tile(bits_of(np.ones(dataset.catalogue.size, bool)), (10, 1))
 
     scores, keys = index.search(queries, everything, 30, embeddings.items)
 
@@ -82,32 +82,34 @@ def test_faiss_scores_equal_lightfms_predictions(corpus_with):
 
 @pytest.mark.parametrize("optimiser", ["adagrad", "adadelta"])
 @pytest.mark.parametrize("loss", ["warp", "bpr", "warp-kos"])
-def test_every_loss_and_optimiser_finds_the_groups(corpus_with, loss, optimiser):
-    corpus = corpus_with(loss=loss, optimiser=optimiser, item_features=False, user_features=False)
-    embeddings, fit = embed(corpus, 30)
-    tastes = corpus.whole.interpreter.tastes([corpus.whole.profile(user) for user in fit.user.keys[:50].tolist()])
-    own = [group_of(item) for item in corpus.catalogue.ids.of(tastes.items[tastes.offsets[:-1]])]
+def test_every_loss_and_optimiser_finds_the_groups(dataset_with, loss, optimiser):
+    dataset = dataset_with(loss=loss, optimiser=optimiser, item_features=False, user_features=False)
+    embeddings, fit = embed(dataset, 30)
+    user_batch = dataset.whole.encoder.user_batch([dataset.whole.profile(user) for user in fit.user.keys[:50].tolist()])
+    own = [group_of(item) for item in dataset.catalogue.ids.of_keys(user_batch.items[user_batch.offsets[:-1]])]
     assert (fit.model.loss, fit.model.learning_schedule) == (loss, optimiser)
-    assert best_group(corpus, embeddings, embeddings.queries(tastes)) == own
+    assert best_group(dataset, embeddings, embeddings.queries(user_batch)) == own
 
 
 @pytest.mark.parametrize(
     ("name", "on", "off"), [("cold", {}, {"item_features": False}), ("wordy", {"words": 1_000}, {})]
 )
-def test_an_item_without_events_gets_a_vector_from_its_categories_or_words(corpus_with, name, on, off):
-    corpus = corpus_with(**on)
-    keys = corpus.catalogue.ids.keys([f"{name}-{group}-0" for group in range(4)])
-    embeddings, _ = embed(corpus)
+def test_an_item_without_events_gets_a_vector_from_its_categories_or_words(dataset_with, name, on, off):
+    dataset = dataset_with(**on)
+    keys = dataset.catalogue.ids.keys([f"{name}-{group}-0" for group in range(4)])
+    embeddings, _ = embed(dataset)
     assert not embeddings.learned[keys].any()
-    assert best_group(corpus, embeddings, embeddings.items[keys]) == [0, 1, 2, 3]
-    assert not embed(corpus_with(**off))[0].items[keys].any()
+    assert best_group(dataset, embeddings, embeddings.items[keys]) == [0, 1, 2, 3]
+    assert not embed(dataset_with(**off))[0].items[keys].any()
 
 
-def test_a_user_without_events_gets_a_vector_from_their_attributes(corpus_with):
-    corpus = corpus_with()
-    embeddings, _ = embed(corpus)
-    tastes = corpus.whole.interpreter.tastes([Profile(attributes={"region": f"region-{group}"}) for group in range(4)])
-    assert best_group(corpus, embeddings, embeddings.queries(tastes)) == [0, 1, 2, 3]
+def test_a_user_without_events_gets_a_vector_from_their_attributes(dataset_with):
+    dataset = dataset_with()
+    embeddings, _ = embed(dataset)
+    user_batch = dataset.whole.encoder.user_batch(
+        [Profile(attributes={"region": f"region-{group}"}) for group in range(4)]
+    )
+    assert best_group(dataset, embeddings, embeddings.queries(user_batch)) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(("rounds", "users"), [(0, [0, 1, 2, 3]), (1, [0, 1, 2]), (5, [0, 1])])
@@ -153,8 +155,10 @@ def test_with_an_inverted_file_the_shortlist_holds_nearly_all_of_the_exact_one(s
             with Replica(store, settings) as replica:
                 features, candidates = replica.features(), replica.candidates()
                 replica.sync()
-                tastes = features.tastes(trained.version, [UserRequest(user) for user in next(store.user_ids())[:200]])
-                found = candidates.shortlist(trained.version, tastes, RetrievalOptions(20))
+                user_batch = features.user_batch(
+                    trained.version, [UserRequest(user) for user in next(store.user_ids())[:200]]
+                )
+                found = candidates.shortlist(trained.version, user_batch, RetrievalOptions(20))
             codes = pair_codes(owners_of(found.offsets), found.items)
             shortlists.append((codes, codes[found.origins & 1 << SOURCES.index(LIGHTFM) > 0]))
     for exact, approximate in zip(*shortlists, strict=True):

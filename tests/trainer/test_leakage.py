@@ -57,10 +57,10 @@ def test_numbers_dates_categories_and_tags_from_later_events_are_found_and_hones
         items.append(ItemChange(item_id, leaking | honest))
     snapshot = snapshot_of(settings, events, items)
 
-    corpus, _ = prepare(snapshot, settings.changed("training", horizon="7d"))
+    dataset, _ = prepare(snapshot, settings.changed("training", horizon="7d"))
 
-    assert left_out_of(corpus, snapshot) == sorted(leaking)
-    vocabulary = corpus.recipe.items
+    assert left_out_of(dataset, snapshot) == sorted(leaking)
+    vocabulary = dataset.spec.items
     assert {field.name for field in [*vocabulary.term_fields, *vocabulary.number_fields]} == {*honest}
 
 
@@ -81,9 +81,9 @@ def test_a_category_in_season_stays_and_a_tag_for_the_best_sellers_of_the_same_l
         items.append(ItemChange(str(item), honest | {"badge": "bestseller" if str(item) in best else "none"}))
     snapshot = snapshot_of(settings, events, items)
 
-    corpus, _ = prepare(snapshot, settings.changed("training", horizon="7d"))
+    dataset, _ = prepare(snapshot, settings.changed("training", horizon="7d"))
 
-    assert left_out_of(corpus, snapshot) == ["badge"]
+    assert left_out_of(dataset, snapshot) == ["badge"]
 
 
 def test_training_says_so_and_makes_the_model_that_it_would_without_the_attribute_which_filters_still_see(planted):

@@ -29,13 +29,15 @@ def test_a_metric(metric, wanted):
 
 def test_intervals_hold_the_true_mean_about_95_times_in_100():
     random = np.random.default_rng(0)
-    estimates = [Estimate.of(random.exponential(1, 300)) for _ in range(1_000)]
+    estimates = [Estimate.from_values(random.exponential(1, 300)) for _ in range(1_000)]
     assert 0.92 < np.mean([one.low < 1 < one.high for one in estimates]) < 0.97
 
 
 def test_the_same_users_in_two_folds_do_not_narrow_the_interval():
     figures = np.random.default_rng(0).random(50)
-    assert Estimate.of(np.tile(figures, 2), np.tile(np.arange(50), 2)) == pytest.approx(Estimate.of(figures))
+    assert Estimate.from_values(np.tile(figures, 2), np.tile(np.arange(50), 2)) == pytest.approx(
+        Estimate.from_values(figures)
+    )
 
 
 def test_the_objective_weighs_a_pair_by_the_change_in_average_precision_if_they_swapped():

@@ -88,7 +88,7 @@ def test_in_a_shop_the_default_goal_predicts_purchases_better_than_all_events_do
         ]
         return normalised_average_precision(np.array(hits), bought.map(len).to_numpy())
 
-    assert Estimate.of(mnap(None) - mnap("all")).is_clearly_positive
+    assert Estimate.from_values(mnap(None) - mnap("all")).is_clearly_positive
 
 
 def test_an_item_that_was_only_viewed_can_still_be_recommended(planted):
@@ -112,5 +112,5 @@ def test_an_option_given_once_is_not_remembered(planted):
 
 def test_one_stray_rating_does_not_stretch_the_scale(settings):
     ratings = [replace(one, event_type="rating", value=1 + n % 5) for n, one in enumerate(planted_events())]
-    corpus, _ = prepare(snapshot_of(settings, [replace(ratings[0], value=100), *ratings[1:]]), settings)
-    assert corpus.recipe.rating_range == (1, 5)
+    dataset, _ = prepare(snapshot_of(settings, [replace(ratings[0], value=100), *ratings[1:]]), settings)
+    assert dataset.spec.rating_range == (1, 5)

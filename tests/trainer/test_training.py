@@ -44,11 +44,11 @@ def test_changing_events_after_a_cutoff_changes_none_of_that_windows_candidates_
     for name, later in ("same", planted_events()), ("other", other):
         settings = quick(load_settings(tmp_path / name)).changed("training", horizon="7d")
         snapshot_of(settings, earlier, planted_items())
-        corpus, _ = prepare(snapshot_of(settings, [event for event in later if event.timestamp > cutoff]), settings)
-        fitter = FirstStageFitter(corpus, epochs=6, seed=0, threads=1)
-        fitter.fit(corpus.until(cutoff - 7 * DAY))
-        past = corpus.until(cutoff)
-        window = Window.of(past, fitter.fit(past), cutoff, ground_truth_in(corpus, cutoff, cutoff + 7 * DAY))
+        dataset, _ = prepare(snapshot_of(settings, [event for event in later if event.timestamp > cutoff]), settings)
+        fitter = FirstStageFitter(dataset, epochs=6, seed=0, threads=1)
+        fitter.fit(dataset.until(cutoff - 7 * DAY))
+        past = dataset.until(cutoff)
+        window = Window.at_cutoff(past, fitter.fit(past), cutoff, ground_truth_in(dataset, cutoff, cutoff + 7 * DAY))
         batches.append(window.batch(np.flatnonzero(np.diff(past.log.offsets)).astype(np.int32)))
     same, changed = batches
     assert same.hits.tolist() != changed.hits.tolist()

@@ -19,7 +19,7 @@ from shortlist_trainer.dataset.leakage import leak_notes, leaking_attributes
 from shortlist_trainer.dataset.task import TaskChoice, choose_task
 from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.ordering import choose_ordering, quality_of
-from shortlist_trainer.ranker.boosting import LEAST_QUERIES, Boosted, no_ranker
+from shortlist_trainer.ranker.boosting import MIN_QUERIES, Boosted, no_ranker
 from shortlist_trainer.rolling import HeldOut, Progress, RollingWindows, silently, threads_of
 
 _INCIDENTAL = {"threads", "keep_versions"}
@@ -30,7 +30,7 @@ _INCIDENTAL = {"threads", "keep_versions"}
 class Fitted:
     manifest: Manifest
     contents: ModelArtifacts
-    corpus: Dataset
+    dataset: Dataset
     state: ModelState
     held_out: HeldOut | None
     left_out: Sequence[str]
@@ -49,30 +49,30 @@ def has_method(manifest: Manifest, settings: Settings) -> bool:
 def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = None) -> tuple[Dataset, TaskChoice]:
     """Refuses a log with nothing to learn from. `latest` is the last model, whose choice of a task may still hold.
 
-    The corpus's snapshot lacks the kinds of the attributes that were made from later events. So no model reads them
+    The dataset's snapshot lacks the kinds of the attributes that were made from later events. So no model reads them
     that is fitted on it or on a part of it, here or on a worker.
     """
     if not len(snapshot.log.events):
         raise NotReadyError("The store has no events: run `shortlist import --events FILE` first.")
     moments = moments_of(snapshot.log)
     choice = choose_task(snapshot, moments, settings, latest)
-    corpus = Dataset.of(snapshot, moments, choice.task, settings)
-    if not corpus.whole.signals["weight"].any():
+    dataset = Dataset.from_snapshot(snapshot, moments, choice.task, settings)
+    if not dataset.whole.signals["weight"].any():
         raise NotReadyError(
             f"No event counts as a positive for the goal ({choice.task.goal_text}), by its type and value: "
             "import such events, or count every event with --goal all."
         )
-    # An attribute that is left out may make room in the recipe for one that has not been examined.
-    while leaking := leaking_attributes(corpus, settings.training.windows):
+    # An attribute that is left out may make room in the spec for one that has not been examined.
+    while leaking := leaking_attributes(dataset, settings.training.windows):
         kinds = {name: kind for name, kind in snapshot.schema.item_kinds.items() if name not in leaking}
         snapshot = replace(snapshot, schema=replace(snapshot.schema, item_kinds=kinds))
-        corpus = Dataset.of(snapshot, moments, choice.task, settings)
-    return corpus, choice
+        dataset = Dataset.from_snapshot(snapshot, moments, choice.task, settings)
+    return dataset, choice
 
 
-def left_out_of(corpus: Dataset, snapshot: Snapshot) -> list[str]:
-    """Return the snapshot's item attributes that `prepare` left out of the corpus."""
-    return sorted(snapshot.schema.item_kinds.keys() - corpus.snapshot.schema.item_kinds.keys())
+def left_out_of(dataset: Dataset, snapshot: Snapshot) -> list[str]:
+    """Return the snapshot's item attributes that `prepare` left out of the dataset."""
+    return sorted(snapshot.schema.item_kinds.keys() - dataset.snapshot.schema.item_kinds.keys())
 
 
 def fit(
@@ -83,17 +83,17 @@ def fit(
     cluster: Cluster = HERE,
 ) -> Fitted:
     progress("Preparing the log")
-    corpus, choice = prepare(snapshot, settings, latest)
+    dataset, choice = prepare(snapshot, settings, latest)
     with threadpool_limits(threads_of(settings)):
-        rolling = RollingWindows(corpus, settings, progress)
+        rolling = RollingWindows(dataset, settings, progress)
         measured, boosted = rolling.learn(cluster=cluster), rolling.finish()
         progress("Fitting the first stage on the whole log")
-        state = rolling.first_stage.fit(corpus.whole, final=True)
+        state = rolling.first_stage.fit(dataset.whole, final=True)
 
     ordering, verdict = choose_ordering(measured, has_ranker=boosted is not None)
-    left_out = left_out_of(corpus, snapshot)
+    left_out = left_out_of(dataset, snapshot)
     notes = [*choice.notes, *leak_notes(left_out), *rolling.notes, *_thin_stages(state, boosted, measured), *verdict]
-    features = FeatureSet(corpus.recipe)
+    features = FeatureSet(dataset.spec)
     boosted = boosted or no_ranker(len(features.names))
     manifest = Manifest(
         store_uuid=snapshot.head.store_uuid,
@@ -106,7 +106,7 @@ def fit(
         settings=settings.model_dump(mode="json", include=METHOD),
         item_kinds=dict(snapshot.schema.item_kinds),
         user_kinds=dict(snapshot.schema.user_kinds),
-        score_names=score_names(corpus.recipe),
+        score_names=score_names(dataset.spec),
         features=list(features.features),
         importance=dict(zip(features.names, boosted.importance.tolist(), strict=True)),
         ordering=ordering,
@@ -114,8 +114,8 @@ def fit(
         quality=quality_of(measured, ordering),
         notes=notes,
     )
-    contents = ModelArtifacts(corpus.recipe, state.interpreter.clock, state.content, state.first_stage, boosted.ranker)
-    return Fitted(manifest, contents, corpus, state, rolling.held_out, left_out)
+    contents = ModelArtifacts(dataset.spec, state.encoder.log_time, state.content, state.first_stage, boosted.ranker)
+    return Fitted(manifest, contents, dataset, state, rolling.held_out, left_out)
 
 
 def _thin_stages(state: ModelState, boosted: Boosted | None, measured: Measurement | None) -> Iterator[str]:
@@ -123,7 +123,7 @@ def _thin_stages(state: ModelState, boosted: Boosted | None, measured: Measureme
         yield "Too little data for LightFM: too few users share items. The other sources fill the lists."
     if boosted is None:
         yield (
-            f"Too little data for the ranker, which needs {LEAST_QUERIES} returning users over its windows. "
+            f"Too little data for the ranker, which needs {MIN_QUERIES} returning users over its windows. "
             "Lists are in the order of the sources' blend."
         )
     if measured is None or not len(measured.users):

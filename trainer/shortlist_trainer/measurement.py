@@ -30,16 +30,16 @@ class Measurement:
     hits: Mapping[str, Flags]
 
     @classmethod
-    def of(cls, batch: LabelledBatch, recipe: ModelSpec, forest: Forest | None, count: int) -> "Measurement":
-        names = score_names(recipe)
+    def from_batch(cls, batch: LabelledBatch, spec: ModelSpec, forest: Forest | None, count: int) -> "Measurement":
+        names = score_names(spec)
         scores = {name: batch.shortlist.scores[names.index(name)] for name in BASELINES}
         scores = {RANKER: forest.scores(batch.matrix)} | scores if forest else scores
         # As in serving, a user of whom nothing is known gets what is trending.
-        known = np.array([batch.tastes.is_known(user) for user in range(len(batch.users))])[batch.owners]
+        known = np.array([batch.user_batch.is_known(user) for user in range(len(batch.users))])[batch.owners]
         scores |= {name: np.where(known, own, scores["trending"]) for name, own in scores.items() if name != "popular"}
-        relevant = np.bincount(batch.answers >> 32, minlength=len(batch.users))
+        relevant = np.bincount(batch.ground_truth >> 32, minlength=len(batch.users))
         rows = {name: _top_rows(batch, own, count)[relevant > 0] for name, own in scores.items()}
-        items, hits = np.append(batch.shortlist.items, np.int32(EMPTY)), np.append(batch.hits, False)
+        items, hits = np.append(batch.shortlist.items, np.int32(EMPTY)), np.append(batch.labels, False)
         lists = {name: items[top] for name, top in rows.items()}
         return cls(
             batch.users[relevant > 0], relevant[relevant > 0], lists, {name: hits[top] for name, top in rows.items()}

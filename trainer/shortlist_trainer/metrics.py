@@ -64,7 +64,7 @@ class Estimate(NamedTuple):
     error: float
 
     @classmethod
-    def of(cls, figures: Array, users: Array | None = None) -> "Estimate":
+    def from_values(cls, figures: Array, users: Array | None = None) -> "Estimate":
         """`users` says whose each figure is, where one user may have several, which are not independent.
 
         With one user, the error is taken to be the whole range of a metric.
@@ -80,7 +80,7 @@ class Estimate(NamedTuple):
     def of_ratio(cls, above: Array, below: Array) -> "Estimate":
         """Of two means over the same users, by the delta method."""
         ratio = float(above.mean() / below.mean())
-        return cls(ratio, cls.of((above - ratio * below) / below.mean()).error)
+        return cls(ratio, cls.from_values((above - ratio * below) / below.mean()).error)
 
     @property
     def margin(self) -> float:

@@ -18,7 +18,7 @@ def choose_ordering(measured: Measurement | None, has_ranker: bool) -> tuple[str
     if measured is None or len(measured.users) < MIN_MEASURED_USERS or usual not in measured.hits:
         return usual, []
     best = max(_SERVABLE, key=lambda name: measured.mnap(name).mean())
-    lead = Estimate.of(measured.mnap(best) - measured.mnap(usual))
+    lead = Estimate.from_values(measured.mnap(best) - measured.mnap(usual))
     if not lead.is_clearly_positive:
         return usual, []
     return best, [
@@ -30,7 +30,7 @@ def choose_ordering(measured: Measurement | None, has_ranker: bool) -> tuple[str
 def quality_of(measured: Measurement | None, ordering: str) -> Quality | None:
     if measured is None or not len(measured.users):
         return None
-    estimates = {name: Estimate.of(measured.mnap(name)) for name in measured.hits}
+    estimates = {name: Estimate.from_values(measured.mnap(name)) for name in measured.hits}
     comparable = len(measured.users) >= MIN_MEASURED_USERS and ordering in estimates and estimates["trending"].mean > 0
     lift = Estimate.of_ratio(measured.mnap(ordering), measured.mnap("trending")) if comparable else None
     return Quality(

@@ -41,23 +41,23 @@ class HeldOut:
 
 
 class RollingWindows:
-    def __init__(self, corpus: Dataset, settings: Settings, progress: Progress = silently) -> None:
+    def __init__(self, dataset: Dataset, settings: Settings, progress: Progress = silently) -> None:
         self.notes: list[str] = []
         self.held_out: HeldOut | None = None
-        self._corpus, self._settings, self._progress = corpus, settings, progress
+        self._dataset, self._settings, self._progress = dataset, settings, progress
         self._seed, self._threads = settings.training.seed, threads_of(settings)
-        self._cutoffs = cutoffs_of(corpus, settings.training.windows)
-        self._course = WindowContext(corpus, settings, self._threads)
+        self._cutoffs = cutoffs_of(dataset, settings.training.windows)
+        self._context = WindowContext(dataset, settings, self._threads)
         self._rows: list[RankerExamples] = []
-        self.first_stage = FirstStageFitter(corpus, self._epochs(), self._seed, self._threads)
+        self.first_stage = FirstStageFitter(dataset, self._epochs(), self._seed, self._threads)
 
     def learn(self, measured_windows: int = 1, cluster: Cluster = HERE) -> Measurement | None:
         """Each of the newest windows is measured with a ranker that has seen only those before it."""
         numbers = range(len(self._cutoffs))
         older = numbers[: max(len(numbers) - measured_windows, 0)]
-        for rows in cluster.map(self._course.job(), map(self._lesson, older)):
+        for rows in cluster.map(self._context.job(), map(self._window_task, older)):
             self._rows += rows
-        measurements = [one for number in numbers[len(older) :] for one in self._measure(self._lesson(number))]
+        measurements = [one for number in numbers[len(older) :] for one in self._measure(self._window_task(number))]
         return Measurement.joined(measurements) if measurements else None
 
     def finish(self) -> Boosted | None:
@@ -66,24 +66,24 @@ class RollingWindows:
         rows, self._rows = self._rows, []
         return boost(rows, self._settings.ranker, self._seed, self._threads)
 
-    def _lesson(self, number: int) -> WindowTask:
+    def _window_task(self, number: int) -> WindowTask:
         self._progress(f"Window {number + 1} of {len(self._cutoffs)}")
         cutoff, end = self._cutoffs[number]
-        past, pairs = self._course.until(cutoff)
+        past, pairs = self._context.until(cutoff)
         return WindowTask(cutoff, end, self.first_stage.embed(pairs), [(past, pairs)])
 
-    def _measure(self, lesson: WindowTask) -> list[Measurement]:
+    def _measure(self, task: WindowTask) -> list[Measurement]:
         """Always in this process: it waits for all the windows before it, so nothing could run beside it."""
-        window, users = self._course.window(lesson)
+        window, users = self._context.window(task)
         ranker, forest = self._settings.ranker, None
         if len(users):
             self._progress("Fitting the ranker on the older windows, and measuring it")
             trial = boost(self._rows, ranker, self._seed, self._threads)
             forest = trial.ranker.forest if trial else None
-        self.held_out = HeldOut(lesson.cutoff, lesson.end, self.first_stage.fork(), forest)
+        self.held_out = HeldOut(task.cutoff, task.end, self.first_stage.fork(), forest)
 
         def use(batch: LabelledBatch) -> tuple[RankerExamples, Measurement]:
-            return self._course.rows_of(batch), Measurement.of(batch, self._corpus.recipe, forest, K)
+            return self._context.rows_of(batch), Measurement.from_batch(batch, self._dataset.spec, forest, K)
 
         results = list(window.each_batch(users, use, self._threads))
         self._rows += [rows for rows, _ in results]
@@ -95,7 +95,7 @@ class RollingWindows:
         self._progress("Choosing LightFM's epochs by recall")
         recalls: dict[int, float] = {}
         if len(self._cutoffs) > 1:
-            recalls = recall_by_epochs(self._corpus, *self._cutoffs[-2], self._seed, self._threads)
+            recalls = recall_by_epochs(self._dataset, *self._cutoffs[-2], self._seed, self._threads)
         best = max(recalls, key=recalls.__getitem__, default=int(LightFMSettings().epochs))
         basis = f"which gave the best recall, {recalls[best]:.3f}" if recalls else "as the log is too short to choose"
         self.notes.append(f"LightFM runs {best} epochs, {basis}.")

@@ -19,7 +19,7 @@ _LOOK_EVERY = 2.0
 _RETRY_AFTER = 300.0
 """Seconds, after a round has failed."""
 
-_MOST_BUSY = 0.1
+_MAX_BUSY_SHARE = 0.1
 """With no model yet a round is tried again sooner, but failing takes at most this share of the time."""
 
 
@@ -68,6 +68,6 @@ def _round(settings: Settings, train: Callable[[Settings], object], seconds: flo
         train(settings)
     except Exception as error:
         cause = error if isinstance(error, ShortlistError | OSError) else traceback.format_exc()
-        pause = _RETRY_AFTER if has_model else max(_LOOK_EVERY, (time.monotonic() - started) / _MOST_BUSY)
+        pause = _RETRY_AFTER if has_model else max(_LOOK_EVERY, (time.monotonic() - started) / _MAX_BUSY_SHARE)
         return f"This round failed, and the active version stays. {cause}", min(seconds, pause, _RETRY_AFTER)
     return "", seconds

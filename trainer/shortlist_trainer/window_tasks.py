@@ -38,38 +38,40 @@ class WindowTask:
 class WindowContext:
     """What all the lessons of a training have in common."""
 
-    corpus: Dataset
+    dataset: Dataset
     settings: Settings
     threads: int
 
     def job(self) -> Job["WindowContext", WindowTask, list[RankerExamples]]:
-        corpus = self.corpus
+        dataset = self.dataset
         return Job(
-            WindowContext.rows, self, partial(_course, corpus.snapshot, corpus.recipe.task, self.settings.for_workers())
+            WindowContext.rows,
+            self,
+            partial(_context, dataset.snapshot, dataset.spec.task, self.settings.for_workers()),
         )
 
-    def rows(self, lesson: WindowTask) -> list[RankerExamples]:
+    def rows(self, task: WindowTask) -> list[RankerExamples]:
         with threadpool_limits(self.threads):
-            window, users = self.window(lesson)
+            window, users = self.window(task)
             return list(window.each_batch(users, self.rows_of, self.threads))
 
     def rows_of(self, batch: LabelledBatch) -> RankerExamples:
-        return RankerExamples.of(batch, self.settings.ranker.negative_share, self.settings.training.seed)
+        return RankerExamples.from_batch(batch, self.settings.ranker.negative_share, self.settings.training.seed)
 
-    def window(self, lesson: WindowTask) -> tuple[Window, Keys]:
+    def window(self, task: WindowTask) -> tuple[Window, Keys]:
         """With the users whom the ranker learns from."""
-        past, pairs = lesson.at_hand.pop() if lesson.at_hand else self.until(lesson.cutoff)
+        past, pairs = task.at_hand.pop() if task.at_hand else self.until(task.cutoff)
         seed = self.settings.training.seed
-        state, _ = completed(lesson.embeddings, past, pairs, seed, self.threads)
-        window = Window.of(past, state, lesson.cutoff, ground_truth_in(self.corpus, lesson.cutoff, lesson.end))
+        state, _ = completed(task.embeddings, past, pairs, seed, self.threads)
+        window = Window.at_cutoff(past, state, task.cutoff, ground_truth_in(self.dataset, task.cutoff, task.end))
         return window, window.sample_users(self.settings.ranker.users_per_window, seed)
 
     def until(self, cutoff: int) -> tuple[DatasetAsOf, Pairs]:
-        past = self.corpus.until(cutoff)
-        return past, Pairs.of(past)
+        past = self.dataset.until(cutoff)
+        return past, Pairs.from_dataset(past)
 
 
 @contextmanager
-def _course(snapshot: Snapshot, task: Task, settings: Settings) -> Iterator[WindowContext]:
-    corpus = Dataset.of(snapshot, moments_of(snapshot.log), task, settings)
-    yield WindowContext(corpus, settings, settings.training.threads or 1)
+def _context(snapshot: Snapshot, task: Task, settings: Settings) -> Iterator[WindowContext]:
+    dataset = Dataset.from_snapshot(snapshot, moments_of(snapshot.log), task, settings)
+    yield WindowContext(dataset, settings, settings.training.threads or 1)

@@ -9,8 +9,8 @@ import typer
 from shortlist import limits
 from shortlist_cli.options import AsJson, Count, Home
 
-MOST_CONNECTIONS = 1_000
-MOST_PROCESSES = 64
+MAX_CONNECTIONS = 1_000
+MAX_PROCESSES = 64
 
 Address = Annotated[
     str | None, typer.Argument(help="The gateway, as HOST:PORT. Default: the one that `shortlist serve` starts here.")
@@ -26,10 +26,10 @@ Poisson = Annotated[bool, typer.Option("--poisson", help="With --rate: space the
 Concurrency = Annotated[
     int | None,
     typer.Option(
-        min=1, max=MOST_CONNECTIONS, metavar="N", help="Connections, each with one call. Default: 8; 64 with --rate."
+        min=1, max=MAX_CONNECTIONS, metavar="N", help="Connections, each with one call. Default: 8; 64 with --rate."
     ),
 ]
-Processes = Annotated[int, typer.Option(min=1, max=MOST_PROCESSES, metavar="N", help="Processes that share the load.")]
+Processes = Annotated[int, typer.Option(min=1, max=MAX_PROCESSES, metavar="N", help="Processes that share the load.")]
 Mix = Annotated[
     str,
     typer.Option(

@@ -13,7 +13,7 @@ from shortlist.store import Store
 from shortlist_cli.load.calls import WRITERS
 from shortlist_cli.load.plan import LoadMethod, needs_items, needs_users
 
-MOST_IDS = 200_000
+MAX_IDS = 200_000
 """Enough to defeat the caches on a request's way, and few enough to copy to every process."""
 
 
@@ -52,4 +52,4 @@ def _offered_items(store: Store) -> Iterable[str]:
 
 def _sample(ids: Iterable[str], seed: int) -> list[str]:
     distinct = list(dict.fromkeys(ids))
-    return random.Random(seed).sample(distinct, min(len(distinct), MOST_IDS))
+    return random.Random(seed).sample(distinct, min(len(distinct), MAX_IDS))

@@ -10,7 +10,7 @@ from shortlist.client import Client
 from shortlist.data.queries import DEFAULT_COUNT
 from shortlist.errors import InvalidInputError
 
-LONGEST_SECONDS = 3_600
+MAX_SECONDS = 3_600
 """Every latency is kept, so that percentiles are exact. An hour of them still fits in memory."""
 CLOSED_CONCURRENCY = 8
 OPEN_CONCURRENCY = 64
@@ -55,7 +55,7 @@ class LoadPlan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not (self.seconds > 0 and 0 <= self.warmup_seconds <= LONGEST_SECONDS - self.seconds):
+        if not (self.seconds > 0 and 0 <= self.warmup_seconds <= MAX_SECONDS - self.seconds):
             raise InvalidInputError("A load test lasts at most an hour with its warm-up: choose a duration within it.")
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise InvalidInputError(f"A rate of {self.rate:g} is no load: give calls a second, above 0.")

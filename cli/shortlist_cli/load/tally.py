@@ -14,7 +14,7 @@ from shortlist_cli.load.plan import LoadMethod
 
 @dataclass
 class LoadCounts:
-    latencies: "dict[Method, array[float]]" = field(
+    latencies: "dict[LoadMethod, array[float]]" = field(
         default_factory=lambda: {method: array("f") for method in LoadMethod}
     )
     """In seconds, of the calls that were answered."""

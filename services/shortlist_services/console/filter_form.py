@@ -11,7 +11,7 @@ from shortlist.data.records import Kind
 from shortlist.data.times import from_datetime
 from shortlist.errors import InvalidInputError
 
-_MOST_CHOICES = 200
+_MAX_CHOICES = 200
 """Past this a menu is no help, and the value is typed."""
 
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -44,7 +44,7 @@ def fields_for(catalogue: Catalogue) -> list[FormField]:
             f"{condition}.{name}",
             f"{name} {verb}",
             column.kind,
-            sorted(column.codes) if len(column.codes) <= _MOST_CHOICES else [],
+            sorted(column.codes) if len(column.codes) <= _MAX_CHOICES else [],
         )
         for name, column in sorted(catalogue.columns.items())
         for condition, verb in _OFFERED[column.kind].items()

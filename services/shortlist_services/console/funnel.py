@@ -31,7 +31,7 @@ def funnel_of(site: Site, query: ListQuery, arm: Arm | None) -> Funnel:
     answer = site.recommender(overheard).recommend(query, arm)
     if (shortlist := overheard.last) is None:
         return Funnel(answer, {})
-    item_ids = site.replica.view().catalogue.ids.of(shortlist.items)
+    item_ids = site.replica.view().catalogue.ids.of_keys(shortlist.items)
     ways = {
         item_id: Way([source.name for bit, source in enumerate(SOURCES) if origins >> bit & 1], place)
         for place, (item_id, origins) in enumerate(zip(item_ids, shortlist.origins.tolist(), strict=True), 1)
@@ -44,12 +44,12 @@ class _Overheard:
     candidates: Candidates
     last: Shortlist | None = None
 
-    def shortlist(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
+    def shortlist(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
         self.last = None  # The request may be repeated on another version, and fail there.
-        self.last = self.candidates.shortlist(version, tastes, selection)
+        self.last = self.candidates.shortlist(version, user_batch, options)
         return self.last
 
     def related(
-        self, version: int, tastes: UserBatch, selection: RetrievalOptions, relation: Relation, items: Keys
+        self, version: int, user_batch: UserBatch, options: RetrievalOptions, relation: Relation, items: Keys
     ) -> Shortlist:
-        return self.candidates.related(version, tastes, selection, relation, items)
+        return self.candidates.related(version, user_batch, options, relation, items)

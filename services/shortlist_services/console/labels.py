@@ -8,7 +8,7 @@ from shortlist.data.records import Attributes, Kind, title_of
 from shortlist.data.times import to_datetime
 from shortlist.store import Store
 
-_MOST_TRAITS = 4
+_MAX_TRAITS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ def _label(item_id: str, attributes: Attributes, kinds: Mapping[str, Kind]) -> L
     for name, value in attributes.items():
         if kinds.get(name) in (Kind.CATEGORY, Kind.TAGS) and value != title:
             traits += value if isinstance(value, list) else [str(value)]
-    return Label(item_id, title or item_id, ", ".join(traits[:_MOST_TRAITS]))
+    return Label(item_id, title or item_id, ", ".join(traits[:_MAX_TRAITS]))
 
 
 def _spelt(value: Any, kind: Kind | None) -> str:

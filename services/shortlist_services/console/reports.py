@@ -13,7 +13,7 @@ from shortlist.experiments.figures import Report
 _PATIENCE = 5.0
 """Seconds that a page waits."""
 
-_MOST_BUSY = 0.1
+_MAX_BUSY_SHARE = 0.1
 """A report that outlasted a page's patience is kept so long that making it takes at most this share of the time."""
 
 
@@ -55,5 +55,5 @@ class Reports:
             outcome.set_exception(error)
         else:
             took = time.monotonic() - started
-            self._made[name] = Made(report, at, started + took / _MOST_BUSY if took > self._patience else started)
+            self._made[name] = Made(report, at, started + took / _MAX_BUSY_SHARE if took > self._patience else started)
             outcome.set_result(None)

@@ -43,7 +43,9 @@ def _problem(site: Site, view: StoreView, version: int) -> str:
         return view.unreadable.get(version, "It is not in the registry.")
     stages, manifest = site.stages, view.manifests[version]
     try:
-        stages.candidates.shortlist(version, stages.features.tastes(version, [UserRequest("")]), RetrievalOptions(1))
+        stages.candidates.shortlist(
+            version, stages.features.user_batch(version, [UserRequest("")]), RetrievalOptions(1)
+        )
         if manifest.ordering == RANKER:
             stages.ranking.scores(version, np.zeros((len(manifest.features), 1), np.float32))
     except VersionNotLoadedError as error:

@@ -12,7 +12,7 @@ READING_SECONDS = 10
 READINGS_KEPT = 90
 """A quarter of an hour. A longer memory is for Prometheus to keep."""
 
-_SHORTEST_STEP = 1.0
+_MIN_STEP = 1.0
 """Seconds. A rate over less would be mostly noise."""
 
 
@@ -82,5 +82,5 @@ class Traffic:
         return TrafficSample(time.monotonic(), methods)
 
     def steps_until(self, now: TrafficSample) -> list[tuple[TrafficSample, TrafficSample]]:
-        earlier = [reading for reading in self._readings.copy() if reading.time <= now.time - _SHORTEST_STEP]
+        earlier = [reading for reading in self._readings.copy() if reading.time <= now.time - _MIN_STEP]
         return list(pairwise([*earlier, now]))

@@ -20,7 +20,7 @@ _Query = TypeVar("_Query")
 
 
 def gateway_service(
-    recommender: Recommender, writes: Handlers, watcher: Telemetry, impressions: ImpressionLog
+    recommender: Recommender, writes: Handlers, telemetry: Telemetry, impressions: ImpressionLog
 ) -> Service:
     def recommend(request: api.RecommendRequest) -> api.ItemList:
         return listed("Recommend", request, recommender.recommend, messages.list_query(request))
@@ -36,11 +36,13 @@ def gateway_service(
     ) -> api.ItemList:
         assigned = None if request.outside_experiment else recommender.assignment(request.user_id)
         answer = read(query, assigned.arm if assigned else None)
-        watcher.listed(method, answer)
+        telemetry.listed(method, answer)
         message = messages.item_list(answer, recommendation_id=new_id())
         if assigned:
             message.experiment, message.arm = assigned.experiment.name, assigned.arm.name
             impressions.add(assigned.impression(message.recommendation_id, answer))
         return message
 
-    return Service.of(DESCRIPTOR, {"Recommend": recommend, "RelatedItems": related_items, "Rerank": rerank}, writes)
+    return Service.from_descriptor(
+        DESCRIPTOR, {"Recommend": recommend, "RelatedItems": related_items, "Rerank": rerank}, writes
+    )

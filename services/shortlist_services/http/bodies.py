@@ -21,7 +21,7 @@ from shortlist_services.runtime.executors import Cancel
 
 JSON = "application/json"
 
-_LONGEST_LIST = max(limits.BATCH_ROWS, limits.EXCLUDED_ITEMS)
+_MAX_LIST = max(limits.BATCH_ROWS, limits.EXCLUDED_ITEMS)
 _to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 
@@ -93,8 +93,8 @@ def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         raise ValueError("an object names a field twice")
     for name, value in pairs:
         # Protobuf reads JSON in Python, and would spend many seconds on a list that is then refused for its length.
-        if isinstance(value, list) and len(value) > _LONGEST_LIST:
-            raise InvalidInputError(f"{name} has {len(value):,} entries, and no list may pass {_LONGEST_LIST:,}.")
+        if isinstance(value, list) and len(value) > _MAX_LIST:
+            raise InvalidInputError(f"{name} has {len(value):,} entries, and no list may pass {_MAX_LIST:,}.")
     return fields
 
 

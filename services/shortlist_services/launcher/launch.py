@@ -63,10 +63,10 @@ def serve(plan: WorkerPlan, announce: Announce, split: bool = False) -> None:
 
 def _serve_here(plan: WorkerPlan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
     worker = stack.enter_context(start_worker(plan, stop))
-    if worker.watcher.metrics and (listener := _metrics_listener(plan.settings)):
+    if worker.telemetry.metrics and (listener := _metrics_listener(plan.settings)):
         from shortlist_services.telemetry.metrics import published
 
-        announce(f"Metrics at {stack.enter_context(published(worker.watcher.metrics.registry, listener))}")
+        announce(f"Metrics at {stack.enter_context(published(worker.telemetry.metrics.registry, listener))}")
     if worker.http_url:
         announce(HTTP_AT + worker.http_url)
     announce(f"Listening on {worker.address}")

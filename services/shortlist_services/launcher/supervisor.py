@@ -15,7 +15,7 @@ from shortlist_services.plan import WorkerPlan
 from shortlist_services.telemetry.logs import log
 
 POLL_SECONDS = 0.1
-SHORTEST_LIFE_SECONDS = 2.0
+MIN_LIFE_SECONDS = 2.0
 """A worker that dies sooner is replaced only after this long, so that one that cannot start does not take a core."""
 EXIT_SECONDS = 1.0
 """What a worker gets beyond the time to drain, before it is killed."""
@@ -101,7 +101,7 @@ class Supervisor:
 
     def _replace_the_dead(self) -> None:
         for place, child in enumerate(self._children):
-            if child.dead and time.monotonic() - child.born > SHORTEST_LIFE_SECONDS:
+            if child.dead and time.monotonic() - child.born > MIN_LIFE_SECONDS:
                 log.warning("Replacing a worker of %s: %s", child.plan.service, child.cause)
                 self._children[place] = self._spawn(replace(child.plan, patient=True))
 

@@ -46,7 +46,7 @@ class Worker:
     def __init__(self, plan: WorkerPlan) -> None:
         self._plan = plan
         self.http_url: str | None = None
-        self._peers: dict[ServiceRole, Upstream] = {}
+        self._upstreams: dict[ServiceRole, Upstream] = {}
         self._parts = ExitStack()
         try:
             self._start()
@@ -70,14 +70,14 @@ class Worker:
 
     def _start(self) -> None:
         plan, serving, closing = self._plan, self._plan.settings.serving, self._parts.callback
-        self.watcher = Telemetry(plan.service, serving)
-        closing(self.watcher.close)
+        self.telemetry = Telemetry(plan.service, serving)
+        closing(self.telemetry.close)
         self._store = Store.open(plan.settings, create="if_prepared")
         closing(self._store.close)
         guard = self._guard()
         self._replica = Replica(self._store, plan.settings)
         closing(self._replica.close)
-        self.endpoint = Endpoint(self._service(), guard, self.watcher, serving)
+        self.endpoint = Endpoint(self._service(), guard, self.telemetry, serving)
         closing(self.endpoint.close)
         self._replica.start()
         tls, options = (serving.tls, PUBLIC_OPTIONS) if plan.public else (serving.internal_tls, INTERNAL_OPTIONS)
@@ -101,8 +101,8 @@ class Worker:
         from shortlist_services.http.server import HttpServer
 
         serving, closing = self._plan.settings.serving, self._parts.callback
-        assert self.watcher.metrics, "An HTTP port turns them on."
-        traffic = Traffic(self.watcher.metrics.of_all_workers())
+        assert self.telemetry.metrics, "An HTTP port turns them on."
+        traffic = Traffic(self.telemetry.metrics.of_all_workers())
         closing(Ticker("Noting the traffic", READING_SECONDS, traffic.note).close)
         site = Site(self._store, self._replica, self._stages, traffic, Reports(partial(report, self._store)))
         console = Console(site, guard)
@@ -127,10 +127,10 @@ class Worker:
         match self._plan.role:
             case "candidates":
                 candidates = replica.candidates()
-                return candidate_service(candidates, partial(_recipe_of, candidates))
+                return candidate_service(candidates, partial(_spec_of, candidates))
             case "features":
                 features = replica.features()
-                return feature_service(features, partial(_recipe_of, features), writes_to(self._store))
+                return feature_service(features, partial(_spec_of, features), writes_to(self._store))
             case "ranking":
                 ranking = replica.ranking()
                 return ranking_service(ranking, partial(_feature_count, ranking))
@@ -139,37 +139,37 @@ class Worker:
                     replica.features(), replica.candidates(), replica.ranking(), writes_to(self._store)
                 )
             case "gateway":
-                to_candidates, to_features, to_ranking = map(self._peer, STAGE_ROLES)
+                to_candidates, to_features, to_ranking = map(self._upstream, STAGE_ROLES)
                 stages = RemoteFeatures(to_features), RemoteCandidates(to_candidates), RemoteRanking(to_ranking)
                 return self._gateway(*stages, writes_through(to_features))
 
     def _gateway(self, features: Features, candidates: Candidates, ranking: Ranking, writes: Handlers) -> Service:
-        self._stages, timed = Pipeline(features, candidates, ranking), self.watcher.timed
+        self._stages, timed = Pipeline(features, candidates, ranking), self.telemetry.timed
         stages = timed(features, Features), timed(candidates, Candidates), timed(ranking, Ranking)
         impressions = ImpressionLog(writes["RecordImpressions"])
         self._parts.callback(impressions.close)
-        return gateway_service(self._replica.recommender(*stages), writes, self.watcher, impressions)
+        return gateway_service(self._replica.recommender(*stages), writes, self.telemetry, impressions)
 
-    def _peer(self, role: ServiceRole) -> Upstream:
+    def _upstream(self, role: ServiceRole) -> Upstream:
         settings = self._plan.settings.changed("serving", secret=shared_secret(self._plan.settings, exposed=False))
-        peer = self._peers[role] = Upstream(role, address_of(role, settings), settings.serving, self.watcher)
-        self._parts.callback(peer.close)
-        return peer
+        upstream = self._upstreams[role] = Upstream(role, address_of(role, settings), settings.serving, self.telemetry)
+        self._parts.callback(upstream.close)
+        return upstream
 
     def _report(self) -> None:
         """A gateway also tells how it finds each of its peers, but stays healthy without them."""
         for name in ("", self.endpoint.service.name):
             self._server.report(name, self._replica.is_healthy if self._plan.public else self._replica.is_ready)
         self._server.report(READINESS, self._replica.is_ready)
-        for role, peer in self._peers.items():
-            self._server.report(health_name(role), peer.healthy)
-        if self.watcher.metrics:
-            self.watcher.metrics.note_store(self._replica.registry, self._replica.newest_event_time())
+        for role, upstream in self._upstreams.items():
+            self._server.report(health_name(role), upstream.healthy)
+        if self.telemetry.metrics:
+            self.telemetry.metrics.note_store(self._replica.registry, self._replica.newest_event_time())
 
 
-def _recipe_of(stage: Features | Candidates, version: int) -> ModelSpec:
+def _spec_of(stage: Features | Candidates, version: int) -> ModelSpec:
     assert isinstance(stage, LocalFeatures | LocalCandidates)
-    return stage.models.get(version).state(stage.following.current()).recipe
+    return stage.models.get(version).state(stage.follower.current()).spec
 
 
 def _feature_count(stage: Ranking, version: int) -> int:

@@ -8,18 +8,18 @@ from shortlist_services.runtime.upstream import SKIPPABLE_SHARE, Upstream
 
 
 class RemoteRanking:
-    def __init__(self, peer: Upstream) -> None:
-        self._peer = peer
-        self._stub = RankingStub(peer.channel)
+    def __init__(self, upstream: Upstream) -> None:
+        self._upstream = upstream
+        self._stub = RankingStub(upstream.channel)
 
     def scores(self, version: int, matrix: Floats) -> Floats:
         request = wire.ScoresRequest(version=version, matrix=pack_array(matrix))
-        return self._peer.read(
+        return self._upstream.read(
             self._stub.Scores, request, lambda got: unpack_floats(got, matrix.shape[1]), SKIPPABLE_SHARE
         )
 
     def contributions(self, version: int, matrix: Floats) -> Floats:
         request = wire.ContributionsRequest(version=version, matrix=pack_array(matrix))
-        return self._peer.read(
+        return self._upstream.read(
             self._stub.Contributions, request, lambda got: unpack_floats(got, *matrix.shape), SKIPPABLE_SHARE
         )

@@ -24,4 +24,4 @@ def ranking_service(ranking: Ranking, feature_count: Callable[[int], int]) -> Se
     def contributions(request: wire.ContributionsRequest) -> Array:
         return pack_array(ranking.contributions(request.version, matrix_in(request)))
 
-    return Service.of(DESCRIPTOR, {"Scores": scores, "Contributions": contributions})
+    return Service.from_descriptor(DESCRIPTOR, {"Scores": scores, "Contributions": contributions})

@@ -62,18 +62,18 @@ def unpack_batch(kind: type[_Batch], message: wire.Batch, users: int | None = No
     return batch
 
 
-def pack_selection(selection: RetrievalOptions) -> wire.Selection:
-    return wire.Selection(
-        count=selection.count,
-        filters=map(_pack_filter, selection.filters),
-        repeats=selection.repeats.value,
-        extra=selection.extra,
-        explain=selection.explain,
-        favoured=[wire.Filters(filters=map(_pack_filter, filters)) for filters in selection.favoured],
+def pack_options(options: RetrievalOptions) -> wire.RetrievalOptions:
+    return wire.RetrievalOptions(
+        count=options.count,
+        filters=map(_pack_filter, options.filters),
+        repeats=options.repeats.value,
+        extra=options.extra,
+        explain=options.explain,
+        favoured=[wire.Filters(filters=map(_pack_filter, filters)) for filters in options.favoured],
     )
 
 
-def unpack_selection(message: wire.Selection) -> RetrievalOptions:
+def unpack_options(message: wire.RetrievalOptions) -> RetrievalOptions:
     return RetrievalOptions(
         count=message.count,
         filters=tuple(map(_unpack_filter, message.filters)),

@@ -26,10 +26,10 @@ class Endpoint:
     Both raise errors for `shortlist.statuses` to translate.
     """
 
-    def __init__(self, service: Service, guard: Guard, watcher: Telemetry, settings: ServingSettings) -> None:
+    def __init__(self, service: Service, guard: Guard, telemetry: Telemetry, settings: ServingSettings) -> None:
         self.service = service
         self.guard = guard
-        self._watcher = watcher
+        self._telemetry = telemetry
         self._reads = BoundedExecutor("reads", settings.read_threads, settings.queue)
         self._writes = BoundedExecutor("writes", settings.write_threads, settings.queue)
         self._sweeper = Ticker("Looking for slow senders", SLOW_SECONDS, self._sweep)
@@ -44,7 +44,7 @@ class Endpoint:
             self.guard.check(call.headers, method.need)
             self.lane(method).check_room()
         except Exception as error:
-            self._watcher.ended(method.name, call, error)
+            self._telemetry.ended(method.name, call, error)
             raise
 
     @contextmanager
@@ -54,18 +54,18 @@ class Endpoint:
             with self.lane(method).keeping_a_place():
                 yield
         except Exception as error:
-            self._watcher.ended(method.name, call, error)
+            self._telemetry.ended(method.name, call, error)
             raise
 
     def answer(self, method: Method, call: Call, parse: Callable[[_Body], Message], body: _Body) -> Message:
         current_call.set(call)
         try:
-            with self._watcher.span(method.name, call.headers):
+            with self._telemetry.span(method.name, call.headers):
                 response = method.handler(parse(body))
         except Exception as error:
-            self._watcher.ended(method.name, call, error)
+            self._telemetry.ended(method.name, call, error)
             raise
-        self._watcher.ended(method.name, call, None)
+        self._telemetry.ended(method.name, call, None)
         return response
 
     def close(self) -> None:

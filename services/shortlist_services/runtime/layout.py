@@ -35,13 +35,15 @@ _RAGGED = {kind: [pair for pair in pairwise(names) if pair[0].endswith("offsets"
 
 def layout_checksum() -> int:
     """Return a checksum of all that two services must agree on to read each other's arrays."""
-    tables = [kind for kind in vars(columns).values() if isinstance(kind, type) and issubclass(kind, columns.Columns)]
+    tables = [
+        kind for kind in vars(columns).values() if isinstance(kind, type) and issubclass(kind, columns.ColumnIndex)
+    ]
     parts = [
         list(FIELDS.values()),
         [[field.name for field in fields(kind)] for kind in (UserRequest, RetrievalOptions, Filter)],
         [[choice.value for choice in kind] for kind in (Repeats, Relation)],
         # Item statistics never leave a process.
-        [list(table.__members__) for table in tables if table is not columns.Item],
+        [list(table.__members__) for table in tables if table is not columns.ItemColumn],
         score_names(ModelSpec(task=Task(goal="all", horizon=1, repeats=False))),
     ]
     return zlib.crc32(repr(parts).encode())
@@ -89,19 +91,19 @@ def check_batch(batch: UserBatch | Shortlist, users: int | None = None) -> None:
     if isinstance(batch, UserBatch):
         check_shape("pairs", batch.pairs, rows, columns.PAIR_COLUMNS)
         check_shape("users", batch.users, users, None)
-        check_shape("traits", batch.traits, users, None)
+        check_shape("attribute_tokens", batch.attribute_tokens, users, None)
     else:
         check_shape("scores", batch.scores, None, rows)
         check_shape("origins", batch.origins, rows)
         check_shape("causes", batch.causes, rows if batch.causes.size else 0)
 
 
-def check_fits_model(recipe: ModelSpec, tastes: UserBatch, shortlist: Shortlist | None = None) -> None:
+def check_fits_model(spec: ModelSpec, user_batch: UserBatch, shortlist: Shortlist | None = None) -> None:
     """Raise unless the lengths and tokens that depend on the model are those of this one."""
-    if tastes.users.shape[1] != columns.USER_COLUMNS + len(recipe.contexts):
+    if user_batch.users.shape[1] != columns.USER_COLUMNS + len(spec.contexts):
         raise mismatch("users")
     # Read without a sign, a negative token is too large as well.
-    if tastes.traits.size and tastes.traits.view(np.uint32).max() >= recipe.users.size:
-        raise mismatch("traits")
-    if shortlist and len(shortlist.scores) != 1 + sum(heights_of(recipe)):
+    if user_batch.attribute_tokens.size and user_batch.attribute_tokens.view(np.uint32).max() >= spec.users.size:
+        raise mismatch("attribute_tokens")
+    if shortlist and len(shortlist.scores) != 1 + sum(heights_of(spec)):
         raise mismatch("scores")

@@ -44,7 +44,9 @@ class Service:
     methods: tuple[Method, ...]
 
     @classmethod
-    def of(cls, descriptor: ServiceDescriptor, reads: Handlers, writes: Handlers | None = None) -> "Service":
+    def from_descriptor(
+        cls, descriptor: ServiceDescriptor, reads: Handlers, writes: Handlers | None = None
+    ) -> "Service":
         """Every method in the proto must have a handler, and every write an entry in `WRITE_NEEDS`."""
         handlers = {name: (handler, Scope.READ) for name, handler in reads.items()}
         handlers |= {name: (handler, WRITE_NEEDS[name]) for name, handler in (writes or {}).items()}

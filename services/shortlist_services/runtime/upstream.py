@@ -59,11 +59,11 @@ def is_serving(channel: grpc.Channel, name: str, timeout: float) -> bool:
 class Upstream:
     """Calls carry the deadline, request id and secret. Once one has hung, the rest fail at once until it is well."""
 
-    def __init__(self, role: str, address: str, settings: ServingSettings, watcher: Telemetry) -> None:
+    def __init__(self, role: str, address: str, settings: ServingSettings, telemetry: Telemetry) -> None:
         self.channel = cast(grpc.Channel, RenewingChannel(lambda: channel_to(address, settings.internal_tls)))
         self._name = f"The {role} service at {address}"
         self._timeout = settings.stage_timeout_seconds
-        self._watcher = watcher
+        self._telemetry = telemetry
         self._secret = [("authorization", f"Bearer {settings.secret.get_secret_value()}")] if settings.secret else []
         self._down = False
         self._serving = True
@@ -120,7 +120,7 @@ class Upstream:
     ) -> _Response:
         if self._down:
             raise self._no_answer()
-        metadata = ((REQUEST_ID, current_call.get().request_id), *self._secret, *self._watcher.trace_headers())
+        metadata = ((REQUEST_ID, current_call.get().request_id), *self._secret, *self._telemetry.trace_headers())
         try:
             response = method(request, timeout=timeout, metadata=metadata)
         except grpc.RpcError as failure:

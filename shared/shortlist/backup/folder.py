@@ -16,7 +16,7 @@ from shortlist.store.tables import item_statistics, users
 CHECKSUMS = "checksums.json"
 BUNDLES = "models"
 
-_ROWS_A_BLOCK = {item_statistics: 1, users: 1_000}
+_ROWS_PER_BLOCK = {item_statistics: 1, users: 1_000}
 """Of the tables whose rows are large."""
 
 
@@ -48,7 +48,7 @@ def sync(folder: Path) -> None:
 def replace_tables(source: Connection, database: Database, target: Connection, tables: Iterable[Table]) -> None:
     for table in tables:
         target.execute(delete(table))
-        for rows in blocks(source, select(table), _ROWS_A_BLOCK.get(table, BLOCK_ROWS)):
+        for rows in blocks(source, select(table), _ROWS_PER_BLOCK.get(table, BLOCK_ROWS)):
             database.insert(target, table, dict(zip(table.c.keys(), zip(*rows, strict=True), strict=True)))
 
 

@@ -42,8 +42,8 @@ class Ranker:
 
 @dataclass(frozen=True, slots=True)
 class ModelArtifacts:
-    recipe: ModelSpec
-    clock: LogTime
+    spec: ModelSpec
+    log_time: LogTime
     content: ItemContent
     first_stage: FirstStage
     ranker: Ranker
@@ -53,8 +53,8 @@ def write_bundle(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> 
     """Write the folder whole and sync it, or not at all. Returns the manifest with its checksums."""
     draft = folder.with_suffix(UNFINISHED)
     draft.mkdir(parents=True)
-    (draft / "recipe.json").write_text(contents.recipe.model_dump_json(), encoding="utf-8")
-    (draft / "clock.json").write_text(contents.clock.model_dump_json(), encoding="utf-8")
+    (draft / "recipe.json").write_text(contents.spec.model_dump_json(), encoding="utf-8")
+    (draft / "clock.json").write_text(contents.log_time.model_dump_json(), encoding="utf-8")
     contents.first_stage.index.write(draft / "index.faiss")
     for name, array in _arrays_of(contents):
         np.save(draft / f"{name}.npy", array, allow_pickle=False)
@@ -82,10 +82,10 @@ class Bundle:
         """Looked up when it is first needed, so that a service with whole copies starts while the storage is away."""
         return self.find_origin() if self.find_origin else None
 
-    def recipe(self) -> ModelSpec:
+    def spec(self) -> ModelSpec:
         return ModelSpec.model_validate_json(self._checked("recipe.json").read_bytes())
 
-    def clock(self) -> LogTime:
+    def log_time(self) -> LogTime:
         return LogTime.model_validate_json(self._checked("clock.json").read_bytes())
 
     def content(self) -> ItemContent:
@@ -172,7 +172,7 @@ def _arrays_of(contents: ModelArtifacts) -> Iterator[tuple[str, Array]]:
     parts: dict[str, Any] = {"content": contents.content, "embeddings": contents.first_stage.embeddings}
     parts |= {f"links.{name}": links for name, links in contents.first_stage.links.items()}
     parts["forest"] = contents.ranker.forest
-    yield "token_heat", contents.first_stage.token_heat
+    yield "token_heat", contents.first_stage.token_popularity
     for prefix, part in parts.items():
         yield from ((f"{prefix}.{field.name}", getattr(part, field.name)) for field in fields(part))
 

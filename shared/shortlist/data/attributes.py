@@ -15,7 +15,7 @@ from shortlist.errors import InvalidInputError
 ATTRIBUTE_NAMES = 500
 """Of items, and of users. Each is a column in memory, so ids sent as names by mistake must stop somewhere."""
 NAME_BYTES = 128
-LARGEST_NUMBER = 3.4e38
+MAX_NUMBER = 3.4e38
 """Features are float32."""
 EARLIEST_TIME, LATEST_TIME = from_datetime(datetime.min), from_datetime(datetime.max)
 
@@ -60,7 +60,7 @@ def _tags(value: object) -> list[str] | None:
 
 
 def _number(value: object) -> float:
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= LARGEST_NUMBER:
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= MAX_NUMBER:
         return float(value)
     raise ValueError
 

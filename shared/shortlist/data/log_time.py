@@ -66,7 +66,7 @@ class LogTime(BaseModel):
     """Whether it holds every event of the log that it was built from, none of them having been dated too far ahead."""
 
     @classmethod
-    def of(cls, times: Times, strong_times: Times, horizon: int) -> "LogTime":
+    def from_times(cls, times: Times, strong_times: Times, horizon: int) -> "LogTime":
         """Build the clock of a log from the sorted times of all its events, and of the strong ones."""
         until = max(counted_until(horizon), times[0])
         counted, strong = (some[: some.searchsorted(until, side="right")] for some in (times, strong_times))
@@ -100,14 +100,14 @@ class LogTime(BaseModel):
         """Whether every event of an earlier clock still has the log time that it had."""
         corners = np.concatenate([[earlier.oldest, earlier.newest], self._stops[0], earlier._stops[0]])
         corners = corners[(earlier.oldest <= corners) & (corners <= earlier.newest)]
-        return np.array_equal(self.log_time(corners), earlier.log_time(corners))
+        return np.array_equal(self.at(corners), earlier.at(corners))
 
-    def log_time(self, moments: Times) -> Times:
+    def at(self, moments: Times) -> Times:
         return _log_times(np.ascontiguousarray(moments), *self._stops)
 
     def ages(self, moments: Times) -> Floats:
         """Return how many horizons ago each moment was. One that is ahead of the log has age 0."""
-        ages = (self.now - self.log_time(moments)).astype(np.float32)
+        ages = (self.now - self.at(moments)).astype(np.float32)
         ages *= np.float32(1 / self.horizon)
         return np.maximum(ages, 0, out=ages)
 
@@ -117,11 +117,11 @@ class LogTime(BaseModel):
             return self.newest
         corners, removed = self._stops
         target = self.now - duration
-        return target + int(removed[self.log_time(corners[::2]).searchsorted(target, side="right")])
+        return target + int(removed[self.at(corners[::2]).searchsorted(target, side="right")])
 
     @cached_property
     def now(self) -> int:
-        return int(self.log_time(np.array([self.newest]))[0])
+        return int(self.at(np.array([self.newest]))[0])
 
     @property
     def span(self) -> int:

@@ -53,7 +53,7 @@ class Profile:
         return self.events.tobytes(), list(self.contexts), self.total, self.first_time, self.items, self.attributes
 
     @classmethod
-    def of(cls, events: Records, contexts: Sequence[str]) -> "Profile":
+    def from_events(cls, events: Records, contexts: Sequence[str]) -> "Profile":
         """The profile of a user with these events, which are in `EVENT_ORDER`."""
         return profiles_of(EventLog(offsets_of([len(events)]), events, contexts))[0]
 

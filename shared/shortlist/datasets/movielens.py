@@ -17,7 +17,7 @@ _TERMS = (
 )
 _FILES = ("ratings.csv", "movies.csv")
 _FULL_TERMS = "README.txt"
-_MOST_BYTES = 32 * 2**20
+_MAX_BYTES = 32 * 2**20
 """The archive has about 1 MB."""
 
 _TIMEOUT_SECONDS = 30
@@ -46,13 +46,13 @@ def _download(url: str) -> bytes:
         raise InvalidInputError(f"{url} is not a web address: correct movielens_url in [importing].")
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            content: bytes = response.read(_MOST_BYTES + 1)
+            content: bytes = response.read(_MAX_BYTES + 1)
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise UnavailableError(
             f"MovieLens could not be downloaded from {url} ({getattr(error, 'reason', error)}): "
             "check the connection, or run `shortlist demo`, which needs no download."
         ) from None
-    if len(content) > _MOST_BYTES:
+    if len(content) > _MAX_BYTES:
         raise InvalidInputError(f"{url} is far larger than MovieLens latest-small: give it to `shortlist import`.")
     return content
 

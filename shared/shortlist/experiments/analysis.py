@@ -12,7 +12,7 @@ from shortlist.store.outcomes import UserOutcome
 
 _SPLIT_ALARM = 0.001
 """The split is checked at every look, so the alarm must be far rarer than a finding."""
-_LEAST_ACTIVE = 30
+_MIN_ACTIVE = 30
 """Users with a goal event, in the smallest arm if all did equally well. With fewer the intervals are too rough."""
 _NOTABLE_SHARE = 0.01
 
@@ -24,8 +24,8 @@ def judge(experiment: Experiment, users: Sequence[UserOutcome], running: bool) -
     active = sum(user.goal_events > 0 for user in users)
     if not is_sound:
         leader, verdict = None, "No verdict: the users are not split as planned, so some arm's lists are being lost."
-    elif active * min(experiment.shares) < _LEAST_ACTIVE:
-        leader, verdict = None, f"No verdict: it takes about {_LEAST_ACTIVE} users with a goal event in each arm."
+    elif active * min(experiment.shares) < _MIN_ACTIVE:
+        leader, verdict = None, f"No verdict: it takes about {_MIN_ACTIVE} users with a goal event in each arm."
     else:
         leader = _leader(arms)
         verdict = _verdict(experiment, leader, running)

@@ -9,7 +9,7 @@ from shortlist.data.experiments import Impression
 
 logger = logging.getLogger(__name__)
 
-MOST_BYTES = 32 << 20
+MAX_BYTES = 32 << 20
 """About 50,000 lists of 20 items, which outlasts a restart of the database."""
 
 _BATCH_BYTES = 1 << 20
@@ -21,7 +21,7 @@ _OVERHEAD = 400
 class ImpressionBuffer:
     """Thread-safe. When it is full it drops new impressions, whatever their arm, and no request waits."""
 
-    def __init__(self, write: Callable[[Sequence[Impression]], object], most_bytes: int = MOST_BYTES) -> None:
+    def __init__(self, write: Callable[[Sequence[Impression]], object], most_bytes: int = MAX_BYTES) -> None:
         self._write = write
         self._room = most_bytes
         self._waiting: deque[Impression] = deque()

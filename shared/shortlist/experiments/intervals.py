@@ -13,7 +13,7 @@ from shortlist.experiments.figures import Figure, Interval
 from shortlist.numeric.arrays import Array
 
 _RISK = 0.05
-_LEAST_EXPECTED = 5
+_MIN_EXPECTED = 5
 """Users in each arm, below which the chi-squared test does not hold."""
 
 
@@ -35,7 +35,7 @@ def figures_of(arms: Sequence[Array]) -> list[Figure | None]:
 
 def split_p_value(users: Sequence[int], shares: Sequence[float]) -> float | None:
     expected = sum(users) * np.array(shares)
-    return float(stats.chisquare(users, expected).pvalue) if expected.min() >= _LEAST_EXPECTED else None
+    return float(stats.chisquare(users, expected).pvalue) if expected.min() >= _MIN_EXPECTED else None
 
 
 def _mean(own: Array) -> Interval:

@@ -20,9 +20,9 @@ DEFAULT_DURATION = 14 * DAY
 """Whole weeks, because weekdays differ."""
 DEFAULT_KEEP = 30 * DAY
 
-_LONGEST = 90 * DAY
+_MAX_DURATION = 90 * DAY
 """Of an experiment, and of the time for which its impressions are then kept."""
-_MOST_ARMS = 5
+_MAX_ARMS = 5
 """Each may be another version for every service to keep loaded."""
 _HEAVIEST = 1_000
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
@@ -48,9 +48,9 @@ def start(
         raise NotReadyError("There is no model to experiment with: import events and run `shortlist train`.")
     if name is not None and not _NAME.fullmatch(name):
         raise InvalidInputError(f"{name!r} cannot name an experiment: use up to 64 letters, digits, dots and dashes.")
-    if not (0 < duration <= _LONGEST and 0 < keep <= _LONGEST):
+    if not (0 < duration <= _MAX_DURATION and 0 < keep <= _MAX_DURATION):
         raise InvalidInputError(
-            f"An experiment runs, and then keeps its impressions, for at most {format_duration(_LONGEST)} each: "
+            f"An experiment runs, and then keeps its impressions, for at most {format_duration(_MAX_DURATION)} each: "
             "choose a shorter time."
         )
     active = next(read_manifest(model) for model in registry.models if model.version == registry.active)
@@ -78,8 +78,8 @@ def history(store: Store) -> list[Experiment]:
 
 
 def _arms(texts: Sequence[str], weights: Sequence[int] | None) -> tuple[Arm, ...]:
-    if not 2 <= len(texts) <= _MOST_ARMS:
-        raise InvalidInputError(f"An experiment compares 2 to {_MOST_ARMS} arms: name them, as in `active trending`.")
+    if not 2 <= len(texts) <= _MAX_ARMS:
+        raise InvalidInputError(f"An experiment compares 2 to {_MAX_ARMS} arms: name them, as in `active trending`.")
     weights = weights or [1] * len(texts)
     if len(weights) != len(texts) or not all(1 <= weight <= _HEAVIEST for weight in weights):
         raise InvalidInputError(

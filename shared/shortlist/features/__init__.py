@@ -21,18 +21,18 @@ GROUPS = (SCORES, ITEM, ATTRIBUTES, USER, TASTE, HISTORY)
 
 
 class FeatureSet:
-    """The features under one recipe. The trainer and the feature service both compute them here."""
+    """The features under one spec. The trainer and the feature service both compute them here."""
 
-    def __init__(self, recipe: ModelSpec) -> None:
-        by_group = [group.features(recipe) for group in GROUPS]
+    def __init__(self, spec: ModelSpec) -> None:
+        by_group = [group.features(spec) for group in GROUPS]
         self.features: Sequence[Feature] = [feature for features in by_group for feature in features]
         self.names = [feature.name for feature in self.features]
         self._heights = [len(features) for features in by_group]
 
-    def matrix(self, state: ModelState, tastes: UserBatch, shortlist: Shortlist) -> Floats:
+    def matrix(self, state: ModelState, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         """A row for each feature, and a column for each candidate."""
         matrix, row = np.empty((len(self.features), len(shortlist.items)), np.float32), 0
         for group, height in zip(GROUPS, self._heights, strict=True):
-            group.fill(state, tastes, shortlist, matrix[row : row + height])
+            group.fill(state, user_batch, shortlist, matrix[row : row + height])
             row += height
         return matrix

@@ -18,13 +18,13 @@ _FEW_VALUES = 32
 
 
 @kernel
-def _heat(items: Keys, tokens: Keys, fields: Keys, token_heat: Floats, out: Floats) -> None:
+def _heat(items: Keys, tokens: Keys, fields: Keys, token_popularity: Floats, out: Floats) -> None:
     """How items with the same values fare: all that there is to go on for a new item."""
     for row, item in enumerate(items):
         for field in range(len(fields) - 1):
             total, count = np.float32(0), 0
             for column in range(fields[field], fields[field + 1]):
-                total += token_heat[tokens[item, column]]
+                total += token_popularity[tokens[item, column]]
                 count += tokens[item, column] != 0
             out[field, row] = total / count if count else 1.0
 
@@ -45,28 +45,30 @@ def _numbers(
                 out[3 * number, row], out[3 * number + 1, row], out[3 * number + 2, row] = value, mean, value - mean
 
 
-def _small_categories(recipe: ModelSpec) -> list[int]:
-    fields = enumerate(recipe.items.term_fields)
+def _small_categories(spec: ModelSpec) -> list[int]:
+    fields = enumerate(spec.items.term_fields)
     return [place for place, field in fields if field.kind is Kind.CATEGORY and len(field.terms) <= _FEW_VALUES]
 
 
-def _features(recipe: ModelSpec) -> list[Feature]:
-    terms = recipe.items.term_fields
+def _features(spec: ModelSpec) -> list[Feature]:
+    terms = spec.items.term_fields
     features = [Feature(f"item_heat[{field.name}]") for field in terms]
-    for field in recipe.items.number_fields:
+    for field in spec.items.number_fields:
         features += [Feature(f"item[{field.name}]"), Feature(f"user_mean[{field.name}]")]
         features.append(Feature(f"gap[{field.name}]", ReasonKind.MATCHES_TASTE))
-    return features + [Feature(f"item[{terms[place].name}]") for place in _small_categories(recipe)]
+    return features + [Feature(f"item[{terms[place].name}]") for place in _small_categories(spec)]
 
 
-def _fill(state: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
-    content, fields, items = state.content, state.recipe.items.first_columns, shortlist.items
-    _heat(items, content.tokens, fields, state.first_stage.token_heat, out)
+def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: Floats) -> None:
+    content, fields, items = state.content, state.spec.items.first_columns, shortlist.items
+    _heat(items, content.tokens, fields, state.first_stage.token_popularity, out)
     row = len(fields) - 1
-    _numbers(tastes.offsets, tastes.items, tastes.pairs, shortlist.offsets, items, content.numbers, out[row:])
-    for written, place in enumerate(_small_categories(state.recipe), row + 3 * content.numbers.shape[1]):
+    _numbers(
+        user_batch.offsets, user_batch.items, user_batch.pairs, shortlist.offsets, items, content.numbers, out[row:]
+    )
+    for written, place in enumerate(_small_categories(state.spec), row + 3 * content.numbers.shape[1]):
         # A missing value counts as the commonest, so that the ranker learns nothing from its being missing.
-        out[written] = np.maximum(content.tokens[items, fields[place]], state.recipe.items.first_tokens[place])
+        out[written] = np.maximum(content.tokens[items, fields[place]], state.spec.items.first_tokens[place])
 
 
 ATTRIBUTES = Group(_features, _fill)

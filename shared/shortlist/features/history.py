@@ -15,10 +15,10 @@ from shortlist.retrieval.shortlist import Shortlist
 
 
 class _HistoryFeatures(NamedTuple):
-    fade_1: float
-    fade_4: float
-    fade_16: float
-    fade_by_visit: float
+    decay_1: float
+    decay_4: float
+    decay_16: float
+    decay_by_visit: float
     times: float
     intent: float
     since_last: float
@@ -54,10 +54,10 @@ def _compute(
             times = pair[PairColumn.GOALS]
             interval = (pair[PairColumn.FIRST_GOAL_AGE] - pair[PairColumn.LAST_GOAL_AGE]) / (times - 1)
             features = _HistoryFeatures(
-                fade_1=pair[PairColumn.FADE_1],
-                fade_4=pair[PairColumn.FADE_4],
-                fade_16=pair[PairColumn.FADE_16],
-                fade_by_visit=pair[PairColumn.FADE_BY_VISIT],
+                decay_1=pair[PairColumn.DECAY_1],
+                decay_4=pair[PairColumn.DECAY_4],
+                decay_16=pair[PairColumn.DECAY_16],
+                decay_by_visit=pair[PairColumn.DECAY_BY_VISIT],
                 times=times,
                 intent=pair[PairColumn.INTENT],
                 since_last=pair[PairColumn.LAST_AGE],
@@ -71,8 +71,8 @@ def _compute(
             put(out, row, features)
 
 
-def _fill(state: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
-    history = tastes.offsets, tastes.items, tastes.pairs, tastes.users
+def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: Floats) -> None:
+    history = user_batch.offsets, user_batch.items, user_batch.pairs, user_batch.users
     _compute(*history, shortlist.offsets, shortlist.items, state.statistics.table, out)
 
 

@@ -24,11 +24,11 @@ _NEW_FOR = 1.0
 
 
 class _ItemFeatures(NamedTuple):
-    share_fade_sixteenth: float
-    share_fade_quarter: float
-    share_fade_1: float
-    share_fade_4: float
-    share_fade_16: float
+    share_decay_sixteenth: float
+    share_decay_quarter: float
+    share_decay_1: float
+    share_decay_4: float
+    share_decay_16: float
     share_of_goals: float
     rise_sixteenth_over_quarter: float
     rise_quarter_over_1: float
@@ -54,14 +54,14 @@ class _ItemFeatures(NamedTuple):
 def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: float, out: Floats) -> None:
     for row, key in enumerate(items):
         item = table[key]
-        sixteenth = item[ItemColumn.FADE_SIXTEENTH] * shares[ItemColumn.FADE_SIXTEENTH]
-        quarter = item[ItemColumn.FADE_QUARTER] * shares[ItemColumn.FADE_QUARTER]
-        fade_1, fade_4 = (
-            item[ItemColumn.FADE_1] * shares[ItemColumn.FADE_1],
-            item[ItemColumn.FADE_4] * shares[ItemColumn.FADE_4],
+        sixteenth = item[ItemColumn.DECAY_SIXTEENTH] * shares[ItemColumn.DECAY_SIXTEENTH]
+        quarter = item[ItemColumn.DECAY_QUARTER] * shares[ItemColumn.DECAY_QUARTER]
+        decay_1, decay_4 = (
+            item[ItemColumn.DECAY_1] * shares[ItemColumn.DECAY_1],
+            item[ItemColumn.DECAY_4] * shares[ItemColumn.DECAY_4],
         )
-        fade_16 = item[ItemColumn.FADE_16] * shares[ItemColumn.FADE_16]
-        goals = item[ItemColumn.GOALS_FADE_1] * shares[ItemColumn.GOALS_FADE_1]
+        decay_16 = item[ItemColumn.DECAY_16] * shares[ItemColumn.DECAY_16]
+        goals = item[ItemColumn.GOALS_DECAY_1] * shares[ItemColumn.GOALS_DECAY_1]
         first_age = item[ItemColumn.FIRST_AGE] + lag if item[ItemColumn.WEIGHT] else 0.0
         last_age = item[ItemColumn.LAST_AGE] + lag if item[ItemColumn.WEIGHT] else np.nan
         unsold, age = item[ItemColumn.WEIGHT] == 0, ages[key]
@@ -70,24 +70,24 @@ def _compute(items: Keys, table: Floats, shares: Floats, ages: Floats, lag: floa
         unsold_old = 1.0 if unsold and age > _NEW_FOR else 0.0
         unsold_undated = 1.0 if unsold and np.isnan(age) else 0.0
         features = _ItemFeatures(
-            share_fade_sixteenth=sixteenth,
-            share_fade_quarter=quarter,
-            share_fade_1=fade_1,
-            share_fade_4=fade_4,
-            share_fade_16=fade_16,
+            share_decay_sixteenth=sixteenth,
+            share_decay_quarter=quarter,
+            share_decay_1=decay_1,
+            share_decay_4=decay_4,
+            share_decay_16=decay_16,
             share_of_goals=goals,
             rise_sixteenth_over_quarter=(sixteenth + _SMALL_SHARE) / (quarter + _SMALL_SHARE),
-            rise_quarter_over_1=(quarter + _SMALL_SHARE) / (fade_1 + _SMALL_SHARE),
-            rise_1_over_4=(fade_1 + _SMALL_SHARE) / (fade_4 + _SMALL_SHARE),
-            rise_4_over_16=(fade_4 + _SMALL_SHARE) / (fade_16 + _SMALL_SHARE),
+            rise_quarter_over_1=(quarter + _SMALL_SHARE) / (decay_1 + _SMALL_SHARE),
+            rise_1_over_4=(decay_1 + _SMALL_SHARE) / (decay_4 + _SMALL_SHARE),
+            rise_4_over_16=(decay_4 + _SMALL_SHARE) / (decay_16 + _SMALL_SHARE),
             since_release=age,
             since_first_event=first_age,
             idle_for=last_age,
             goal_rate=item[ItemColumn.GOALS] / (item[ItemColumn.WEIGHT] + 1),
-            intent_rate=item[ItemColumn.INTENT_FADE_1] / item[ItemColumn.FADE_1],
+            intent_rate=item[ItemColumn.INTENT_DECAY_1] / item[ItemColumn.DECAY_1],
             repeat_rate=item[ItemColumn.REPEATS] / (item[ItemColumn.GOALS] + 2),
             casual_rate=(item[ItemColumn.TRENDING] * shares[ItemColumn.TRENDING] + _SMALL_SHARE)
-            / (np.sqrt(quarter * fade_1) + _SMALL_SHARE),
+            / (np.sqrt(quarter * decay_1) + _SMALL_SHARE),
             audience_activity=item[ItemColumn.AUDIENCE]
             * shares[ItemColumn.AUDIENCE]
             / (item[ItemColumn.WEIGHT] * shares[ItemColumn.WEIGHT]),

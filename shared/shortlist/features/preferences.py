@@ -31,7 +31,7 @@ class _PreferenceFeatures(NamedTuple):
 @kernel
 def _traits(item: Floats, age: float, shares: Floats) -> tuple[float, float, float]:
     """An item's popularity, age and audience, on scales where a mean makes sense."""
-    popularity = np.log(item[ItemColumn.FADE_4] * shares[ItemColumn.FADE_4] + _RARE_SHARE)
+    popularity = np.log(item[ItemColumn.DECAY_4] * shares[ItemColumn.DECAY_4] + _RARE_SHARE)
     return (
         popularity,
         np.log(np.float32(age) + _BRAND_NEW),
@@ -65,7 +65,7 @@ def _compute(
             age, audience = age + weight * traits[1], audience + weight * traits[2]
         popularity, age, audience = popularity / total, age / total, audience / total
 
-        # The fade whose half-life is the user's absence stands in for a count of the events since. The first five
+        # The decay whose half-life is the user's absence stands in for a count of the events since. The first five
         # columns' half-lives go up in fours from a sixteenth, so it lies between two of them.
         absence = users[user, UserColumn.SINCE_LAST]
         step = min(np.log2(16 * absence) / 2, 3.999) if absence > 1 / 16 else 0.0
@@ -91,8 +91,8 @@ def _compute(
             put(out, row, features)
 
 
-def _fill(state: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
-    history = tastes.offsets, tastes.items, tastes.pairs, tastes.users
+def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: Floats) -> None:
+    history = user_batch.offsets, user_batch.items, user_batch.pairs, user_batch.users
     statistics = state.statistics.table, state.shares, state.item_ages, state.lag
     _compute(*history, shortlist.offsets, shortlist.items, *statistics, out)
 

@@ -18,7 +18,7 @@ _STANDARDISED, _AS_IT_IS = 1, 2
 _FURTHEST = 20
 """No z-score among 400 can be larger. One of a candidate beyond them could, without bound."""
 
-_STEPS_A_DEVIATION = 1_000
+_STEPS_PER_DEVIATION = 1_000
 """Ranks compare z-scores rounded to 16 bits, of which a vector register holds twice as many as of floats."""
 
 
@@ -35,7 +35,7 @@ def _standardise(scores: Floats, usual_size: int, z_scores: Floats, ranks: Float
     scale, steps = 1 / max(np.sqrt(squares / count), 1e-12), np.empty(len(scores), np.int16)
     for row in range(len(scores)):
         z_scores[row] = min(max((scores[row] - mean) * scale, -_FURTHEST), _FURTHEST)
-        steps[row] = z_scores[row] * _STEPS_A_DEVIATION
+        steps[row] = z_scores[row] * _STEPS_PER_DEVIATION
     above = np.zeros(len(scores), np.int16)
     for step in steps[:count]:
         for row in range(len(scores)):
@@ -59,10 +59,10 @@ def _compute(offsets: Offsets, scores: Floats, layout: Keys, usual_size: int, ou
             written += 1
 
 
-def _features(recipe: ModelSpec) -> list[Feature]:
+def _features(spec: ModelSpec) -> list[Feature]:
     features = [Feature(BLEND)]
     for source in SOURCES:
-        own = [f"{source.name}_z", f"{source.name}_rank", *[source.name] * source.comparable, *source.details(recipe)]
+        own = [f"{source.name}_z", f"{source.name}_rank", *[source.name] * source.comparable, *source.details(spec)]
         features += [Feature(name, source.reason) for name in own]
     return features
 
@@ -77,8 +77,8 @@ def _layout(heights: tuple[int, ...]) -> Keys:
 
 
 def _fill(state: ModelState, _: UserBatch, shortlist: Shortlist, out: Floats) -> None:
-    layout = _layout(heights_of(state.recipe))
-    _compute(shortlist.offsets, shortlist.scores, layout, state.recipe.retrieval.candidates, out)
+    layout = _layout(heights_of(state.spec))
+    _compute(shortlist.offsets, shortlist.scores, layout, state.spec.retrieval.candidates, out)
 
 
 SCORES = Group(_features, _fill)

@@ -17,13 +17,13 @@ def _repeat(users: Floats, offsets: Offsets, out: Floats) -> None:
             out[column, offsets[user] : offsets[user + 1]] = users[user, column]
 
 
-def _features(recipe: ModelSpec) -> list[Feature]:
-    shares = [Feature(f"user_share[{name}={value}]") for name, value in recipe.contexts]
+def _features(spec: ModelSpec) -> list[Feature]:
+    shares = [Feature(f"user_share[{name}={value}]") for name, value in spec.contexts]
     return [Feature(f"user_{column.name.lower()}") for column in UserColumn] + shares
 
 
-def _fill(_: ModelState, tastes: UserBatch, shortlist: Shortlist, out: Floats) -> None:
-    _repeat(tastes.users, shortlist.offsets, out)
+def _fill(_: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: Floats) -> None:
+    _repeat(user_batch.users, shortlist.offsets, out)
 
 
 USER = Group(_features, _fill)

@@ -38,7 +38,7 @@ _IMPRESSIONS = pa.schema(
         "item_ids": pa.list_(pa.string()),
     }
 )
-_ROWS_A_BATCH = 5_000
+_ROWS_PER_BATCH = 5_000
 
 
 def refuse_to_replace_whole_dump(folder: str, s3: S3Settings) -> None:
@@ -101,7 +101,7 @@ def _listing(
 
     def batches() -> Iterator[pa.RecordBatch]:
         remaining = iter(changes)
-        while rows := list(islice(remaining, _ROWS_A_BATCH)):
+        while rows := list(islice(remaining, _ROWS_PER_BATCH)):
             columns = [[getattr(row, name) for row in rows] for name in fields.names]
             columns += [[row.attributes.get(name) for row in rows] for name in names]
             yield pa.record_batch(columns, schema=schema)

@@ -36,31 +36,34 @@ class EventFollower:
 
     def __init__(self, store: Store, version: int, bundle: Bundle) -> None:
         self._store = store
-        self._recipe = bundle.recipe()
+        self._spec = bundle.spec()
         self._store_uuid = store.head().store_uuid
         self._revision = bundle.manifest.revision
         self._running_times, self._durations_revision = np.zeros((0, 2), np.float32), 0
-        self._has_watches = Meanings(self._recipe, bundle.manifest.event_types).has_watches
+        self._has_watches = Meanings(self._spec, bundle.manifest.event_types).has_watches
         if self._has_watches:
             self._running_times, self._durations_revision = bundle.content().running_times.copy(), self._revision
         self._event_types: Sequence[str] = ()
         self._heavy_users = HistoryCache()
-        clock = bundle.clock()
-        self._first_origin = clock.now
-        self._counted_until = clock.newest
+        log_time = bundle.log_time()
+        self._first_origin = log_time.now
+        self._counted_until = log_time.newest
         self._waiting: dict[int, int] = {}
         """By user key, the earliest time of an event that is dated too far ahead to count yet."""
-        self._is_sound = clock.is_complete
+        self._is_sound = log_time.is_complete
         """Whether new events can be added to `current`. If not, it must be counted afresh first."""
         self._is_outdated = False
         """Whether `current` still holds events that have since been removed, or have changed their meaning."""
         self._rests_until = 0.0
-        table = store.models.statistics(version) if clock.is_complete else None
-        self.current = clock, ItemStatistics.empty(clock.now) if table is None else ItemStatistics.of(table, clock.now)
+        table = store.models.statistics(version) if log_time.is_complete else None
+        self.current = (
+            log_time,
+            ItemStatistics.empty(log_time.now) if table is None else ItemStatistics.from_table(table, log_time.now),
+        )
 
     def is_behind(self, head: Head) -> bool:
         changed_at = max(head.events_revision, head.rewrite_revision, head.items_revision if self._has_watches else 0)
-        is_due = min(self._waiting.values(), default=np.inf) <= counted_until(self._recipe.task.horizon)
+        is_due = min(self._waiting.values(), default=np.inf) <= counted_until(self._spec.task.horizon)
         return changed_at > self._revision or is_due or self._must_recount
 
     def follow(self) -> None:
@@ -70,8 +73,8 @@ class EventFollower:
             if head.store_uuid != self._store_uuid or head.revision < self._revision:
                 return  # The store has been replaced, and this version is about to be loaded anew.
             self._event_types = histories.event_types()
-            meanings = Meanings(self._recipe, self._event_types)
-            until = max(counted_until(self._recipe.task.horizon), self._counted_until)
+            meanings = Meanings(self._spec, self._event_types)
+            until = max(counted_until(self._spec.task.horizon), self._counted_until)
             self._has_watches = meanings.has_watches
             if self._has_watches:
                 self._follow_durations(histories, head)
@@ -88,7 +91,7 @@ class EventFollower:
     def _follow_durations(self, histories: Histories, head: Head) -> None:
         """Take in the items' durations. A new one changes what the item's earlier watches mean."""
         if head.items_revision > self._durations_revision:
-            new = with_running_times(self._running_times, histories.items(self._durations_revision), self._recipe)
+            new = with_running_times(self._running_times, histories.items(self._durations_revision), self._spec)
             changed = np.flatnonzero((with_room(self._running_times, len(new))[: len(new)] != new).any(axis=1))
             table = self.current[1].table
             self._is_outdated |= bool(table[changed[changed < len(table)], ItemColumn.EVENTS].any())
@@ -97,7 +100,7 @@ class EventFollower:
 
     def _added(self, histories: Histories, meanings: Meanings, until: int) -> bool:
         """Replace the part of each user who has new events. Returns False if a recount is needed instead."""
-        clock, statistics = self.current
+        log_time, statistics = self.current
         if histories.count_after(self._revision) > _MAX_SHARE_FOLLOWED * statistics.totals[ItemColumn.EVENTS]:
             return False
         due = [user for user, moment in self._waiting.items() if moment <= until]
@@ -108,48 +111,50 @@ class EventFollower:
         for users, log, is_new in histories.changed(self._revision, due, self._heavy_users):
             times = log.events["time"]
             was_counted, counts = ~is_new & (times <= self._counted_until), times <= until
-            later = clock.with_events(*self._times(log.where(counts & ~was_counted)))
-            if not later.keeps_times_of(clock):
+            later = log_time.with_events(*self._times(log.where(counts & ~was_counted)))
+            if not later.keeps_times_of(log_time):
                 return False
             added, removed = (self._part(log.where(flags), meanings) for flags in (counts, was_counted))
-            clock, statistics = later, statistics.updated(later, added, removed)
+            log_time, statistics = later, statistics.updated(later, added, removed)
             self._note_waiting(users, log, until)
-        self.current, self._is_sound = (clock, statistics), True
+        self.current, self._is_sound = (log_time, statistics), True
         return True
 
     def _recount(self, histories: Histories, meanings: Meanings, until: int) -> None:
         """Count every event afresh, a block of users at a time."""
         started, self._is_sound = time.monotonic(), False
         self._waiting, self._heavy_users = {}, HistoryCache()
-        clock = self._new_clock(histories, until)
+        log_time = self._new_log_time(histories, until)
         statistics = ItemStatistics.empty(self._first_origin)
         for users, log in histories.all():
-            statistics = statistics.updated(clock, self._part(log.where(log.events["time"] <= until), meanings))
+            statistics = statistics.updated(log_time, self._part(log.where(log.events["time"] <= until), meanings))
             self._note_waiting(users, log, until)
-        self.current, self._is_sound, self._is_outdated = (clock, statistics), True, False
+        self.current, self._is_sound, self._is_outdated = (log_time, statistics), True, False
         took = time.monotonic() - started
         self._rests_until = time.monotonic() + _REST_PER_RECOUNT * took if took > _MIN_RECOUNT_TO_REST_AFTER else 0.0
 
-    def _new_clock(self, histories: Histories, until: int) -> LogTime:
-        clock, is_empty = self.current[0], True
-        if not clock.max_credit:
-            clock = self._clock_as_trained(histories, clock)
+    def _new_log_time(self, histories: Histories, until: int) -> LogTime:
+        log_time, is_empty = self.current[0], True
+        if not log_time.max_credit:
+            log_time = self._clock_as_trained(histories, log_time)
         for _, log in histories.all():
             times, strong = self._times(log.where(log.events["time"] <= until))
             if len(times):
-                clock, is_empty = (clock.restarted if is_empty else clock.with_events)(times, strong), False
-        return clock
+                log_time, is_empty = (log_time.restarted if is_empty else log_time.with_events)(times, strong), False
+        return log_time
 
     def _clock_as_trained(self, histories: Histories, old: LogTime) -> LogTime:
         """Build the clock of a bundle of format 1 again, from the events of its time."""
         blocks = [self._times(log.where(log.events["time"] <= old.newest)) for _, log in histories.all()]
         nothing = np.empty(0, np.int64)
         times = np.concatenate([[old.newest], *(times for times, _ in blocks)])
-        return LogTime.of(np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.horizon)
+        return LogTime.from_times(
+            np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.horizon
+        )
 
     def _times(self, log: EventLog) -> tuple[Times, Times]:
         """Return the times of all the events, and of the strong ones."""
-        strong = strong_times(log, self._event_types, self._recipe.task.goal, self._recipe.signals)
+        strong = strong_times(log, self._event_types, self._spec.task.goal, self._spec.signals)
         return log.events["time"].copy(), strong
 
     def _part(self, log: EventLog, meanings: Meanings) -> WeighedLog:

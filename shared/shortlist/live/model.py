@@ -44,14 +44,14 @@ class LiveModel:
 
     def __init__(self, store: Store, version: int, bundle: Bundle, view: StoreView) -> None:
         self._store = store
-        self._recipe = bundle.recipe()
-        self.features = FeatureSet(self._recipe)
+        self._spec = bundle.spec()
+        self.features = FeatureSet(self._spec)
         names = self.features.names
         wanted = [feature.name for feature in bundle.manifest.features]
         self.feature_rows = None if wanted == names else [names.index(name) for name in wanted]
         """Which rows of today's matrix the bundle's ranker was trained on, if not all."""
         self._events = EventFollower(store, version, bundle)
-        meanings = Meanings(self._recipe, view.schema.event_types)
+        meanings = Meanings(self._spec, view.schema.event_types)
         items = _Items(view, meanings, bundle.content(), bundle.first_stage(), bundle.manifest.revision)
         self._items = items.with_room(view.catalogue.size)
         self._is_encoding = False
@@ -105,14 +105,14 @@ class LiveModel:
 
     def _with_view(self, items: _Items, view: StoreView) -> _Items:
         """With room for the view's new items, which have no attributes until they are encoded."""
-        meanings = Meanings(self._recipe, view.schema.event_types)
+        meanings = Meanings(self._spec, view.schema.event_types)
         return replace(items.with_room(view.catalogue.size), view=view, meanings=meanings)
 
     def _encoded(self, items: _Items, blocks: Iterable[ItemRows]) -> _Items:
         for rows in blocks:
             items = items.with_room(int(rows.keys[-1]) + 1)
             content = items.content
-            content.write(rows, self._recipe.items, self._recipe.signals.watch)
+            content.write(rows, self._spec.items, self._spec.signals.watch)
             items.first_stage.embeddings.write(rows.keys, content.tokens)
         return replace(items, encoded=items.view.head.revision)
 
@@ -122,7 +122,7 @@ class LiveModel:
         self._items = items
 
     def _compose(self, items: _Items) -> ModelState:
-        clock, statistics = self._events.current
+        log_time, statistics = self._events.current
         catalogue = items.view.catalogue
-        interpreter = EventEncoder(self._recipe, items.meanings, clock, items.content, catalogue.size)
-        return ModelState(interpreter, items.first_stage, statistics.with_room(catalogue.size), catalogue).prepared()
+        encoder = EventEncoder(self._spec, items.meanings, log_time, items.content, catalogue.size)
+        return ModelState(encoder, items.first_stage, statistics.with_room(catalogue.size), catalogue).prepared()

@@ -23,11 +23,11 @@ _RETRY_AFTER = 5.0
 
 class ModelCache(Generic[Loaded]):
     def __init__(
-        self, part: str, following: StoreFollower, shelf: BundleRepository, load: Callable[[int, Bundle], Loaded]
+        self, part: str, follower: StoreFollower, shelf: BundleRepository, load: Callable[[int, Bundle], Loaded]
     ) -> None:
         self.loaded: dict[int, Loaded] = {}
         self._part = part
-        self._following = following
+        self._follower = follower
         self._shelf = shelf
         self._load_one = load
         self._failures: dict[int, tuple[float, str]] = {}
@@ -41,13 +41,13 @@ class ModelCache(Generic[Loaded]):
 
     def get(self, version: int) -> Loaded:
         """A request waits for a version to load only if no other can answer in its place."""
-        view = self._following.view or self._following.current()
+        view = self._follower.view or self._follower.current()
         if view.epoch > self._epoch:
             self._forget(view)
         if (found := self.loaded.get(version)) is not None:
             return found
         if version not in view.manifests:
-            view = self._following.catch_up()
+            view = self._follower.catch_up()
         registry = view.registry
         if (version == registry.active and registry.previous in self.loaded) or (
             version in registry.tested(wall_clock()) and registry.active in self.loaded

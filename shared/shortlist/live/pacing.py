@@ -1,4 +1,4 @@
-"""Reading a large change of items beside requests, which need the same interpreter lock."""
+"""Reading a large change of items beside requests, which need the same encoder lock."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator

@@ -27,10 +27,10 @@ from shortlist.store.writability import is_disk_full
 
 logger = logging.getLogger(__name__)
 
-_MOST_BUSY = 0.1
+_MAX_BUSY_SHARE = 0.1
 """Following events takes at most this share of the time, so that a large catalogue leaves requests their core."""
 
-_LONGEST_PAUSE = 1.0
+_MAX_PAUSE = 1.0
 
 _CLAIM_RETRY_SECONDS = 60.0
 """Long, since a service may have been given no right to write."""
@@ -41,9 +41,9 @@ class Replica:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._following = StoreFollower(store)
-        self._models = ModelCache("first stage", self._following, BundleRepository(settings), self._load_model)
-        self._forests = ModelCache("ranker", self._following, BundleRepository(settings), _load_forest)
+        self._follower = StoreFollower(store)
+        self._models = ModelCache("first stage", self._follower, BundleRepository(settings), self._load_model)
+        self._forests = ModelCache("ranker", self._follower, BundleRepository(settings), _load_forest)
         self._shelf = BundleRepository(settings)
         self._claimed: tuple[str, set[int]] | None = None
         self._next_claim_at = 0.0
@@ -53,11 +53,11 @@ class Replica:
 
     def features(self) -> Features:
         self._need(self._models)
-        return LocalFeatures(self._store, self._following, self._models)
+        return LocalFeatures(self._store, self._follower, self._models)
 
     def candidates(self) -> Candidates:
         self._need(self._models)
-        return LocalCandidates(self._following, self._models)
+        return LocalCandidates(self._follower, self._models)
 
     def ranking(self) -> Ranking:
         self._needed.add(self._forests)
@@ -67,32 +67,32 @@ class Replica:
         self, features: Features | None = None, candidates: Candidates | None = None, ranking: Ranking | None = None
     ) -> Recommender:
         """A stage that is not given runs in this process."""
-        self._following.needs_items = True
+        self._follower.needs_items = True
         pipeline = Pipeline(features or self.features(), candidates or self.candidates(), ranking or self.ranking())
-        return Recommender(self._following, pipeline)
+        return Recommender(self._follower, pipeline)
 
     @property
     def is_ready(self) -> bool:
         """In step with a store that has room for writes, and with a model loaded unless there is none yet."""
         if self._store.settings.database_url is None and is_disk_full(self._store.settings.home):
             return False
-        return self._following.is_current and not any(versions.is_stranded for versions in self._needed)
+        return self._follower.is_current and not any(versions.is_stranded for versions in self._needed)
 
     @property
     def is_healthy(self) -> bool:
         """Ready, and with some item to recommend, unless there is no model or no catalogue here."""
-        view = self._following.view
+        view = self._follower.view
         has_items = view is not None and view.registry.active is not None and view.catalogue.size > 0
         return self.is_ready and not (view and has_items and not view.catalogue.allowed(wall_clock()).any())
 
     @property
     def registry(self) -> Registry:
-        view = self._following.view
+        view = self._follower.view
         return view.registry if view else Registry((), None, None, False)
 
     def view(self) -> StoreView:
         """With every write that has been committed."""
-        return self._following.catch_up()
+        return self._follower.catch_up()
 
     def newest_event_time(self) -> int | None:
         """None in a process that holds no item statistics."""
@@ -100,7 +100,7 @@ class Replica:
 
     def sync(self, all_in_use: bool = False) -> None:
         """Catch up once, in this thread. Enough for a command that only reads."""
-        view = self._following.poll()
+        view = self._follower.poll()
         for versions in self._needed:
             versions.follow(view, all_in_use)
         for model in self._models.loaded.values():
@@ -109,10 +109,10 @@ class Replica:
     def start(self) -> None:
         """Catch up, and then follow in the background. If it fails, it may be called again."""
         # During an experiment, a restart must not make an arm's lists fall back.
-        self.sync(all_in_use=self._following.catch_up().registry.experiment is not None)
-        self._following.is_polled = True
+        self.sync(all_in_use=self._follower.catch_up().registry.experiment is not None)
+        self._follower.is_polled = True
         # Loading a model takes seconds, which the catalogue cannot wait for.
-        for step in (self._following.poll, lambda: self.sync(all_in_use=True), self._claim_bundles):
+        for step in (self._follower.poll, lambda: self.sync(all_in_use=True), self._claim_bundles):
             self._threads.append(threading.Thread(target=self._repeat, args=[step], name="follower", daemon=True))
             self._threads[-1].start()
 
@@ -128,12 +128,12 @@ class Replica:
         self.close()
 
     def _need(self, versions: ModelCache[Any]) -> None:
-        self._following.needs_items = True
+        self._follower.needs_items = True
         self._needed.add(versions)
 
     def _claim_bundles(self) -> None:
         """Keep another database's trainer from removing the registry's bundles. Loading does not wait for this."""
-        view = self._following.view
+        view = self._follower.view
         if not (view and view.registry.models and self._needed) or time.monotonic() < self._next_claim_at:
             return
         claim = view.head.store_uuid, {model.version for model in view.registry.models}
@@ -147,14 +147,14 @@ class Replica:
                 self._next_claim_at = time.monotonic() + _CLAIM_RETRY_SECONDS
 
     def _load_model(self, version: int, bundle: Bundle) -> LiveModel:
-        view = self._following.catch_up()
+        view = self._follower.catch_up()
         model = LiveModel(self._store, version, bundle, view)
         self._follow(model, view)
         warm_state(model.state(view), model.features)
         return model
 
     def _follow(self, model: LiveModel, view: StoreView) -> None:
-        model.follow_items(view, beside_requests=self._following.is_polled and bool(self._models.loaded))
+        model.follow_items(view, beside_requests=self._follower.is_polled and bool(self._models.loaded))
         model.follow_events(view)
 
     def _repeat(self, step: Callable[[], object]) -> None:
@@ -170,7 +170,7 @@ class Replica:
                         "Could not follow the store. %s", error, exc_info=not isinstance(error, ShortlistError)
                     )
             pause, last_problem = (
-                min(max(POLL_SECONDS, (time.thread_time() - started) / _MOST_BUSY), _LONGEST_PAUSE),
+                min(max(POLL_SECONDS, (time.thread_time() - started) / _MAX_BUSY_SHARE), _MAX_PAUSE),
                 problem,
             )
 

@@ -16,7 +16,7 @@ from shortlist.ranking.forest import Forest
 from shortlist.recommend.stages import UserRequest
 from shortlist.recommend.store_view import StoreView
 from shortlist.retrieval.related import related_to
-from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.retriever import retrieve_shortlist
 from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.retrieval.source import Source
 from shortlist.retrieval.sources.charts import TRENDING
@@ -25,56 +25,60 @@ from shortlist.store import Store
 
 @dataclass(frozen=True, slots=True)
 class LocalCandidates:
-    following: StoreFollower
+    follower: StoreFollower
     models: ModelCache[LiveModel]
 
     def shortlist(
-        self, version: int, tastes: UserBatch, selection: RetrievalOptions, only: Source | None = None
+        self, version: int, user_batch: UserBatch, options: RetrievalOptions, only: Source | None = None
     ) -> Shortlist:
-        state, now = self._state(version, tastes, selection, selection.extra), wall_clock()
-        favoured = [state.catalogue.allowed(now, filters) for filters in selection.favoured]
-        return shortlist_for(state, tastes, selection, state.catalogue.allowed(now, selection.filters), favoured, only)
+        state, now = self._state(version, user_batch, options, options.extra), wall_clock()
+        favoured = [state.catalogue.allowed(now, filters) for filters in options.favoured]
+        return retrieve_shortlist(
+            state, user_batch, options, state.catalogue.allowed(now, options.filters), favoured, only
+        )
 
     def related(
-        self, version: int, tastes: UserBatch, selection: RetrievalOptions, relation: Relation, items: Keys
+        self, version: int, user_batch: UserBatch, options: RetrievalOptions, relation: Relation, items: Keys
     ) -> Shortlist:
-        state = self._state(version, tastes, selection, items.tolist())
-        allowed = state.catalogue.allowed(wall_clock(), selection.filters)
-        return related_to(state, tastes, selection, allowed, relation, items)
+        state = self._state(version, user_batch, options, items.tolist())
+        allowed = state.catalogue.allowed(wall_clock(), options.filters)
+        return related_to(state, user_batch, options, allowed, relation, items)
 
-    def _state(self, version: int, tastes: UserBatch, selection: RetrievalOptions, named: Sequence[int]) -> ModelState:
-        filters = [*selection.filters, *(rule for filters in selection.favoured for rule in filters)]
-        view = self.following.holding(tastes.items, named, filters=filters)
+    def _state(
+        self, version: int, user_batch: UserBatch, options: RetrievalOptions, named: Sequence[int]
+    ) -> ModelState:
+        filters = [*options.filters, *(rule for filters in options.favoured for rule in filters)]
+        view = self.follower.view_with_keys(user_batch.items, named, filters=filters)
         return self.models.get(version).state(view)
 
 
 @dataclass(frozen=True, slots=True)
 class LocalFeatures:
     store: Store
-    following: StoreFollower
+    follower: StoreFollower
     models: ModelCache[LiveModel]
 
-    def tastes(self, version: int, visitors: Sequence[UserRequest]) -> UserBatch:
+    def user_batch(self, version: int, requests: Sequence[UserRequest]) -> UserBatch:
         model = self.models.get(version)
-        profiles = self.store.profiles([visitor.user_id for visitor in visitors])
-        view = self.following.current()
-        if any(_is_ahead(profile, visitor, view) for profile, visitor in zip(profiles, visitors, strict=True)):
-            view = self.following.catch_up()
-        interpreter = model.state(view).interpreter
-        profiles = [
-            interpreter.with_session(*both) for both in zip(profiles, (v.session for v in visitors), strict=True)
-        ]
-        return interpreter.tastes(profiles, [visitor.excluded for visitor in visitors])
+        profiles = self.store.profiles([user_request.user_id for user_request in requests])
+        view = self.follower.current()
+        if any(
+            _is_ahead(profile, user_request, view) for profile, user_request in zip(profiles, requests, strict=True)
+        ):
+            view = self.follower.catch_up()
+        encoder = model.state(view).encoder
+        profiles = [encoder.with_session(*both) for both in zip(profiles, (v.session for v in requests), strict=True)]
+        return encoder.user_batch(profiles, [user_request.excluded for user_request in requests])
 
-    def matrix(self, version: int, tastes: UserBatch, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         model = self.models.get(version)
         matrix = model.features.matrix(
-            model.state(self.following.holding(tastes.items, shortlist.items)), tastes, shortlist
+            model.state(self.follower.view_with_keys(user_batch.items, shortlist.items)), user_batch, shortlist
         )
         return matrix if model.feature_rows is None else matrix[model.feature_rows]
 
-    def trending(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
-        return LocalCandidates(self.following, self.models).shortlist(version, tastes, selection, only=TRENDING)
+    def trending(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
+        return LocalCandidates(self.follower, self.models).shortlist(version, user_batch, options, only=TRENDING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +92,9 @@ class LocalRanking:
         return self.forests.get(version).contributions(matrix)
 
 
-def _is_ahead(profile: Profile, visitor: UserRequest, view: StoreView) -> bool:
+def _is_ahead(profile: Profile, user_request: UserRequest, view: StoreView) -> bool:
     """Whether the user's latest events name an item or a type that the view has yet to learn of."""
-    newest_item = max([*visitor.session, *(items.max() for items in profile.items.values())], default=-1)
+    newest_item = max([*user_request.session, *(items.max() for items in profile.items.values())], default=-1)
     return newest_item >= view.catalogue.size or max(profile.items, default=0) >= mark_of(
         len(view.schema.event_types), False
     )

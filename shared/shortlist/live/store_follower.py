@@ -27,7 +27,7 @@ STALE_AFTER = 1.5
 """Seconds. A change must show everywhere within two, so a copy that is older catches up before it is used."""
 POLL_SECONDS = 0.25
 
-_LONGEST_WAIT = 10.0
+_MAX_WAIT = 10.0
 
 
 class StoreFollower:
@@ -56,7 +56,7 @@ class StoreFollower:
         """A view that is not stale."""
         return self.view if self.is_current and self.view else self.catch_up()
 
-    def holding(self, *keys: Keys | Sequence[int], filters: Sequence[Filter] = ()) -> StoreView:
+    def view_with_keys(self, *keys: Keys | Sequence[int], filters: Sequence[Filter] = ()) -> StoreView:
         """A view with these items and attributes, which a caller that is a little ahead may have named."""
         view = self.current()
         newest = max([np.asarray(some).max() for some in keys if len(some)], default=-1)
@@ -66,7 +66,7 @@ class StoreFollower:
             raise UnavailableError("The store was replaced while the request was under way: try again.")
         return view
 
-    def knowing(self, item_ids: Sequence[str]) -> StoreView:
+    def view_with_ids(self, item_ids: Sequence[str]) -> StoreView:
         """A view with each of these items that the store has, even if it came a moment ago."""
         view = self.current()
         known = len(view.catalogue.ids.known(item_ids))
@@ -89,7 +89,7 @@ class StoreFollower:
     def poll(self) -> StoreView:
         """As `catch_up`, for a background thread, which lets a large change be read slowly."""
         asked_at = time.monotonic()
-        if not self._lock.acquire(timeout=_LONGEST_WAIT):
+        if not self._lock.acquire(timeout=_MAX_WAIT):
             raise UnavailableError("The catalogue is still catching up with the store: try again shortly.")
         try:
             if self.view is None or self._read_at < asked_at:

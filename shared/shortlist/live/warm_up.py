@@ -9,18 +9,20 @@ from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import bits_of
 from shortlist.numeric.kernels import best_places
 from shortlist.ranking.forest import Forest
-from shortlist.retrieval.retriever import shortlist_for
+from shortlist.retrieval.retriever import retrieve_shortlist
 from shortlist.retrieval.shortlist import RetrievalOptions
 
 
 def warm_state(state: ModelState, features: FeatureSet) -> None:
-    interpreter = state.interpreter
-    profile = interpreter.with_session(Profile(), state.trending.order[:1].tolist())
-    tastes, log = interpreter.tastes([profile]), log_of([profile])
-    ItemStatistics.empty(interpreter.clock.now).updated(interpreter.clock, WeighedLog(log, interpreter.signals(log)))
-    state.first_stage.embeddings.write(tastes.items[:0], state.content.tokens)
+    encoder = state.encoder
+    profile = encoder.with_session(Profile(), state.trending.order[:1].tolist())
+    user_batch, log = encoder.user_batch([profile]), log_of([profile])
+    ItemStatistics.empty(encoder.log_time.now).updated(encoder.log_time, WeighedLog(log, encoder.signals(log)))
+    state.first_stage.embeddings.write(user_batch.items[:0], state.content.tokens)
     everything = bits_of(np.ones(state.catalogue.size, np.bool_))
-    features.matrix(state, tastes, shortlist_for(state, tastes, RetrievalOptions(1, explain=True), everything))
+    features.matrix(
+        state, user_batch, retrieve_shortlist(state, user_batch, RetrievalOptions(1, explain=True), everything)
+    )
 
 
 def warm_forest(forest: Forest) -> None:

@@ -1,6 +1,6 @@
 """The columns of the tables that kernels share.
 
-Ages are in horizons of log time. A column `FADE_n` sums weights that halve every n horizons.
+Ages are in horizons of log time. A column `DECAY_n` sums weights that halve every n horizons.
 """
 
 from enum import IntEnum, auto
@@ -21,7 +21,7 @@ SIGNAL = np.dtype(
         ("opens_visit", "?"),
         ("consumed", "?"),  # a purchase that was kept, a watch, a rating or the like, whatever the goal
         ("browsed", "?"),  # a view, a bookmark or an addition to a cart
-        ("barred", "?"),  # on an item that the user disliked, or returned in full
+        ("blocked", "?"),  # on an item that the user disliked, or returned in full
         ("has_weighted_type", "?"),  # whatever the event's own weight came to
         ("ignored", "?"),  # of a type that means nothing
     ]
@@ -41,10 +41,10 @@ class PairColumn(ColumnIndex):
     """What a user has done with one item."""
 
     AFFINITY = auto()  # the pair's weight in LightFM, from 0 to 1
-    FADE_1 = auto()
-    FADE_4 = auto()
-    FADE_16 = auto()
-    FADE_BY_VISIT = auto()  # fades with each of the user's visits, not with time
+    DECAY_1 = auto()
+    DECAY_4 = auto()
+    DECAY_16 = auto()
+    DECAY_BY_VISIT = auto()  # decays with each of the user's visits, not with time
     GOALS = auto()
     INTENT = auto()
     LAST_AGE = auto()
@@ -62,8 +62,8 @@ class UserColumn(ColumnIndex):
     EVENTS = auto()
     ITEMS = auto()
     VISITS = auto()
-    FADE_1 = auto()
-    FADE_4 = auto()
+    DECAY_1 = auto()
+    DECAY_4 = auto()
     SINCE_FIRST = auto()
     SINCE_LAST = auto()
     VISIT_INTERVAL = auto()
@@ -78,14 +78,14 @@ class ItemColumn(ColumnIndex):
     Weights and goals are those of customers: users who have consumed something, or have met the goal.
     """
 
-    FADE_SIXTEENTH = auto()
-    FADE_QUARTER = auto()
-    FADE_1 = auto()
-    FADE_4 = auto()
-    FADE_16 = auto()
-    TRENDING = auto()  # fade 1/2, each event over the root of its user's recent activity
-    GOALS_FADE_1 = auto()
-    INTENT_FADE_1 = auto()
+    DECAY_SIXTEENTH = auto()
+    DECAY_QUARTER = auto()
+    DECAY_1 = auto()
+    DECAY_4 = auto()
+    DECAY_16 = auto()
+    TRENDING = auto()  # decay 1/2, each event over the root of its user's recent activity
+    GOALS_DECAY_1 = auto()
+    INTENT_DECAY_1 = auto()
     VISITORS_TRENDING = auto()  # as TRENDING, of the users who are no customers
     EVENTS = auto()  # of every user, and of every type that has a weight
     WEIGHT = auto()
@@ -103,4 +103,4 @@ class ItemColumn(ColumnIndex):
 PAIR_COLUMNS = len(PairColumn)
 USER_COLUMNS = len(UserColumn)
 ITEM_HALF_LIVES = np.array([1 / 16, 1 / 4, 1, 4, 16, 1 / 2, 1, 1, 1 / 2])
-"""Of the first columns of `ItemColumn`. The others do not fade."""
+"""Of the first columns of `ItemColumn`. The others do not decay."""

@@ -25,9 +25,16 @@ class Embeddings:
     scales: Floats
     """The mean and deviation of the learned items' biases, and their mean norm. Each fit has its own."""
 
-    def queries(self, tastes: UserBatch) -> Floats:
+    def queries(self, user_batch: UserBatch) -> Floats:
         """For each user their vector and then 1, so that the product with an item's row adds the item's bias."""
-        return _fold_in(tastes.offsets, tastes.items, tastes.pairs, tastes.traits, self.items, self.user_tokens)
+        return _fold_in(
+            user_batch.offsets,
+            user_batch.items,
+            user_batch.pairs,
+            user_batch.attribute_tokens,
+            self.items,
+            self.user_tokens,
+        )
 
     def with_room(self, size: int) -> "Embeddings":
         return replace(self, items=with_room(self.items, size), learned=with_room(self.learned, size))
@@ -57,12 +64,14 @@ def _embed(keys: Keys, tokens: Keys, token_rows: Floats, items: Floats) -> None:
 
 
 @kernel
-def _fold_in(offsets: Offsets, keys: Keys, pairs: Floats, traits: Keys, items: Floats, user_tokens: Floats) -> Floats:
+def _fold_in(
+    offsets: Offsets, keys: Keys, pairs: Floats, attribute_tokens: Keys, items: Floats, user_tokens: Floats
+) -> Floats:
     """The attributes count as one item of the history, so they matter until there are events."""
     queries = np.zeros((len(offsets) - 1, items.shape[1]), np.float32)
     for user in range(len(queries)):
         query, total = queries[user], 1.0
-        _add_mean(traits[user], user_tokens, query)
+        _add_mean(attribute_tokens[user], user_tokens, query)
         for place in range(offsets[user], offsets[user + 1]):
             weight, item = pairs[place, PairColumn.AFFINITY], items[keys[place]]
             total += weight

@@ -15,5 +15,5 @@ class FirstStage:
     index: Index
     links: Mapping[str, ItemGraph]
     """By name: from items to items, and (`content`) from tokens to items."""
-    token_heat: Floats
+    token_popularity: Floats
     """For each token, how much its items have been taken of late. 1 is the average item."""

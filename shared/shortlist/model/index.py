@@ -13,7 +13,7 @@ from shortlist.numeric.arrays import Bits, Floats, Keys, keys_in
 _SCORED_EXACTLY = 10_000
 """With no more eligible items than this, an inverted file is slower than scoring them all, and misses some."""
 
-_MOST_EXTRA_PROBES = 8
+_MAX_EXTRA_PROBES = 8
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Index:
             passing = _count(eligible)
             if passing <= _SCORED_EXACTLY < self.faiss_index.ntotal:
                 return _score_exactly(query, keys_in(eligible), items, scores, keys)
-            widening = min(8 * len(eligible) / max(passing, 1), _MOST_EXTRA_PROBES)
+            widening = min(8 * len(eligible) / max(passing, 1), _MAX_EXTRA_PROBES)
             parameters.nprobe = max(round(self.probes * widening), least_probes)
         pointer = faiss.swig_ptr
         self.faiss_index.search_c(1, pointer(query), len(keys), pointer(scores), pointer(keys), parameters)

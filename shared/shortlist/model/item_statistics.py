@@ -16,7 +16,7 @@ from shortlist.model.columns import ITEM_HALF_LIVES, ItemColumn
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets, Records, Times, with_room
 from shortlist.numeric.kernels import kernel
 
-_FADING = len(ITEM_HALF_LIVES)
+_DECAYING = len(ITEM_HALF_LIVES)
 _SUMS = ItemColumn.FIRST_AGE.value
 _ROUNDING = 1e-6
 """When a part is taken out of a sum, less than this share of it can only be left over from rounding."""
@@ -35,7 +35,7 @@ class WeighedLog(NamedTuple):
 class ItemStatistics:
     """A row for each item key, with the columns of `ItemColumn`, and rows to spare.
 
-    Fades and ages are measured from `origin`, not from now, so that passing time rewrites no row. An item with no
+    Decays and ages are measured from `origin`, not from now, so that passing time rewrites no row. An item with no
     `EVENTS` has no ages.
     """
 
@@ -48,27 +48,27 @@ class ItemStatistics:
     """What rounding the table has cut off. Without it, a sum would depend on how its terms were batched."""
 
     @classmethod
-    def of(cls, table: Floats, origin: int) -> "ItemStatistics":
+    def from_table(cls, table: Floats, origin: int) -> "ItemStatistics":
         return cls(table, origin, table[:, :_SUMS].sum(axis=0, dtype=np.float64), np.zeros(table.shape, np.float32))
 
     @classmethod
     def empty(cls, origin: int) -> "ItemStatistics":
-        return cls.of(np.zeros((0, len(ItemColumn)), np.float32), origin)
+        return cls.from_table(np.zeros((0, len(ItemColumn)), np.float32), origin)
 
     def with_room(self, size: int) -> "ItemStatistics":
         return ItemStatistics(with_room(self.table, size), self.origin, self.totals, with_room(self.remainders, size))
 
-    def lag(self, clock: LogTime) -> float:
+    def lag(self, log_time: LogTime) -> float:
         """How many horizons now is past the origin."""
-        return (clock.now - self.origin) / clock.horizon
+        return (log_time.now - self.origin) / log_time.horizon
 
-    def updated(self, clock: LogTime, added: WeighedLog, removed: WeighedLog | None = None) -> "ItemStatistics":
+    def updated(self, log_time: LogTime, added: WeighedLog, removed: WeighedLog | None = None) -> "ItemStatistics":
         """Return the statistics with some users' part added, in place of their `removed` one. Writes in place.
 
         The removed events must be among the added ones, and the clock must have them all.
         """
-        if not 0 <= self.lag(clock) < 1:
-            return self._rebased(clock).updated(clock, added, removed)
+        if not 0 <= self.lag(log_time) < 1:
+            return self._rebased(log_time).updated(log_time, added, removed)
         touched = np.bincount(added.log.events["item"]) > 0
         keys, rows = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
         grown = self.with_room(len(touched))
@@ -76,14 +76,14 @@ class ItemStatistics:
         after = before.copy()
         # Adding goes first, because an item's count of events says whether it has ages yet.
         for part, sign in [(added, 1.0), *([(removed, -1.0)] if removed else [])]:
-            log_times = clock.log_time(part.log.events["time"])
+            log_times = log_time.at(part.log.events["time"])
             _add(
                 part.log.offsets,
                 part.log.events,
                 part.signals,
                 log_times,
                 self.origin,
-                clock.horizon,
+                log_time.horizon,
                 sign,
                 rows,
                 after,
@@ -100,15 +100,15 @@ class ItemStatistics:
     def active_items(self) -> int:
         return int(np.count_nonzero(self.table[:, ItemColumn.WEIGHT]))
 
-    def _rebased(self, clock: LogTime) -> "ItemStatistics":
+    def _rebased(self, log_time: LogTime) -> "ItemStatistics":
         """Within a horizon of the origin, an event weighs up to 2^16 times more, which float32 holds with ease."""
-        horizons = (clock.now - self.origin) // clock.horizon
+        horizons = (log_time.now - self.origin) // log_time.horizon
         exact = self.table + self.remainders.astype(np.float64)
         if horizons > 0:  # Log time goes back only for an empty table, which is being counted afresh.
-            exact[:, :_FADING] *= np.exp2(-horizons / ITEM_HALF_LIVES)
+            exact[:, :_DECAYING] *= np.exp2(-horizons / ITEM_HALF_LIVES)
             exact[:, _SUMS:] += horizons
         table = exact.astype(np.float32)
-        origin, remainders = self.origin + horizons * clock.horizon, (exact - table).astype(np.float32)
+        origin, remainders = self.origin + horizons * log_time.horizon, (exact - table).astype(np.float32)
         return ItemStatistics(table, origin, exact[:, :_SUMS].sum(axis=0), remainders)
 
 
@@ -149,13 +149,13 @@ def _add(
                 moment_events += 0 if signals[stop]["ignored"] else 1
                 stop += 1
             age = (origin - log_times[start]) / horizon
-            fade_16 = np.exp2(-age / 16)
+            decay_16 = np.exp2(-age / 16)
             activity *= np.exp2(age - last_age)
             damping = 1 / np.sqrt(max(activity + (moment_weight + min(moment_weight, 1.0)) / 2, 1.0))
             audience = np.log(1 + min(earlier_events + max(moment_events - 1, 0) / 2, _MAX_EVENTS_OF_AUDIENCE))
             for row in range(start, stop):
                 item = table[rows[events[row]["item"]]]
-                _add_event(signals[row], age, fade_16, damping, audience, is_customer, sign, item)
+                _add_event(signals[row], age, decay_16, damping, audience, is_customer, sign, item)
             activity, earlier_events, last_age = activity + moment_weight, earlier_events + moment_events, age
             start = stop
 
@@ -164,14 +164,14 @@ def _add(
 def _add_event(
     signal: np.void,
     age: float,
-    fade_16: float,
+    decay_16: float,
     damping: float,
     audience: float,
     is_customer: bool,
     sign: float,
     item: Doubles,
 ) -> None:
-    weight, fade_1 = sign * signal["weight"], fade_16**16
+    weight, decay_1 = sign * signal["weight"], decay_16**16
     if signal["has_weighted_type"]:
         # A least and a greatest age cannot be taken back, so they go by what no later event can change.
         item[ItemColumn.FIRST_AGE] = max(item[ItemColumn.FIRST_AGE], age) if item[ItemColumn.EVENTS] else age
@@ -184,20 +184,20 @@ def _add_event(
         item[ItemColumn.RATINGS] += sign
         item[ItemColumn.RATING_SUM] += sign * signal["rating"]
     if not is_customer:
-        item[ItemColumn.VISITORS_TRENDING] += weight * fade_1**2 * damping
+        item[ItemColumn.VISITORS_TRENDING] += weight * decay_1**2 * damping
         return
-    item[ItemColumn.FADE_SIXTEENTH] += weight * fade_1**16
-    item[ItemColumn.FADE_QUARTER] += weight * fade_1**4
-    item[ItemColumn.FADE_1] += weight * fade_1
-    item[ItemColumn.FADE_4] += weight * fade_16**4
-    item[ItemColumn.FADE_16] += weight * fade_16
-    item[ItemColumn.TRENDING] += weight * fade_1**2 * damping
+    item[ItemColumn.DECAY_SIXTEENTH] += weight * decay_1**16
+    item[ItemColumn.DECAY_QUARTER] += weight * decay_1**4
+    item[ItemColumn.DECAY_1] += weight * decay_1
+    item[ItemColumn.DECAY_4] += weight * decay_16**4
+    item[ItemColumn.DECAY_16] += weight * decay_16
+    item[ItemColumn.TRENDING] += weight * decay_1**2 * damping
     item[ItemColumn.WEIGHT] += weight
     item[ItemColumn.AUDIENCE] += weight * audience
     if signal["intent"]:
-        item[ItemColumn.INTENT_FADE_1] += sign * fade_1
+        item[ItemColumn.INTENT_DECAY_1] += sign * decay_1
     if signal["goal"]:
-        item[ItemColumn.GOALS_FADE_1] += sign * fade_1
+        item[ItemColumn.GOALS_DECAY_1] += sign * decay_1
         item[ItemColumn.GOALS] += sign
     if signal["repeat"]:
         item[ItemColumn.REPEATS] += sign

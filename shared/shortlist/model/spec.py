@@ -30,12 +30,12 @@ class Task(BaseModel):
 
 
 class ModelSpec(BaseModel):
-    """Every window of one training, and the model that it yields, share one recipe."""
+    """Every window of one training, and the model that it yields, share one spec."""
 
     model_config = ConfigDict(frozen=True)
 
     def __hash__(self) -> int:
-        """So that what follows from a recipe can be worked out once, and not on each request."""
+        """So that what follows from a spec can be worked out once, and not on each request."""
         return id(self)
 
     def __eq__(self, other: object) -> bool:

@@ -35,22 +35,22 @@ class Chart(NamedTuple):
 class ModelState:
     """The trainer makes one for each window, and a service a new one whenever the store has moved."""
 
-    interpreter: EventEncoder
+    encoder: EventEncoder
     first_stage: FirstStage
     statistics: ItemStatistics
     catalogue: Catalogue
 
     @property
-    def recipe(self) -> ModelSpec:
-        return self.interpreter.recipe
+    def spec(self) -> ModelSpec:
+        return self.encoder.spec
 
     @property
     def content(self) -> ItemContent:
-        return self.interpreter.content
+        return self.encoder.content
 
     @cached_property
     def lag(self) -> float:
-        return self.statistics.lag(self.interpreter.clock)
+        return self.statistics.lag(self.encoder.log_time)
 
     @cached_property
     def shares(self) -> Floats:
@@ -60,14 +60,14 @@ class ModelState:
     @cached_property
     def item_ages(self) -> Floats:
         """Since each item's release; failing that its first event; failing that its listing; or else NaN."""
-        size, clock = self.catalogue.size, self.interpreter.clock
+        size, log_time = self.catalogue.size, self.encoder.log_time
         table, released_at = self.statistics.table[:size], self.content.released_at[:size]
         ages = np.where(
             table[:, ItemColumn.EVENTS] > 0, table[:, ItemColumn.FIRST_AGE] + np.float32(self.lag), np.float32("nan")
         )
         dates = np.where(np.isnan(ages) & (released_at == NO_TIME), self._arrived_at, released_at)
         dated = np.flatnonzero(dates != NO_TIME)
-        ages[dated] = clock.ages(dates[dated])
+        ages[dated] = log_time.ages(dates[dated])
         return np.maximum(ages, 0)
 
     @cached_property
@@ -94,7 +94,7 @@ class ModelState:
         arrivals = np.flatnonzero(
             (arrived_at != NO_TIME) & (self.statistics.table[: len(ages), ItemColumn.EVENTS] == 0)
         )
-        ages[arrivals] = np.minimum(ages[arrivals], self.interpreter.clock.ages(arrived_at[arrivals]))
+        ages[arrivals] = np.minimum(ages[arrivals], self.encoder.log_time.ages(arrived_at[arrivals]))
         return self._chart(np.reciprocal(ages + np.float32(1)))
 
     def prepared(self) -> "ModelState":
@@ -105,7 +105,7 @@ class ModelState:
     @cached_property
     def _arrived_at(self) -> Times:
         listed_at = self.catalogue.standing["listed_at"]
-        return np.where(listed_at > self.recipe.stocked_at, listed_at, NO_TIME)
+        return np.where(listed_at > self.spec.stocked_at, listed_at, NO_TIME)
 
     def _column(self, column: ItemColumn) -> Floats:
         scores: Floats = self.statistics.table[: self.catalogue.size, column] * self.shares[column]

@@ -19,12 +19,12 @@ class UserBatch:
     """A row for each of `items`, with the columns of `columns.PairColumn`."""
     users: Floats
     """A row for each user: the columns of `columns.User`, then the share of each event context."""
-    traits: Keys
+    attribute_tokens: Keys
     """A row for each user: the tokens of their attributes, padded with 0."""
     seen_offsets: Offsets
     seen: Keys
-    barred_offsets: Offsets
-    barred: Keys
+    blocked_offsets: Offsets
+    blocked: Keys
     """Disliked, returned or excluded by the request: never recommended."""
     browsed_offsets: Offsets
     browsed: Keys
@@ -33,4 +33,4 @@ class UserBatch:
     def is_known(self, user: int) -> bool:
         """Whether there is anything to make a personal list from: an item that they liked, or their attributes."""
         affinities = self.pairs[self.offsets[user] : self.offsets[user + 1], PairColumn.AFFINITY.value]
-        return bool(np.count_nonzero(affinities) or np.count_nonzero(self.traits[user]))
+        return bool(np.count_nonzero(affinities) or np.count_nonzero(self.attribute_tokens[user]))

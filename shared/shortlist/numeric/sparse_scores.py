@@ -17,7 +17,7 @@ class SparseScores:
     sums: Floats
 
     @classmethod
-    def of(cls, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> "SparseScores":
+    def from_entries(cls, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> "SparseScores":
         """Of keys that are distinct for each user."""
         return cls(*_tabulate(offsets, keys, weights, catalogue_size))
 

@@ -24,7 +24,7 @@ WORKERLESS_SECONDS = 120.0
 LOOK_EVERY_SECONDS = 5.0
 """For whether any worker is left, while a result is awaited."""
 
-_BRIEF_TASKS_A_GROUP = 8
+_BRIEF_TASKS_PER_GROUP = 8
 """The scheduler spends some milliseconds on each group."""
 
 
@@ -44,7 +44,7 @@ class DaskCluster:
         self._client.close()
 
     def map(self, job: Job[Kit, Task, Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        size, depth = (_BRIEF_TASKS_A_GROUP, 2) if job.brief else (1, 1)
+        size, depth = (_BRIEF_TASKS_PER_GROUP, 2) if job.brief else (1, 1)
         remaining, under_way = iter(tasks), deque["Future[list[Any]]"]()
         with self._installed(job) as name:
             while True:

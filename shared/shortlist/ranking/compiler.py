@@ -7,7 +7,7 @@ import numpy as np
 
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Floats
-from shortlist.ranking.forest import LANE, MOST_LEAVES, SPLIT, SPLITS_A_PASS, Forest
+from shortlist.ranking.forest import LANE, MAX_LEAVES, SPLIT, SPLITS_PER_PASS, Forest
 
 Node = Mapping[str, Any]
 
@@ -15,8 +15,8 @@ Node = Mapping[str, Any]
 def compile_forest(dump: Mapping[str, Any]) -> Forest:
     trees = dump["tree_info"]
     leaves = max((tree["num_leaves"] for tree in trees), default=1)
-    if leaves > MOST_LEAVES:
-        raise InvalidInputError(f"A tree has {leaves} leaves, and the scorer takes {MOST_LEAVES}: lower ranker.leaves.")
+    if leaves > MAX_LEAVES:
+        raise InvalidInputError(f"A tree has {leaves} leaves, and the scorer takes {MAX_LEAVES}: lower ranker.leaves.")
     compiler = _Compiler(len(trees), leaves, dump["max_feature_idx"] + 1)
     for number, tree in enumerate(trees):
         compiler.add(number, tree["tree_structure"], 0, np.zeros(dump["max_feature_idx"] + 1, np.float32))
@@ -28,7 +28,7 @@ def compile_forest(dump: Mapping[str, Any]) -> Forest:
 class _Compiler:
     def __init__(self, trees: int, leaves: int, features: int) -> None:
         self.lanes: dict[tuple[int, float, float], int] = {}
-        self.splits = np.zeros((trees, -(-(leaves - 1) // SPLITS_A_PASS) * SPLITS_A_PASS), SPLIT)
+        self.splits = np.zeros((trees, -(-(leaves - 1) // SPLITS_PER_PASS) * SPLITS_PER_PASS), SPLIT)
         self.leaf_values = np.zeros((trees, leaves))
         self.leaf_contributions = np.zeros((trees, leaves, features), np.float32)
 

@@ -16,8 +16,8 @@ from shortlist.numeric.arrays import Doubles, Floats, Keys, Records
 from shortlist.numeric.kernels import kernel
 from shortlist.ranking.prior import prior_terms
 
-MOST_LEAVES = 32
-SPLITS_A_PASS = 6
+MAX_LEAVES = 32
+SPLITS_PER_PASS = 6
 """Testing several splits in one pass over the rows saves loading and storing their words."""
 
 LANE = np.dtype([("feature", "i4"), ("missing", "f4"), ("zero", "f4")])
@@ -28,8 +28,8 @@ SPLIT = np.dtype([("lane", "u4"), ("threshold", "f4"), ("left_leaves", "u4")])
 _ZERO = np.float32(1e-35)
 """LightGBM reads anything this small as zero."""
 
-_LARGEST = np.finfo(np.float32).max
-_ROWS_A_BLOCK = 512
+_MAX_VALUE = np.finfo(np.float32).max
+_ROWS_PER_BLOCK = 512
 """Their lanes stay in the processor's cache."""
 
 Words = NDArray[np.uint32]
@@ -39,7 +39,7 @@ Words = NDArray[np.uint32]
 class Forest:
     lanes: Records
     splits: Records
-    """A row for each tree, padded to a multiple of `SPLITS_A_PASS` with splits that rule out nothing."""
+    """A row for each tree, padded to a multiple of `SPLITS_PER_PASS` with splits that rule out nothing."""
     leaf_values: Doubles
     leaf_contributions: Floats
     """By tree, leaf and feature: how far the splits on that feature moved the value on the way to the leaf."""
@@ -75,7 +75,7 @@ def _lay_out(matrix: Floats, lanes: Records, start: int, end: int) -> Floats:
     for place, lane in enumerate(lanes):
         values, missing, zero = matrix[lane["feature"], start:end], lane["missing"], lane["zero"]
         for row in range(len(values)):
-            value = min(values[row], _LARGEST)
+            value = min(values[row], _MAX_VALUE)
             block[place, row] = missing if np.isnan(values[row]) else zero if abs(value) <= _ZERO else value
     return block
 
@@ -93,7 +93,7 @@ def _fails(block: Floats, row: int, split: tuple[int, float, int]) -> Any:
 @kernel
 def _rule_out(block: Floats, splits: Records, words: Words) -> None:
     words[:] = 0
-    for first in range(0, len(splits), SPLITS_A_PASS):
+    for first in range(0, len(splits), SPLITS_PER_PASS):
         a, b, c = _read(splits, first), _read(splits, first + 1), _read(splits, first + 2)
         d, e, f = _read(splits, first + 3), _read(splits, first + 4), _read(splits, first + 5)
         for row in range(len(words)):
@@ -107,8 +107,8 @@ def _scores(matrix: Floats, terms: Floats, lanes: Records, splits: Records, leaf
     for term in terms:
         for row in range(len(scores)):
             scores[row] += term[row]
-    for start in range(0, len(scores), _ROWS_A_BLOCK):
-        sums = scores[start : start + _ROWS_A_BLOCK]
+    for start in range(0, len(scores), _ROWS_PER_BLOCK):
+        sums = scores[start : start + _ROWS_PER_BLOCK]
         block, words = _lay_out(matrix, lanes, start, start + len(sums)), np.empty(len(sums), np.uint32)
         for tree in range(len(splits)):
             _rule_out(block, splits[tree], words)

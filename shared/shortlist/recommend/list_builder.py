@@ -25,24 +25,24 @@ class ListBuilder:
     """One query, answered by one model version."""
 
     pipeline: Pipeline
-    following: StoreViews
+    follower: StoreViews
     version: int
     manifest: Manifest
     query: ListQuery
 
-    def answers(self, visitors: Sequence[UserRequest]) -> list[Recommendations]:
-        scored, catalogue = self._run(visitors)
+    def answers(self, requests: Sequence[UserRequest]) -> list[Recommendations]:
+        scored, catalogue = self._run(requests)
         if self.query.variety:
-            return [self._varied(scored, user, visitor, catalogue) for user, visitor in enumerate(visitors)]
-        orders = (self._order(scored, user, self.query.count, catalogue) for user in range(len(visitors)))
+            return [self._varied(scored, user, user_request, catalogue) for user, user_request in enumerate(requests)]
+        orders = (self._order(scored, user, self.query.count, catalogue) for user in range(len(requests)))
         return [self._answer(scored, user, *order, catalogue) for user, order in enumerate(orders)]
 
-    def _run(self, visitors: Sequence[UserRequest], further: tuple[Filter, ...] = ()) -> tuple[Scored, Catalogue]:
+    def _run(self, requests: Sequence[UserRequest], further: tuple[Filter, ...] = ()) -> tuple[Scored, Catalogue]:
         query = self.query
         favoured = tuple(boost.filters for boost in query.boosts if boost.factor > 1)
-        selection = RetrievalOptions(query.count, query.filters + further, query.repeats, (), query.explain, favoured)
-        scored = self.pipeline.run(self.version, self.manifest, visitors, selection)
-        return scored, self.following.holding(scored.shortlist.items, scored.shortlist.causes).catalogue
+        options = RetrievalOptions(query.count, query.filters + further, query.repeats, (), query.explain, favoured)
+        scored = self.pipeline.run(self.version, self.manifest, requests, options)
+        return scored, self.follower.view_with_keys(scored.shortlist.items, scored.shortlist.causes).catalogue
 
     def _order(self, scored: Scored, user: int, count: int, catalogue: Catalogue) -> tuple[Array, Doubles]:
         """The user's best rows of the shortlist, and their scores."""
@@ -52,7 +52,7 @@ class ListBuilder:
         order = best_places(scores, count)
         return order + rows.start, scores[order]
 
-    def _varied(self, scored: Scored, user: int, visitor: UserRequest, catalogue: Catalogue) -> Recommendations:
+    def _varied(self, scored: Scored, user: int, user_request: UserRequest, catalogue: Catalogue) -> Recommendations:
         """While the list is short, the pipeline runs again without the values that are used up."""
         counts, parts = VarietyCount(self.query.variety, catalogue), list[Recommendations]()
         room = self.query.count
@@ -63,12 +63,14 @@ class ListBuilder:
             room -= len(admitted)
             if not room or not admitted:
                 break
-            visitor = replace(visitor, excluded=[*visitor.excluded, *scored.shortlist.items[rows[admitted]].tolist()])
-            (scored, catalogue), user = self._run([visitor], counts.filters()), 0
+            user_request = replace(
+                user_request, excluded=[*user_request.excluded, *scored.shortlist.items[rows[admitted]].tolist()]
+            )
+            (scored, catalogue), user = self._run([user_request], counts.filters()), 0
         return _joined(parts)
 
     def _answer(self, scored: Scored, user: int, rows: Array, scores: Doubles, catalogue: Catalogue) -> Recommendations:
-        item_ids = catalogue.ids.of(scored.shortlist.items[rows])
+        item_ids = catalogue.ids.of_keys(scored.shortlist.items[rows])
         reasons = self._reasons(scored, user, rows, catalogue) if self.query.explain else ()
         return Recommendations(
             item_ids, scores.tolist(), self.version, scored.is_personal(user), scored.degraded, reasons

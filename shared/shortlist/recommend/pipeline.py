@@ -23,7 +23,7 @@ class Scored:
     """A batch of shortlists, and as much as the stages could say about them."""
 
     manifest: Manifest
-    tastes: UserBatch
+    user_batch: UserBatch
     shortlist: Shortlist
     ordering: str
     """The manifest's, unless a stage had to be skipped."""
@@ -35,7 +35,7 @@ class Scored:
         return slice(self.shortlist.offsets[user], self.shortlist.offsets[user + 1])
 
     def is_personal(self, user: int) -> bool:
-        return self.ordering not in ("trending", "popular") and self.tastes.is_known(user)
+        return self.ordering not in ("trending", "popular") and self.user_batch.is_known(user)
 
     def scores(self, user: int) -> Doubles:
         """From 0 to 1, for each of a user's candidates. A stranger's are by what is trending."""
@@ -53,23 +53,23 @@ class Pipeline:
     ranking: Ranking
 
     def run(
-        self, version: int, manifest: Manifest, visitors: Sequence[UserRequest], selection: RetrievalOptions
+        self, version: int, manifest: Manifest, requests: Sequence[UserRequest], options: RetrievalOptions
     ) -> Scored:
         """Score a shortlist for each visitor. Without the profiles there is no right answer, so that step may fail."""
-        tastes = self.features.tastes(version, visitors)
+        user_batch = self.features.user_batch(version, requests)
         try:
-            shortlist = self.candidates.shortlist(version, tastes, selection)
+            shortlist = self.candidates.shortlist(version, user_batch, options)
         except UnavailableError as error:
             _skip("candidates", error)
-            return Scored(manifest, tastes, self.features.trending(version, tastes, selection), "trending", True)
-        if manifest.ordering != RANKER or not any(map(tastes.is_known, range(len(visitors)))):
-            return Scored(manifest, tastes, shortlist, manifest.ordering)
+            return Scored(manifest, user_batch, self.features.trending(version, user_batch, options), "trending", True)
+        if manifest.ordering != RANKER or not any(map(user_batch.is_known, range(len(requests)))):
+            return Scored(manifest, user_batch, shortlist, manifest.ordering)
         try:
-            matrix = self.features.matrix(version, tastes, shortlist)
-            return Scored(manifest, tastes, shortlist, RANKER, False, matrix, self.ranking.scores(version, matrix))
+            matrix = self.features.matrix(version, user_batch, shortlist)
+            return Scored(manifest, user_batch, shortlist, RANKER, False, matrix, self.ranking.scores(version, matrix))
         except UnavailableError as error:
             _skip("ranking", error)
-            return Scored(manifest, tastes, shortlist, "blend", True)
+            return Scored(manifest, user_batch, shortlist, "blend", True)
 
 
 def _by_place(scores: Floats) -> Doubles:

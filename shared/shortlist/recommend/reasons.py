@@ -18,7 +18,7 @@ from shortlist.retrieval.sources import SOURCES
 
 BOOSTED = Reason(ReasonKind.BOOSTED, "boosted by the request")
 
-_MOST_REASONS = 3
+_MAX_REASONS = 3
 _OFTEN = 3
 _FILLER = Reason(ReasonKind.POPULAR, "the next best of the items that fit the request")
 _BARS = {
@@ -48,7 +48,7 @@ def reasons_for(
         found = _proposed_for(scored, user, row, catalogue)
         if contributions is not None:
             found = _by_weight(found, [contributions[kinds == _evidence(reason.kind), place].sum() for reason in found])
-        reasons.append(found[:_MOST_REASONS] or [_FILLER])
+        reasons.append(found[:_MAX_REASONS] or [_FILLER])
     return reasons
 
 
@@ -78,7 +78,7 @@ def _proposed_for(scored: Scored, user: int, row: int, catalogue: Catalogue) -> 
         elif kind is not ReasonKind.BECAUSE_OF:
             reasons.append(Reason(kind, _TEXTS[kind]))
         elif shortlist.causes[row] != EMPTY:
-            (cause,) = catalogue.ids.of(shortlist.causes[row : row + 1])
+            (cause,) = catalogue.ids.of_keys(shortlist.causes[row : row + 1])
             reasons = [reason for reason in reasons if reason.kind is not ReasonKind.SIMILAR_USERS]
             reasons.append(Reason(kind, f"because of {cause}", cause))
     return reasons
@@ -92,8 +92,8 @@ def _clears_bar(scored: Scored, row: int, kind: ReasonKind) -> bool:
 
 
 def _had_before(scored: Scored, user: int, item: int) -> Reason:
-    history = slice(*scored.tastes.offsets[user : user + 2])
-    (pair,) = scored.tastes.pairs[history][scored.tastes.items[history] == item]
+    history = slice(*scored.user_batch.offsets[user : user + 2])
+    (pair,) = scored.user_batch.pairs[history][scored.user_batch.items[history] == item]
     if pair[PairColumn.CONSUMED]:
         text = "you take this often" if pair[PairColumn.GOALS] >= _OFTEN else "you have had this before"
     else:

@@ -29,14 +29,14 @@ class Recommender:
     A read that is given an `arm` is answered by that version or baseline.
     """
 
-    def __init__(self, following: StoreViews, pipeline: Pipeline) -> None:
-        self._following = following
+    def __init__(self, follower: StoreViews, pipeline: Pipeline) -> None:
+        self._follower = follower
         self._pipeline = pipeline
         self._last_served: int | None = None
 
     def assignment(self, user_id: str) -> Assignment | None:
         """The user's arm in the running experiment. A visitor without an id cannot be followed, and has none."""
-        registry = self._following.current().registry
+        registry = self._follower.current().registry
         experiment = registry.experiment
         if experiment is None or not user_id or not experiment.runs_at(now := wall_clock()):
             return None
@@ -59,10 +59,10 @@ class Recommender:
         keys = view.catalogue.ids.known
         session, left_out = keys(query.session_item_ids), keys(query.exclude_item_ids)
         own = map(keys, excluded or [()] * len(user_ids))
-        visitors = [UserRequest(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
+        requests = [UserRequest(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
 
         def answer(version: int, manifest: Manifest) -> list[Recommendations]:
-            return ListBuilder(self._pipeline, self._following, version, manifest, query).answers(visitors)
+            return ListBuilder(self._pipeline, self._follower, version, manifest, query).answers(requests)
 
         answers = self._on_a_loaded_version(view, arm, answer)
         warnings = filter_warnings(view.catalogue, query.filters, query.boosts)
@@ -75,21 +75,21 @@ class Recommender:
             raise InvalidInputError("item_ids is empty: name at least one item to relate to.")
         view = self._checked([query.user_id], query.count, query.item_ids, query.exclude_item_ids, query.filters)
         items = view.catalogue.ids.known(query.item_ids)
-        visitor = UserRequest(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
-        selection = RetrievalOptions(query.count, query.filters)
+        user_request = UserRequest(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
+        options = RetrievalOptions(query.count, query.filters)
         features, candidates = self._pipeline.features, self._pipeline.candidates
 
         def answer(version: int, _: Manifest) -> Recommendations:
-            tastes, found = features.tastes(version, [visitor]), None
+            user_batch, found = features.user_batch(version, [user_request]), None
             try:
                 if items:
-                    found = candidates.related(version, tastes, selection, query.relation, np.array(items, np.int32))
+                    found = candidates.related(version, user_batch, options, query.relation, np.array(items, np.int32))
             except VersionNotLoadedError:
                 raise
             except UnavailableError:
                 pass
-            best = found or features.trending(version, tastes, selection)
-            item_ids = self._following.holding(best.items).catalogue.ids.of(best.items[: query.count])
+            best = found or features.trending(version, user_batch, options)
+            item_ids = self._follower.view_with_keys(best.items).catalogue.ids.of_keys(best.items[: query.count])
             fallback = (found.origins == 0).tolist() if found else [True] * len(item_ids)
             return Recommendations(
                 item_ids,
@@ -114,15 +114,17 @@ class Recommender:
         keys = view.catalogue.ids.keys(ids)
         shown, withheld = view.catalogue.standing_of(keys, wall_clock())
         unknown = [ids[place] for place in np.flatnonzero(~shown & ~withheld).tolist()]
-        selection = RetrievalOptions(1, extra=keys[shown].tolist())
+        options = RetrievalOptions(1, extra=keys[shown].tolist())
 
         def answer(version: int, manifest: Manifest) -> Recommendations:
-            scored = self._pipeline.run(version, manifest, [UserRequest(query.user_id)], selection)
-            items, barred = scored.shortlist.items, np.isin(scored.shortlist.items, scored.tastes.barred)
+            scored = self._pipeline.run(version, manifest, [UserRequest(query.user_id)], options)
+            items, blocked = scored.shortlist.items, np.isin(scored.shortlist.items, scored.user_batch.blocked)
             asked, scores = np.isin(items, keys[shown]), scored.scores(0)
-            rows = np.flatnonzero(asked & ~barred)
+            rows = np.flatnonzero(asked & ~blocked)
             rows = rows[np.argsort(-scores[rows], kind="stable")]
-            item_ids = view.catalogue.ids.of(items[rows]) + unknown + view.catalogue.ids.of(items[asked & barred])
+            item_ids = (
+                view.catalogue.ids.of_keys(items[rows]) + unknown + view.catalogue.ids.of_keys(items[asked & blocked])
+            )
             all_scores = scores[rows].tolist() + [0.0] * (len(item_ids) - len(rows))
             return Recommendations(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
 
@@ -143,13 +145,13 @@ class Recommender:
             raise InvalidInputError(f"count is {count:,}, and the limit is 1 to {limits.COUNT:,}.")
         _check_ids("exclude_item_ids", excluded, limits.EXCLUDED_ITEMS)
         limits.check_size("filters", len(filters), limits.FILTERS)
-        view = self._following.knowing([*item_ids, *excluded])
+        view = self._follower.view_with_ids([*item_ids, *excluded])
         if view.registry.active is None:
-            view = self._following.catch_up()
+            view = self._follower.catch_up()
         if view.registry.active is None:
             raise NotReadyError("There is no model yet: import events and run `shortlist train`.")
         if filters:
-            view = self._following.holding(filters=filters)
+            view = self._follower.view_with_keys(filters=filters)
             view.catalogue.check(filters, "filters")
         return view
 

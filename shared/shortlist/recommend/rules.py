@@ -13,7 +13,7 @@ from shortlist.data.records import Kind
 from shortlist.errors import InvalidInputError
 from shortlist.numeric.arrays import Doubles, Keys
 
-_MOST_FACTOR = 1_000_000
+_MAX_FACTOR = 1_000_000
 _MAX_VALUES_NAMED = 5
 """In one warning, so that a long filter does not make a long answer."""
 
@@ -31,8 +31,8 @@ def check_rules(query: ListQuery, catalogue: Catalogue) -> None:
         if not boost.filters:
             raise InvalidInputError(f"boosts[{place}].filters is empty: say which items to boost.")
         catalogue.check(boost.filters, f"boosts[{place}].filters")
-        if not (math.isfinite(boost.factor) and 0 < boost.factor <= _MOST_FACTOR):
-            raise InvalidInputError(f"boosts[{place}].factor must be above 0 and at most {_MOST_FACTOR:,}.")
+        if not (math.isfinite(boost.factor) and 0 < boost.factor <= _MAX_FACTOR):
+            raise InvalidInputError(f"boosts[{place}].factor must be above 0 and at most {_MAX_FACTOR:,}.")
 
 
 def filter_warnings(catalogue: Catalogue, filters: Sequence[Filter], boosts: Sequence[Boost] = ()) -> list[str]:

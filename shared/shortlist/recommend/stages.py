@@ -26,22 +26,22 @@ class UserRequest:
 
 
 class Features(Protocol):
-    def tastes(self, version: int, visitors: Sequence[UserRequest]) -> UserBatch:
+    def user_batch(self, version: int, requests: Sequence[UserRequest]) -> UserBatch:
         """Read the users' profiles."""
 
-    def matrix(self, version: int, tastes: UserBatch, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         """The ranker's input: a row for each feature, and a column for each candidate."""
 
-    def trending(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
+    def trending(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
         """A shortlist of what is trending, for when the candidate service is down."""
 
 
 class Candidates(Protocol):
-    def shortlist(self, version: int, tastes: UserBatch, selection: RetrievalOptions) -> Shortlist:
+    def shortlist(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
         """A few hundred items that each user may be shown."""
 
     def related(
-        self, version: int, tastes: UserBatch, selection: RetrievalOptions, relation: Relation, items: Keys
+        self, version: int, user_batch: UserBatch, options: RetrievalOptions, relation: Relation, items: Keys
     ) -> Shortlist:
         """For a batch of one user, the items most related to `items`, with one row of scores.
 

@@ -34,10 +34,10 @@ class StoreViews(Protocol):
     def current(self) -> StoreView:
         """Return a view that is at most a second or two old."""
 
-    def holding(self, *keys: Keys | Sequence[int], filters: Sequence[Filter] = ()) -> StoreView:
+    def view_with_keys(self, *keys: Keys | Sequence[int], filters: Sequence[Filter] = ()) -> StoreView:
         """Return a view that has these item keys and filters' attributes."""
 
-    def knowing(self, item_ids: Sequence[str]) -> StoreView:
+    def view_with_ids(self, item_ids: Sequence[str]) -> StoreView:
         """Return a view with each of these items that the store has."""
 
     def catch_up(self) -> StoreView:

@@ -8,19 +8,19 @@ from shortlist.numeric.arrays import Bits, Keys, Offsets
 from shortlist.numeric.kernels import kernel
 
 
-def eligible_items(allowed: Bits, tastes: UserBatch, repeats: Repeats, repeats_by_default: bool) -> Bits:
+def eligible_items(allowed: Bits, user_batch: UserBatch, repeats: Repeats, repeats_by_default: bool) -> Bits:
     """A bitmap for each user. Every source searches within it, so a narrow filter still gives a full list."""
     only_seen = repeats is Repeats.ONLY
     no_seen = repeats is Repeats.EXCLUDE or (repeats is Repeats.DEFAULT and not repeats_by_default)
-    eligible = np.repeat(allowed[None], len(tastes.users), axis=0)
+    eligible = np.repeat(allowed[None], len(user_batch.users), axis=0)
     if only_seen or no_seen:
-        _clear(eligible, tastes.seen_offsets, tastes.seen)
+        _clear(eligible, user_batch.seen_offsets, user_batch.seen)
     if only_seen:
         eligible ^= allowed
-    if len(tastes.barred):
-        _clear(eligible, tastes.barred_offsets, tastes.barred)
-    if len(tastes.browsed) and repeats is not Repeats.ALLOW:
-        _clear(eligible, tastes.browsed_offsets, tastes.browsed)
+    if len(user_batch.blocked):
+        _clear(eligible, user_batch.blocked_offsets, user_batch.blocked)
+    if len(user_batch.browsed) and repeats is not Repeats.ALLOW:
+        _clear(eligible, user_batch.browsed_offsets, user_batch.browsed)
     return eligible
 
 

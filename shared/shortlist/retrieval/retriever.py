@@ -25,25 +25,25 @@ BLEND = "blend"
 """The score of the first-stage order, which is row 0 of every shortlist."""
 
 _QUOTAS_ARE_FOR = 400
-_MOST_FAVOURED = 100
+_MAX_FAVOURED = 100
 _RECIPES_REMEMBERED = 4
 
 
-def score_names(recipe: ModelSpec) -> list[str]:
+def score_names(spec: ModelSpec) -> list[str]:
     """Of the rows of `Shortlist.scores`."""
-    return [BLEND, *(name for source in SOURCES for name in (source.name, *source.details(recipe)))]
+    return [BLEND, *(name for source in SOURCES for name in (source.name, *source.details(spec)))]
 
 
 @lru_cache(_RECIPES_REMEMBERED)
-def heights_of(recipe: ModelSpec) -> tuple[int, ...]:
+def heights_of(spec: ModelSpec) -> tuple[int, ...]:
     """How many rows of `Shortlist.scores` each source fills."""
-    return tuple(1 + len(source.details(recipe)) for source in SOURCES)
+    return tuple(1 + len(source.details(spec)) for source in SOURCES)
 
 
-def shortlist_for(
+def retrieve_shortlist(
     state: ModelState,
-    tastes: UserBatch,
-    selection: RetrievalOptions,
+    user_batch: UserBatch,
+    options: RetrievalOptions,
     allowed: Bits,
     favoured: Sequence[Bits] = (),
     only: Source | None = None,
@@ -52,43 +52,43 @@ def shortlist_for(
 
     With `only`, no other source proposes or scores.
     """
-    eligible = eligible_items(allowed, tastes, selection.repeats, state.recipe.task.repeats)
-    size = max(state.recipe.retrieval.candidates, 2 * selection.count)
-    quotas = _quotas(state.recipe, size) if only is None else [size * (source is only) for source in SOURCES]
-    opinions = [
-        source.consult(state, tastes, eligible, quota) if quota else _no_opinion(len(eligible))
+    eligible = eligible_items(allowed, user_batch, options.repeats, state.spec.task.repeats)
+    size = max(state.spec.retrieval.candidates, 2 * options.count)
+    quotas = _quotas(state.spec, size) if only is None else [size * (source is only) for source in SOURCES]
+    results = [
+        source.retrieve(state, user_batch, eligible, quota) if quota else _no_result(len(eligible))
         for source, quota in zip(SOURCES, quotas, strict=True)
     ]
     offsets, items, origins, blend = fuse(
-        np.concatenate([opinion.proposals for opinion in opinions], axis=1),
+        np.concatenate([result.proposals for result in results], axis=1),
         offsets_of(quotas),
-        _extras(state, tastes, selection, [eligible & items for items in favoured]),
+        _extras(state, user_batch, options, [eligible & items for items in favoured]),
         state.trending.order,
         eligible,
         state.catalogue.ids.tiebreaks,
         size,
     )
-    heights = heights_of(state.recipe)
+    heights = heights_of(state.spec)
     scores, row = np.empty((1 + sum(heights), len(items)), np.float32), 1
     scores[0] = blend
-    for opinion, height in zip(opinions, heights, strict=True):
-        opinion.score(offsets, items, scores[row : row + height])
+    for result, height in zip(results, heights, strict=True):
+        result.score(offsets, items, scores[row : row + height])
         row += height
     shortlist = Shortlist(offsets, items, scores, origins, causes=items[:0])
-    return replace(shortlist, causes=causes(state, tastes, shortlist)) if selection.explain else shortlist
+    return replace(shortlist, causes=causes(state, user_batch, shortlist)) if options.explain else shortlist
 
 
-def _extras(state: ModelState, tastes: UserBatch, selection: RetrievalOptions, favoured: Sequence[Bits]) -> Keys:
-    extras = [np.array([selection.extra] * len(tastes.users), np.int32)]
+def _extras(state: ModelState, user_batch: UserBatch, options: RetrievalOptions, favoured: Sequence[Bits]) -> Keys:
+    extras = [np.array([options.extra] * len(user_batch.users), np.int32)]
     for eligible, source in product(favoured, (LIGHTFM, TRENDING, NEWEST)):
-        extras.append(source.consult(state, tastes, eligible, min(selection.count, _MOST_FAVOURED)).proposals)
+        extras.append(source.retrieve(state, user_batch, eligible, min(options.count, _MAX_FAVOURED)).proposals)
     return np.concatenate(extras, axis=1)
 
 
 @lru_cache(_RECIPES_REMEMBERED)
-def _quotas(recipe: ModelSpec, size: int) -> list[int]:
-    return [math.ceil(getattr(recipe.retrieval.quotas, source.name) * size / _QUOTAS_ARE_FOR) for source in SOURCES]
+def _quotas(spec: ModelSpec, size: int) -> list[int]:
+    return [math.ceil(getattr(spec.retrieval.quotas, source.name) * size / _QUOTAS_ARE_FOR) for source in SOURCES]
 
 
-def _no_opinion(users: int) -> SourceResult:
+def _no_result(users: int) -> SourceResult:
     return SourceResult(np.empty((users, 0), np.int32), lambda _offsets, _items, out: out.fill(0))

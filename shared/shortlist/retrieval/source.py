@@ -25,7 +25,7 @@ class Source:
     name: str
     """Also the name of its quota, and of its score."""
     reason: ReasonKind
-    consult: Callable[[ModelState, UserBatch, Bits, int], SourceResult]
+    retrieve: Callable[[ModelState, UserBatch, Bits, int], SourceResult]
     """Takes a row of eligible items for each user, and how many to propose."""
     details: Callable[[ModelSpec], Sequence[str]] = lambda _: ()
     """The names of further figures for the ranker. They must keep their meaning from one fit to the next."""

@@ -7,7 +7,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 
 from shortlist.settings.section import Section
 
-SHORTEST_SECRET = 16
+MIN_SECRET_LENGTH = 16
 """Long enough that it cannot be guessed over a network."""
 
 Port = Annotated[int, Field(ge=0, le=65_535)]
@@ -95,9 +95,9 @@ class ServingSettings(Section):
         if secret is None:
             return None
         text = secret.get_secret_value()
-        if len(text) < SHORTEST_SECRET or not all("!" <= character <= "~" for character in text):
+        if len(text) < MIN_SECRET_LENGTH or not all("!" <= character <= "~" for character in text):
             raise ValueError(
-                f"it needs {SHORTEST_SECRET} or more ASCII characters and no space: "
+                f"it needs {MIN_SECRET_LENGTH} or more ASCII characters and no space: "
                 "make one with `openssl rand -hex 32`."
             )
         return secret

@@ -17,10 +17,10 @@ from shortlist.store.queries import among
 from shortlist.store.schema import read_schema
 from shortlist.store.writing import Counters
 
-MOST_COUNTED = 200_000
+MAX_COUNTED = 200_000
 """Events that can be grouped while a page loads. A longer log is estimated from some of its users."""
 
-_ROWS_A_LOOK = 200
+_ROWS_PER_LOOK = 200
 _users, _items, _events = tables.users.c, tables.items.c, tables.events.c
 
 
@@ -40,7 +40,7 @@ def take_census(database: Database) -> Census:
     with database.reading() as connection:
         users, events = connection.execute(select(func.count(), func.coalesce(func.sum(_users.total), 0))).one()
         items = connection.execute(select(func.count()).select_from(tables.items)).scalar_one()
-        census = Census(users, items, int(events), Counter(), Counter(), int(events) // MOST_COUNTED + 1)
+        census = Census(users, items, int(events), Counter(), Counter(), int(events) // MAX_COUNTED + 1)
         dated = select((_events.time // DAY).label("day"), _events.type_key)
         if census.one_in > 1:
             dated = dated.where(among(_events.user_key, range(0, Counters.read(connection).next_user, census.one_in)))
@@ -65,7 +65,7 @@ def search_items(database: Database, text: str, count: int) -> list[str]:
     narrowed = select(_items.id, _items.attributes).where(*map(_may_hold, words)).order_by(_items.key)
     with database.reading() as connection:
         ids = list(connection.scalars(select(_items.id).where(_items.id == text)))
-        with connection.execute(narrowed, execution_options={"yield_per": _ROWS_A_LOOK}) as rows:
+        with connection.execute(narrowed, execution_options={"yield_per": _ROWS_PER_LOOK}) as rows:
             ids += islice((row.id for row in rows if _is_named(row.id, row.attributes, words)), count)
     return list(dict.fromkeys(ids))[:count]
 

@@ -12,7 +12,7 @@ from shortlist.errors import InvalidInputError
 
 Change = TypeVar("Change", ItemChange, UserChange)
 
-_SMALLEST_MICROSECONDS = 10**13
+_MIN_MICROSECONDS = 10**13
 """A smaller number sent for a date is surely a year, or seconds or milliseconds since 1970."""
 
 
@@ -35,7 +35,7 @@ def checked_batch(field: str, changes: Sequence[Change], kinds: Kinds) -> list[C
     dates = [name for name, kind in kinds.by_name.items() if kind is Kind.DATE]
     for position, change in enumerate(changes):
         for name in dates:
-            if isinstance(value := change.attributes.get(name), int) and abs(value) < _SMALLEST_MICROSECONDS:
+            if isinstance(value := change.attributes.get(name), int) and abs(value) < _MIN_MICROSECONDS:
                 raise InvalidInputError(
                     f"{field}[{position}].attributes.{name} must be a date: send ISO text such as 2026-03-01."
                 )

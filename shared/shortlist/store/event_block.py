@@ -18,7 +18,7 @@ class Texts:
     """Each is in use. The empty text stands for a missing one."""
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Texts":
+    def from_values(cls, texts: Sequence[str]) -> "Texts":
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         return cls(np.fromiter(map(places.__getitem__, texts), np.int32, len(texts)), list(places))
 

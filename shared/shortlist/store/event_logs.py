@@ -72,4 +72,4 @@ def _logs(
 def _log(rows: Sequence[Any]) -> tuple[Keys, EventLog]:
     users, items, types, times, values, attributes = zip(*rows, strict=True)
     numbers = np.array(items), np.array(types), np.array(times), np.array(values, np.float64)
-    return log_by_user(np.array(users, np.int32), *numbers, Texts.of(attributes))
+    return log_by_user(np.array(users, np.int32), *numbers, Texts.from_values(attributes))

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from shortlist import limits
-from shortlist.data.attributes import EARLIEST_TIME, LARGEST_NUMBER, attributes_text, check_name
+from shortlist.data.attributes import EARLIEST_TIME, MAX_NUMBER, attributes_text, check_name
 from shortlist.data.records import Attributes, Event, Recorded, event_type_name
 from shortlist.data.times import NO_TIME, SECOND, wall_clock
 from shortlist.errors import InvalidInputError
@@ -52,14 +52,14 @@ def _checked_block(events: Sequence[Event]) -> EventBlock:
             raise InvalidInputError(f"events[{position}].{error}") from None
     names = {spelling: event_type_name(spelling) for spelling in {event.event_type for event in events}}
     return EventBlock(
-        users=Texts.of([event.user_id for event in events]),
-        items=Texts.of([event.item_id for event in events]),
-        types=Texts.of([names[event.event_type] for event in events]),
+        users=Texts.from_values([event.user_id for event in events]),
+        items=Texts.from_values([event.item_id for event in events]),
+        types=Texts.from_values([names[event.event_type] for event in events]),
         times=np.array([NO_TIME if event.timestamp is None else event.timestamp for event in events], np.int64),
         values=np.array([event.value for event in events], np.float64),
-        event_ids=Texts.of([event.event_id for event in events]),
-        recommendation_ids=Texts.of([event.recommendation_id for event in events]),
-        attributes=Texts.of(attributes),
+        event_ids=Texts.from_values([event.event_id for event in events]),
+        recommendation_ids=Texts.from_values([event.recommendation_id for event in events]),
+        attributes=Texts.from_values(attributes),
     )
 
 
@@ -72,8 +72,8 @@ def _check(event: Event, latest: int) -> None:
         limits.check_id("event_id", event.event_id)
     if event.recommendation_id:
         limits.check_id("recommendation_id", event.recommendation_id)
-    if event.value is not None and not abs(event.value) <= LARGEST_NUMBER:
-        raise InvalidInputError(f"value is not a finite number within ±{LARGEST_NUMBER:g}: send one, or none.")
+    if event.value is not None and not abs(event.value) <= MAX_NUMBER:
+        raise InvalidInputError(f"value is not a finite number within ±{MAX_NUMBER:g}: send one, or none.")
     if event.timestamp is None:
         if not event.event_id:
             raise InvalidInputError("timestamp and event_id are both missing: give one, so that a retry is safe.")
@@ -96,7 +96,7 @@ def _plain(name: str, value: object, depth: int) -> object:
         if "\0" in value:
             raise InvalidInputError(f"attributes.{name} holds a NUL character: remove it.")
         return value
-    if value is None or (isinstance(value, int | float) and abs(value) <= LARGEST_NUMBER):
+    if value is None or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER):
         return value
     if isinstance(value, date):
         return value.isoformat()

@@ -16,7 +16,7 @@ from shortlist.store.experiments import running_experiment
 from shortlist.store.queries import among, blocks
 from shortlist.store.writing import Counters, Write, writing
 
-_ITEMS_A_BLOCK = 16_384
+_ITEMS_PER_BLOCK = 16_384
 """About a megabyte of statistics."""
 _FLOAT = np.dtype("<f4")
 
@@ -125,8 +125,8 @@ def _versions(connection: Connection) -> list[int]:
 
 def _save_statistics(write: Write, version: int, statistics: Floats) -> None:
     # Even a catalogue of no items gets a block, which records the width.
-    for first in range(0, max(len(statistics), 1), _ITEMS_A_BLOCK):
-        block = statistics[first : first + _ITEMS_A_BLOCK].astype(_FLOAT)
+    for first in range(0, max(len(statistics), 1), _ITEMS_PER_BLOCK):
+        block = statistics[first : first + _ITEMS_PER_BLOCK].astype(_FLOAT)
         row = {"version": version, "first_item": first, "height": block.shape[0], "width": block.shape[1]}
         write.connection.execute(insert(tables.item_statistics), {**row, "floats": block.tobytes()})
 

@@ -18,7 +18,7 @@ from shortlist.store.schema import read_schema
 from shortlist.store.writing import HEAD, Counters, head_of
 
 _users = tables.users.c
-_EVENTS_A_BLOCK = 1_000_000
+_EVENTS_PER_BLOCK = 1_000_000
 
 
 def take_snapshot(connection: Connection) -> Snapshot:
@@ -46,8 +46,8 @@ def _whole_log(connection: Connection) -> EventLog:
         shifts = np.repeat(offsets[keys] - log.offsets[:-1], np.diff(log.offsets))
         as_bytes[shifts + np.arange(len(shifts))] = log.events.view(WHOLE_EVENT)
     contexts, places = sorted_places(list(numbers))
-    for start in range(0, len(events), _EVENTS_A_BLOCK):
-        part = events["context"][start : start + _EVENTS_A_BLOCK]
+    for start in range(0, len(events), _EVENTS_PER_BLOCK):
+        part = events["context"][start : start + _EVENTS_PER_BLOCK]
         part[:] = places[part]
     return EventLog(offsets, events, contexts)
 

@@ -23,7 +23,7 @@ from shortlist.numeric.arrays import Array, Flags, Keys, Records, Times, owners_
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.vocabulary import learn_user_vocabulary, learn_vocabulary
 
-_MOST_CONTEXTS = 12
+_MAX_CONTEXTS = 12
 _CONTEXT_SHARES = (0.01, 0.99)
 """An event attribute's value is worth a feature if its share of the events is in this range."""
 
@@ -35,27 +35,27 @@ _STOCKING_TAKES = HOUR
 class DatasetAsOf:
     """The events up to a cutoff, read as a model trained at that moment would read them."""
 
-    corpus: "Dataset"
+    dataset: "Dataset"
     log: EventLog
-    interpreter: EventEncoder
+    encoder: EventEncoder
     signals: Records
 
     @cached_property
     def statistics(self) -> ItemStatistics:
-        clock, part = self.interpreter.clock, WeighedLog(self.log, self.signals)
-        if not clock.is_complete:
-            log = self.log.where(self.log.events["time"] <= clock.newest)
-            part = WeighedLog(log, self.interpreter.signals(log))
-        return ItemStatistics.empty(clock.now).with_room(self.corpus.catalogue.size).updated(clock, part)
+        log_time, part = self.encoder.log_time, WeighedLog(self.log, self.signals)
+        if not log_time.is_complete:
+            log = self.log.where(self.log.events["time"] <= log_time.newest)
+            part = WeighedLog(log, self.encoder.signals(log))
+        return ItemStatistics.empty(log_time.now).with_room(self.dataset.catalogue.size).updated(log_time, part)
 
     @cached_property
     def users_by_item(self) -> Array:
         """How many users had each item."""
-        return np.bincount(self.interpreter.pairs(self.log, self.signals)[1], minlength=self.corpus.catalogue.size)
+        return np.bincount(self.encoder.pairs(self.log, self.signals)[1], minlength=self.dataset.catalogue.size)
 
     def profile(self, user: int) -> Profile:
-        profile = Profile.of(self.log.of_user(user), self.log.contexts)
-        return replace(profile, attributes=self.corpus.snapshot.user_attributes.get(user, {}))
+        profile = Profile.from_events(self.log.of_user(user), self.log.contexts)
+        return replace(profile, attributes=self.dataset.snapshot.user_attributes.get(user, {}))
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,15 @@ class Dataset:
     snapshot: Snapshot
     moments: Times
     """The times of the events, in order."""
-    recipe: ModelSpec
+    spec: ModelSpec
     catalogue: Catalogue
     content: ItemContent
 
     @classmethod
-    def of(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Dataset":
+    def from_snapshot(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Dataset":
         schema, users = snapshot.schema, list(snapshot.user_attributes.values())
         calibration = Calibration(snapshot.log, schema.event_types, lambda: snapshot.items, settings.signals)
-        recipe = ModelSpec(
+        spec = ModelSpec(
             task=task,
             signals=calibration.settled(task.goal),
             lightfm=settings.lightfm,
@@ -83,10 +83,10 @@ class Dataset:
             users=learn_user_vocabulary(users if settings.lightfm.user_features else [], schema.user_kinds),
         )
         catalogue = Catalogue().updated(snapshot.items, {}, snapshot.head.curated)
-        content = ItemContent.empty(recipe.items).with_room(catalogue.size)
+        content = ItemContent.empty(spec.items).with_room(catalogue.size)
         for rows in snapshot.items:
-            content.write(rows, recipe.items, recipe.signals.watch)
-        return cls(snapshot, moments, recipe, catalogue, content)
+            content.write(rows, spec.items, spec.signals.watch)
+        return cls(snapshot, moments, spec, catalogue, content)
 
     @cached_property
     def whole(self) -> DatasetAsOf:
@@ -98,10 +98,10 @@ class Dataset:
         return owners_of(self.snapshot.log.offsets)
 
     @cached_property
-    def user_traits(self) -> Keys:
+    def user_attribute_tokens(self) -> Keys:
         """A row of tokens for each user."""
         attributes = self.snapshot.user_attributes
-        tokens = self.recipe.users.tokens(list(attributes.values()))
+        tokens = self.spec.users.tokens(list(attributes.values()))
         traits = np.zeros((max(self.snapshot.log.users, max(attributes, default=0) + 1), tokens.shape[1]), np.int32)
         traits[list(attributes)] = tokens
         return traits
@@ -109,7 +109,7 @@ class Dataset:
     @cached_property
     def _strong_moments(self) -> Times:
         types = self.snapshot.schema.event_types
-        return np.sort(strong_times(self.snapshot.log, types, self.recipe.task.goal, self.recipe.signals))
+        return np.sort(strong_times(self.snapshot.log, types, self.spec.task.goal, self.spec.signals))
 
     def until(self, cutoff: int) -> DatasetAsOf:
         log = self.snapshot.log
@@ -130,10 +130,10 @@ class Dataset:
 
     def _past(self, log: EventLog, moments: Times) -> DatasetAsOf:
         strong = self._strong_moments[: self._strong_moments.searchsorted(moments[-1], "right")]
-        clock = LogTime.of(moments, strong, self.recipe.task.horizon)
-        meanings = Meanings(self.recipe, self.snapshot.schema.event_types)
-        interpreter = EventEncoder(self.recipe, meanings, clock, self.content, self.catalogue.size)
-        return DatasetAsOf(self, log, interpreter, interpreter.signals(log))
+        log_time = LogTime.from_times(moments, strong, self.spec.task.horizon)
+        meanings = Meanings(self.spec, self.snapshot.schema.event_types)
+        encoder = EventEncoder(self.spec, meanings, log_time, self.content, self.catalogue.size)
+        return DatasetAsOf(self, log, encoder, encoder.signals(log))
 
 
 def moments_of(log: EventLog) -> Times:
@@ -157,4 +157,4 @@ def _contexts(log: EventLog) -> list[tuple[str, str]]:
     for context, count in zip(log.contexts, np.bincount(log.events["context"]).tolist(), strict=False):
         shares.update(dict.fromkeys(json.loads(context or "{}").items(), count))
     least, most = (share * len(log.events) for share in _CONTEXT_SHARES)
-    return sorted([pair for pair, count in shares.most_common() if least <= count <= most][:_MOST_CONTEXTS])
+    return sorted([pair for pair, count in shares.most_common() if least <= count <= most][:_MAX_CONTEXTS])

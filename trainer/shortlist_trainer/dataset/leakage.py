@@ -71,19 +71,19 @@ class _History:
     """By moment and item: how many of those were goal events."""
 
 
-def leaking_attributes(corpus: Dataset, windows: int) -> list[str]:
-    """Return the names of the recipe's item attributes that foretell old windows too well to have been known then."""
-    vocabulary, log = corpus.recipe.items, corpus.snapshot.log.events
+def leaking_attributes(dataset: Dataset, windows: int) -> list[str]:
+    """Return the names of the spec's item attributes that foretell old windows too well to have been known then."""
+    vocabulary, log = dataset.spec.items, dataset.snapshot.log.events
     if not vocabulary.number_fields and all(field.kind is Kind.TEXT for field in vocabulary.term_fields):
         return []
-    cutoffs = [cutoff for cutoff, _ in cutoffs_of(corpus, min(windows, MAX_WINDOWS))]
+    cutoffs = [cutoff for cutoff, _ in cutoffs_of(dataset, min(windows, MAX_WINDOWS))]
     counts = np.bincount(log["item"])
     items = np.argsort(-counts, kind="stable")[: min(MAX_ITEMS, np.count_nonzero(counts))].astype(np.int32)
     if not cutoffs or len(items) < MIN_ITEMS:
         return []
-    real, shuffled = _histories(corpus, items, cutoffs)
+    real, shuffled = _histories(dataset, items, cutoffs)
     leaking: list[str] = []
-    for name, values in _variables(corpus, items, real):
+    for name, values in _variables(dataset, items, real):
         if name not in leaking and _leaks(values, real, shuffled):
             leaking.append(name)
     return leaking
@@ -98,14 +98,14 @@ def leak_notes(names: Iterable[str]) -> list[str]:
     ]
 
 
-def _histories(corpus: Dataset, items: Keys, cutoffs: list[int]) -> tuple[_History, _History]:
+def _histories(dataset: Dataset, items: Keys, cutoffs: list[int]) -> tuple[_History, _History]:
     """Summarise the log at each cutoff and at its end, and again with its times shuffled, as if demand were steady."""
-    log = corpus.snapshot.log.events
-    columns = np.full(corpus.catalogue.size, -1, np.int32)
+    log = dataset.snapshot.log.events
+    columns = np.full(dataset.catalogue.size, -1, np.int32)
     columns[items] = np.arange(len(items))
     examined = columns[log["item"]] >= 0
     columns, times, values = columns[log["item"][examined]], log["time"][examined], log["value"][examined]
-    goals, has_value = corpus.whole.signals["goal"][examined], ~np.isnan(values)
+    goals, has_value = dataset.whole.signals["goal"][examined], ~np.isnan(values)
     shape = len(cutoffs) + 1, len(items)
 
     def history(times: Array) -> _History:
@@ -129,9 +129,9 @@ def _histories(corpus: Dataset, items: Keys, cutoffs: list[int]) -> tuple[_Histo
     return history(times), history(np.random.default_rng(0).permutation(times))
 
 
-def _variables(corpus: Dataset, items: Keys, history: _History) -> Iterator[tuple[str, Doubles]]:
+def _variables(dataset: Dataset, items: Keys, history: _History) -> Iterator[tuple[str, Doubles]]:
     """Yield each number and date, with NaN where it is missing, and a 0 or 1 for each category or tag worth testing."""
-    vocabulary, content = corpus.recipe.items, corpus.content
+    vocabulary, content = dataset.spec.items, dataset.content
     for number, places in zip(vocabulary.number_fields, content.numbers[items].T, strict=True):
         yield number.name, np.where(places == _MISSING, np.nan, places).astype(np.float64)
     ranks = rankdata(history.ranks[1:, :_TOTALS].reshape(-1, len(items)), axis=1)

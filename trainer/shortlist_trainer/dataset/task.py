@@ -25,13 +25,13 @@ _ENOUGH_SHARE = 0.1
 """A goal needs that many events or, in a small log, this share of them."""
 
 _HORIZONS = (HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY, 90 * DAY, 180 * DAY)
-_HORIZONS_A_LOG = 10
+_HORIZONS_PER_LOG = 10
 """Enough for six windows with a history before them."""
 
 _RETURNS_WITHIN = 0.75
 """The horizon covers this share of the pauses between a user's visits,"""
 
-_EVENTS_A_HORIZON = 3_000
+_EVENTS_PER_HORIZON = 3_000
 """and is long enough to hold this many events."""
 
 _REPEAT_SHARE = 0.15
@@ -60,7 +60,9 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
     strong = np.sort(strong_times(snapshot.log, names, goal, settings.signals))
     horizon = parse_duration(given.horizon) if given.horizon else kept.get("horizon")
     if horizon is None:
-        horizon = _horizon(sample, LogTime.of(moments, strong, _HORIZONS[-1] // _HORIZONS_A_LOG), strong, events)
+        horizon = _horizon(
+            sample, LogTime.from_times(moments, strong, _HORIZONS[-1] // _HORIZONS_PER_LOG), strong, events
+        )
     if latest and latest.task.goal != goal:
         kept.pop("repeats", None)
     repeats = given.repeats if given.repeats is not None else kept.get("repeats")
@@ -76,7 +78,9 @@ def choose_task(snapshot: Snapshot, moments: Times, settings: Settings, latest: 
         name for name in counts if not (name in settings.signals.types or is_goal_type(name, goal, settings.signals))
     ]
     notes += [f"The event type {name!r} is {settings.signals.describe(name)}." for name in unknown]
-    fills_windows = LogTime.of(moments, strong, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
+    fills_windows = (
+        LogTime.from_times(moments, strong, horizon).span > given.windows * horizon and events >= _SETTLING_EVENTS
+    )
     settled_at = latest.task_settled_at if latest and kept else events if fills_windows else None
     return TaskChoice(task, settled_at, list(counts), notes)
 
@@ -120,13 +124,13 @@ def _goal(counts: dict[str, int], settings: Settings) -> Goal:
     )
 
 
-def _horizon(log: EventLog, clock: LogTime, strong: Times, events: int) -> int:
-    times = clock.log_time(log.events["time"])
-    span = max(clock.now - np.quantile(clock.log_time(strong), 0.01), 1)
+def _horizon(log: EventLog, log_time: LogTime, strong: Times, events: int) -> int:
+    times = log_time.at(log.events["time"])
+    span = max(log_time.now - np.quantile(log_time.at(strong), 0.01), 1)
     pauses = np.diff(times)[np.diff(owners_of(log.offsets)) == 0]
     returns = pauses[pauses > VISIT_PAUSE]
-    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_A_HORIZON / events)
-    possible = [horizon for horizon in _HORIZONS if horizon <= span / _HORIZONS_A_LOG] or [_HORIZONS[0]]
+    wanted = max(np.quantile(returns, _RETURNS_WITHIN) if len(returns) else 0, span * _EVENTS_PER_HORIZON / events)
+    possible = [horizon for horizon in _HORIZONS if horizon <= span / _HORIZONS_PER_LOG] or [_HORIZONS[0]]
     return next((horizon for horizon in possible if horizon >= wanted), possible[-1])
 
 

@@ -11,19 +11,19 @@ from shortlist.data.records import RELEASED_AT, Attributes, Kind
 from shortlist.data.terms import numbers_of, terms_of
 from shortlist.model.content.vocabulary import NumberField, TermField, Vocabulary
 
-_MOST_FIELDS = 12
+_MAX_FIELDS = 12
 """Of terms, and again of numbers. Each adds to the cost of a request; those that most rows have come first."""
 
-_MOST_TERMS = 50_000
+_MAX_TERMS = 50_000
 _WIDTHS = {Kind.CATEGORY: 1, Kind.TAGS: 12, Kind.TEXT: 20}
 _TEXTS_READ = 100_000
 _STOP_WORD_SHARE = 0.3
-_STOP_WORD_LEAST = 30
+_MIN_STOP_WORD_TEXTS = 30
 """A word in that share of the texts, and in at least this many, says nothing."""
 
 _PLACES = 128
 _USER_BANDS = 8
-_USERS_A_TERM = 5
+_USERS_PER_TERM = 5
 """A rarer term is no basis for an embedding, and would leave a trace of its users in the bundle."""
 
 
@@ -34,14 +34,14 @@ def learn_vocabulary(rows: Sequence[Attributes], kinds: Mapping[str, Kind], leas
     terms = (_term_field(rows, name, kinds[name], least) for name in names if kinds[name] in _WIDTHS)
     numbers = (_number_field(rows, name) for name in names if kinds[name] not in _WIDTHS and name != RELEASED_AT)
     return Vocabulary(
-        term_fields=list(islice(filter(None, terms), _MOST_FIELDS)),
-        number_fields=list(islice(filter(None, numbers), _MOST_FIELDS)),
+        term_fields=list(islice(filter(None, terms), _MAX_FIELDS)),
+        number_fields=list(islice(filter(None, numbers), _MAX_FIELDS)),
     )
 
 
 def learn_user_vocabulary(rows: Sequence[Attributes], kinds: Mapping[str, Kind]) -> Vocabulary:
     """Users' attributes only feed embeddings, so a number such as an age becomes a band of like values."""
-    vocabulary = learn_vocabulary(rows, kinds, _USERS_A_TERM)
+    vocabulary = learn_vocabulary(rows, kinds, _USERS_PER_TERM)
     banded = (_banded_field(rows, field.name, kinds[field.name]) for field in vocabulary.number_fields)
     return Vocabulary(term_fields=[*vocabulary.term_fields, *banded])
 
@@ -59,9 +59,9 @@ def _term_field(rows: Sequence[Attributes], name: str, kind: Kind, least: int) -
         values, least = values[:: math.ceil(len(values) / _TEXTS_READ)], max(least, 2)
     terms = [terms_of(kind, value) for value in values]
     counts = Counter(term for own in terms for term in own)
-    most = max(_STOP_WORD_SHARE * len(values), _STOP_WORD_LEAST) if kind is Kind.TEXT else len(values)
+    most = max(_STOP_WORD_SHARE * len(values), _MIN_STOP_WORD_TEXTS) if kind is Kind.TEXT else len(values)
     kept = sorted((term for term, n in counts.items() if least <= n <= most), key=lambda term: (-counts[term], term))
-    kept = kept[:_MOST_TERMS]
+    kept = kept[:_MAX_TERMS]
     if not kept or counts[kept[0]] < 2:
         return None
     width = min(_WIDTHS[kind], int(np.quantile([len(own) for own in terms], 0.99, method="higher")))

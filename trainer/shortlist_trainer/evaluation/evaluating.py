@@ -21,8 +21,8 @@ def evaluate(
     progress: Progress = silently,
 ) -> list[Fold]:
     """A fold for each of the newest windows, the oldest first."""
-    corpus, choice = prepare(snapshot, settings, latest)
-    windows, settings = cutoffs_of(corpus, folds), for_task(settings, choice.task)
+    dataset, choice = prepare(snapshot, settings, latest)
+    windows, settings = cutoffs_of(dataset, folds), for_task(settings, choice.task)
     if len(windows) < folds:
         cure = "ask for fewer --folds, or a shorter --horizon" if windows else "import events that span some time"
         raise NotReadyError(f"The log has room for {len(windows)} held-out windows, not {folds}: {cure}.")
@@ -30,8 +30,8 @@ def evaluate(
     def progress_of(number: int) -> Progress:
         return lambda step: progress(f"Fold {number} of {folds}: {step}")
 
-    left_out = left_out_of(corpus, snapshot)
+    left_out = left_out_of(dataset, snapshot)
     return [
-        run_fold(corpus, left_out, *window, settings, count, progress_of(number))
+        run_fold(dataset, left_out, *window, settings, count, progress_of(number))
         for number, window in enumerate(windows, 1)
     ]

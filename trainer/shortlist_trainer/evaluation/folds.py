@@ -16,7 +16,7 @@ from shortlist_trainer.fitting import Fitted, fit
 from shortlist_trainer.measurement import Measurement
 from shortlist_trainer.rolling import Progress, threads_of
 
-MOST_USERS = 20_000
+MAX_USERS = 20_000
 """Of the returning users, and again of the new ones. More would hardly narrow the intervals."""
 
 
@@ -37,7 +37,7 @@ class Fold:
     fitted: Fitted
     window: Window
     measured: Measurement
-    answers: GroundTruth
+    ground_truth: GroundTruth
     left_out: Sequence[str]
     """The item attributes that the whole log, or the fold's part of it, showed to be made from later events."""
 
@@ -57,40 +57,48 @@ class Fold:
 
     def source_flags(self) -> Mapping[str, tuple[Flags, Flags]]:
         """By source: which answers it proposed, and which no other source did."""
-        origins = self.answers.origins
+        origins = self.ground_truth.origins
         return {source.name: (origins >> bit & 1 > 0, origins == 1 << bit) for bit, source in enumerate(SOURCES)}
 
 
 def run_fold(
-    corpus: Dataset, left_out: Sequence[str], cutoff: int, end: int, settings: Settings, count: int, progress: Progress
+    dataset: Dataset, left_out: Sequence[str], cutoff: int, end: int, settings: Settings, count: int, progress: Progress
 ) -> Fold:
-    fitted = fit(as_of(corpus.snapshot, cutoff), settings, progress=progress)
+    fitted = fit(as_of(dataset.snapshot, cutoff), settings, progress=progress)
     progress("Making lists")
     # A newcomer's attributes come with their first request, so their list may use them, though the fit may not.
-    snapshot = replace(fitted.corpus.snapshot, user_attributes=corpus.snapshot.user_attributes)
-    past = replace(fitted.corpus.whole, corpus=replace(fitted.corpus, snapshot=snapshot))
-    window = Window.of(past, fitted.state, cutoff, ground_truth_in(corpus, cutoff, end))
+    snapshot = replace(fitted.dataset.snapshot, user_attributes=dataset.snapshot.user_attributes)
+    past = replace(fitted.dataset.whole, dataset=replace(fitted.dataset, snapshot=snapshot))
+    window = Window.at_cutoff(past, fitted.state, cutoff, ground_truth_in(dataset, cutoff, end))
 
-    users = np.random.default_rng(settings.training.seed).permutation(np.unique(window.answers >> 32)).astype(np.int32)
+    users = (
+        np.random.default_rng(settings.training.seed).permutation(np.unique(window.ground_truth >> 32)).astype(np.int32)
+    )
     returning = np.diff(past.log.offsets)[users] > 0
-    users = np.sort(np.concatenate([users[returning][:MOST_USERS], users[~returning][:MOST_USERS]]))
+    users = np.sort(np.concatenate([users[returning][:MAX_USERS], users[~returning][:MAX_USERS]]))
     forest = fitted.contents.ranker.forest
     has_ranker = len(forest.splits) > 0
 
     def use(batch: LabelledBatch) -> tuple[Measurement, GroundTruth]:
-        return Measurement.of(batch, fitted.corpus.recipe, forest if has_ranker else None, count), _answers(batch)
+        return Measurement.from_batch(batch, fitted.dataset.spec, forest if has_ranker else None, count), _answers(
+            batch
+        )
 
     parts = list(window.each_batch(users, use, threads_of(settings), count))
     measured = Measurement.joined(measurement for measurement, _ in parts) if parts else None
     if measured is None or not np.diff(past.log.offsets)[measured.users].any():
         raise NotReadyError("No returning user met the goal after the cutoff: try a longer --horizon, or --goal all.")
-    answers = GroundTruth(*(np.concatenate([getattr(own, name) for _, own in parts]) for name in GroundTruth.__slots__))
-    return Fold(cutoff, end, fitted, window, measured, answers, [*left_out, *fitted.left_out])
+    ground_truth = GroundTruth(
+        *(np.concatenate([getattr(own, name) for _, own in parts]) for name in GroundTruth.__slots__)
+    )
+    return Fold(cutoff, end, fitted, window, measured, ground_truth, [*left_out, *fitted.left_out])
 
 
 def _answers(batch: LabelledBatch) -> GroundTruth:
-    rows = np.flatnonzero(batch.hits)
-    places = batch.answers.searchsorted(pair_codes(batch.owners[rows], batch.shortlist.items[rows]))
-    shortlisted, origins = np.zeros(len(batch.answers), np.bool_), np.zeros(len(batch.answers), np.int32)
+    rows = np.flatnonzero(batch.labels)
+    places = batch.ground_truth.searchsorted(pair_codes(batch.owners[rows], batch.shortlist.items[rows]))
+    shortlisted, origins = np.zeros(len(batch.ground_truth), np.bool_), np.zeros(len(batch.ground_truth), np.int32)
     shortlisted[places], origins[places] = True, batch.shortlist.origins[rows]
-    return GroundTruth(pair_codes(batch.users[batch.answers >> 32], batch.answers & 0xFFFFFFFF), shortlisted, origins)
+    return GroundTruth(
+        pair_codes(batch.users[batch.ground_truth >> 32], batch.ground_truth & 0xFFFFFFFF), shortlisted, origins
+    )

@@ -48,7 +48,7 @@ def render_report(summary: Summary, newest: Fold) -> str:
 
 def _samples(fold: Fold, ordering: str) -> Iterator[_Sample]:
     """Drawn at random from the returning users, so that the page shows misses as often as they happen."""
-    blocks = fold.fitted.corpus.snapshot.items
+    blocks = fold.fitted.dataset.snapshot.items
     rows = {
         key: row
         for block in blocks
@@ -63,5 +63,5 @@ def _samples(fold: Fold, ordering: str) -> Iterator[_Sample]:
     for row in np.random.default_rng(0).permutation(np.flatnonzero(fold.earlier_events))[:_USERS_SHOWN].tolist():
         history = fold.window.past.log.of_user(measured.users[row])["item"][::-1]
         recommended = zip(titles(measured.lists[ordering][row]), measured.hits[ordering][row].tolist(), strict=False)
-        taken = fold.answers.codes[fold.answer_rows == row] & 0xFFFFFFFF
+        taken = fold.ground_truth.codes[fold.answer_rows == row] & 0xFFFFFFFF
         yield _Sample(len(history), titles(history), list(recommended), titles(taken))

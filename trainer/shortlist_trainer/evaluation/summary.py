@@ -61,7 +61,7 @@ def summarise(folds: Sequence[Fold], count: int) -> Summary:
         metrics={name: metrics[name] for name in best_first},
         funnel={
             "on offer at the cutoff": _mean(folds, lambda fold: fold.share_of_answers(_on_offer(fold))),
-            "in the shortlist": _mean(folds, lambda fold: fold.share_of_answers(fold.answers.shortlisted)),
+            "in the shortlist": _mean(folds, lambda fold: fold.share_of_answers(fold.ground_truth.shortlisted)),
             f"in the top {count}": metrics[served]["recall"],
         },
         sources={name: _source(folds, name) for name in folds[0].source_flags()},
@@ -78,7 +78,7 @@ def _mean(
     folds: Sequence[Fold], figures: Callable[[Fold], Array], counted: Callable[[Fold], Flags] = _returning
 ) -> Estimate:
     users = np.concatenate([fold.measured.users[counted(fold)] for fold in folds])
-    return Estimate.of(np.concatenate([figures(fold)[counted(fold)] for fold in folds]), users)
+    return Estimate.from_values(np.concatenate([figures(fold)[counted(fold)] for fold in folds]), users)
 
 
 def _metrics(folds: Sequence[Fold], ordering: str) -> MetricFigures:
@@ -107,7 +107,7 @@ def _novelty(fold: Fold, ordering: str) -> Array:
 
 
 def _on_offer(fold: Fold) -> Flags:
-    return np.isin(fold.answers.codes & 0xFFFFFFFF, keys_in(fold.window.on_offer))
+    return np.isin(fold.ground_truth.codes & 0xFFFFFFFF, keys_in(fold.window.on_offer))
 
 
 def _source(folds: Sequence[Fold], name: str) -> MetricFigures:
@@ -126,7 +126,7 @@ def _segments(folds: Sequence[Fold], orderings: Sequence[str]) -> dict[str, Segm
 
     def of_items(new: bool) -> Segment | None:
         def relevant(fold: Fold) -> Array:
-            return np.bincount(fold.answer_rows, _is_new(fold, fold.answers.codes & 0xFFFFFFFF) == new)
+            return np.bincount(fold.answer_rows, _is_new(fold, fold.ground_truth.codes & 0xFFFFFFFF) == new)
 
         def mnap(fold: Fold, name: str) -> Array:
             hits = fold.measured.hits[name] & (_is_new(fold, fold.measured.lists[name]) == new)

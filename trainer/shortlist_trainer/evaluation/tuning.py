@@ -73,11 +73,11 @@ def tune(
 ) -> Tuning:
     """Runs at least one trial, and starts no further one that would leave no time to confirm the winner."""
     started = time.monotonic()
-    corpus, choice = prepare(snapshot, settings, latest)
-    windows, settings = cutoffs_of(corpus, 2), for_task(settings, choice.task)
+    dataset, choice = prepare(snapshot, settings, latest)
+    windows, settings = cutoffs_of(dataset, 2), for_task(settings, choice.task)
     if len(windows) < 2:
         raise NotReadyError("The log is too short to tune on: it needs several horizons. Try a shorter --horizon.")
-    for_search, for_confirming = (as_of(corpus.snapshot, cutoff) for cutoff, _ in windows)
+    for_search, for_confirming = (as_of(dataset.snapshot, cutoff) for cutoff, _ in windows)
 
     progress("Measuring the present settings")
     present = float(_validate(for_search, settings, _SEARCH_WINDOWS).mean())
@@ -103,9 +103,9 @@ def tune(
     if study.best_value > present:
         progress("Confirming the best trial on a later window")
         tuned, untuned = cluster.map(_trying(for_confirming, settings, 1), [study.best_params, {}])
-        gain = Estimate.of(tuned - untuned)
+        gain = Estimate.from_values(tuned - untuned)
     return Tuning(
-        len(study.trials), study.best_params, (present, study.best_value), gain, left_out_of(corpus, snapshot)
+        len(study.trials), study.best_params, (present, study.best_value), gain, left_out_of(dataset, snapshot)
     )
 
 

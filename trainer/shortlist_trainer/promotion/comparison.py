@@ -31,11 +31,11 @@ class Comparison:
 
     def is_above(self, share: float) -> bool:
         """Return whether the new version is above this share of the active one by more than the noise."""
-        return Estimate.of(self.new - share * self.active).is_clearly_positive
+        return Estimate.from_values(self.new - share * self.active).is_clearly_positive
 
     def is_below(self, share: float) -> bool:
         """Return whether the new version is below this share of the active one by more than the noise."""
-        return Estimate.of(share * self.active - self.new).is_clearly_positive
+        return Estimate.from_values(share * self.active - self.new).is_clearly_positive
 
 
 def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison | None:
@@ -44,44 +44,46 @@ def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison 
     The new version has seen those events, so its stand-in is scored: the ranker of the older windows, over a first
     stage as of the cutoff. Returns None if there is no stand-in, or if too few users have returned since the cutoff.
     """
-    held_out, corpus = new.held_out, new.corpus
+    held_out, dataset = new.held_out, new.dataset
     if held_out is None or (new.manifest.ordering == RANKER and held_out.forest is None):
         return None
-    cutoff = max(held_out.cutoff, active.clock().newest)
-    answers = ground_truth_in(corpus, cutoff, held_out.end)
-    returning = np.intersect1d(answers >> 32, corpus.owners[corpus.snapshot.log.events["time"] <= cutoff])
+    cutoff = max(held_out.cutoff, active.log_time().newest)
+    ground_truth = ground_truth_in(dataset, cutoff, held_out.end)
+    returning = np.intersect1d(ground_truth >> 32, dataset.owners[dataset.snapshot.log.events["time"] <= cutoff])
     if len(returning) < MIN_USERS:
         return None
     users = np.sort(np.random.default_rng(seed).permutation(returning)[:MAX_USERS]).astype(np.int32)
 
-    past = corpus.until(cutoff)
-    window = Window.of(past, held_out.first_stage.fit(past), cutoff, answers)
+    past = dataset.until(cutoff)
+    window = Window.at_cutoff(past, held_out.first_stage.fit(past), cutoff, ground_truth)
     ours = _measure(window, users, new.manifest, held_out.forest, threads)
-    theirs = _measure(_as_served(active, corpus, cutoff, answers), users, active.manifest, active.forest(), threads)
+    theirs = _measure(
+        _as_served(active, dataset, cutoff, ground_truth), users, active.manifest, active.forest(), threads
+    )
     _, our_rows, their_rows = np.intersect1d(ours.users, theirs.users, return_indices=True)
     if len(our_rows) < MIN_USERS:
         return None
     return Comparison(ours.mnap(new.manifest.ordering)[our_rows], theirs.mnap(active.manifest.ordering)[their_rows])
 
 
-def _as_served(bundle: Bundle, corpus: Dataset, cutoff: int, answers: Times) -> Window:
+def _as_served(bundle: Bundle, dataset: Dataset, cutoff: int, ground_truth: Times) -> Window:
     """Return the window of a stored version that has followed the catalogue, and the events up to the cutoff."""
-    recipe, first_stage, size = bundle.recipe(), bundle.first_stage(), corpus.catalogue.size
+    spec, first_stage, size = bundle.spec(), bundle.first_stage(), dataset.catalogue.size
     content, embeddings = bundle.content().with_room(size), first_stage.embeddings.with_room(size)
-    for rows in corpus.snapshot.items:
-        content.write(rows, recipe.items, recipe.signals.watch)
+    for rows in dataset.snapshot.items:
+        content.write(rows, spec.items, spec.signals.watch)
         embeddings.write(rows.keys, content.tokens)
-    past = replace(corpus, recipe=recipe, content=content).until(cutoff)
-    state = ModelState(past.interpreter, replace(first_stage, embeddings=embeddings), past.statistics, corpus.catalogue)
-    return Window.of(past, state.prepared(), cutoff, answers)
+    past = replace(dataset, spec=spec, content=content).until(cutoff)
+    state = ModelState(past.encoder, replace(first_stage, embeddings=embeddings), past.statistics, dataset.catalogue)
+    return Window.at_cutoff(past, state.prepared(), cutoff, ground_truth)
 
 
 def _measure(window: Window, users: Keys, manifest: Manifest, forest: Forest | None, threads: int) -> Measurement:
     def measure(batch: LabelledBatch) -> Measurement:
         if manifest.ordering != RANKER:
-            return Measurement.of(batch, window.state.recipe, None, K)
+            return Measurement.from_batch(batch, window.state.spec, None, K)
         # A version of an earlier release knows only some of today's features.
         rows = [batch.feature_names.index(feature.name) for feature in manifest.features]
-        return Measurement.of(replace(batch, matrix=batch.matrix[rows]), window.state.recipe, forest, K)
+        return Measurement.from_batch(replace(batch, matrix=batch.matrix[rows]), window.state.spec, forest, K)
 
     return Measurement.joined(window.each_batch(users, measure, threads))

@@ -34,11 +34,11 @@ MIN_STALE_SHARE = 0.5
 
 def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
     """Return why the new version should not replace the active one, if there is a reason."""
-    snapshot, old = new.corpus.snapshot, active.manifest
+    snapshot, old = new.dataset.snapshot, active.manifest
     shrinkage, was_undone = _shrinkage(new.manifest, old), snapshot.head.undo_revision > old.revision
-    if was_undone and np.count_nonzero(snapshot.log.events["time"] <= active.clock().newest) < old.events:
+    if was_undone and np.count_nonzero(snapshot.log.events["time"] <= active.log_time().newest) < old.events:
         # The active version learned from an import since undone, so nothing speaks for keeping it.
-        return None if _is_stale(active, new.corpus) else shrinkage
+        return None if _is_stale(active, new.dataset) else shrinkage
     defect = shrinkage or _lost_ranker(new.manifest, old, settings) or _unmeasured(new.manifest, old)
 
     comparison: Comparison | None = None
@@ -51,7 +51,7 @@ def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
             f"its MNAP@20 is {comparison.new.mean():.4f}, clearly below the active version's "
             f"{comparison.active.mean():.4f} on the same recent events ({len(comparison.new):,} users)"
         )
-    if _is_stale(active, new.corpus) or (comparison and comparison.is_above(1)):
+    if _is_stale(active, new.dataset) or (comparison and comparison.is_above(1)):
         return None
     if defect or not is_yardstick or was_undone or (comparison and comparison.is_above(MIN_RECORDED_SHARE)):
         return defect
@@ -60,20 +60,20 @@ def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
 
 def _is_yardstick(active: Bundle, new: Fitted) -> bool:
     """Return whether the active version answers the same question, and without an attribute that holds the answers."""
-    vocabulary, old_task, task = active.recipe().items, active.manifest.task, new.manifest.task
+    vocabulary, old_task, task = active.spec().items, active.manifest.task, new.manifest.task
     attributes = {field.name for field in vocabulary.term_fields} | {field.name for field in vocabulary.number_fields}
     return (old_task.goal, old_task.repeats) == (task.goal, task.repeats) and attributes.isdisjoint(new.left_out)
 
 
-def _is_stale(active: Bundle, corpus: Dataset) -> bool:
+def _is_stale(active: Bundle, dataset: Dataset) -> bool:
     """Return whether goal events have gone on for a horizon since the version was trained, as more than a trickle.
 
     Other events do not count: views that go on while the feed of purchases is broken give no better version.
     """
-    clock, times = active.clock(), corpus.snapshot.log.events["time"][corpus.whole.signals["goal"]]
-    since = np.count_nonzero(times > clock.newest)
-    before = np.count_nonzero(times > clock.moment_before(clock.horizon)) - since
-    return bool((times >= clock.newest + clock.horizon).any() and since >= MIN_STALE_SHARE * before)
+    log_time, times = active.log_time(), dataset.snapshot.log.events["time"][dataset.whole.signals["goal"]]
+    since = np.count_nonzero(times > log_time.newest)
+    before = np.count_nonzero(times > log_time.moment_before(log_time.horizon)) - since
+    return bool((times >= log_time.newest + log_time.horizon).any() and since >= MIN_STALE_SHARE * before)
 
 
 def _shrinkage(new: Manifest, active: Manifest) -> str | None:

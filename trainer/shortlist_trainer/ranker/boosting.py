@@ -16,14 +16,14 @@ from shortlist_trainer.ranker.examples import RankerExamples
 from shortlist_trainer.ranker.objectives import average_precision_objective
 from shortlist_trainer.ranker.prior import fit_prior, levelled
 
-LEAST_QUERIES = 100
+MIN_QUERIES = 100
 """With fewer users to learn from, the blend of the sources is the better order."""
 
-_LEAVES_A_LOG = 100
+_LEAVES_PER_LOG = 100
 """A small log still has room for this many leaves' worth of rows."""
 
-_HITS_A_LEAF = 200
-_LEAST_LEAVES = 3
+_HITS_PER_LEAF = 200
+_MIN_LEAVES = 3
 """With few hits to learn from, large trees would fit their noise."""
 
 _ROWS_FOR_BINS = 30_000
@@ -44,21 +44,24 @@ def no_ranker(features: int) -> Boosted:
 
 def boost(parts: Sequence[RankerExamples], settings: RankerSettings, seed: int, threads: int) -> Boosted | None:
     """None if there are too few users to learn from."""
-    parts = [part for part in parts if len(part.hits)]
-    if sum(len(part.query_sizes) for part in parts) < LEAST_QUERIES or all(part.hits.all() for part in parts):
+    parts = [part for part in parts if len(part.labels)]
+    if sum(len(part.query_sizes) for part in parts) < MIN_QUERIES or all(part.labels.all() for part in parts):
         return None
-    hits, sizes = np.concatenate([part.hits for part in parts]), np.concatenate([part.query_sizes for part in parts])
+    labels, sizes = (
+        np.concatenate([part.labels for part in parts]),
+        np.concatenate([part.query_sizes for part in parts]),
+    )
     offsets = offsets_of(sizes.tolist())
     # A user with many hits would otherwise count many times over, while the metric counts each user once.
-    weights = np.repeat(np.add.reduceat(hits, offsets[:-1], dtype=np.float64) ** -0.5, sizes)
-    prior = fit_prior(parts, hits, weights)
+    weights = np.repeat(np.add.reduceat(labels, offsets[:-1], dtype=np.float64) ** -0.5, sizes)
+    prior = fit_prior(parts, labels, weights)
 
-    parameters = _parameters(settings, hits) | {"seed": seed, "num_threads": threads}
-    rows = lightgbm.Dataset([part.features for part in parts], hits, group=sizes, params=parameters)
-    rows.set_init_score(levelled(prior.scores, hits, offsets)).set_weight(
+    parameters = _parameters(settings, labels) | {"seed": seed, "num_threads": threads}
+    rows = lightgbm.Dataset([part.features for part in parts], labels, group=sizes, params=parameters)
+    rows.set_init_score(levelled(prior.scores, labels, offsets)).set_weight(
         weights if settings.objective == "binary" else None
     )
-    objective = average_precision_objective(hits, offsets) if settings.objective == "map" else settings.objective
+    objective = average_precision_objective(labels, offsets) if settings.objective == "map" else settings.objective
     booster = lightgbm.train(parameters | {"objective": objective}, rows, settings.trees)
 
     forest = compile_forest(booster.dump_model()).starting_from(prior.rows, prior.weights, prior.means, prior.intercept)
@@ -72,11 +75,11 @@ def _importance(forest: Forest, parts: Sequence[RankerExamples]) -> Doubles:
     return spread / (spread.sum() or 1)
 
 
-def _parameters(settings: RankerSettings, hits: Flags) -> dict[str, Any]:
+def _parameters(settings: RankerSettings, labels: Flags) -> dict[str, Any]:
     return {
-        "num_leaves": min(settings.leaves, max(_LEAST_LEAVES, int(hits.sum()) // _HITS_A_LEAF)),
+        "num_leaves": min(settings.leaves, max(_MIN_LEAVES, int(labels.sum()) // _HITS_PER_LEAF)),
         "learning_rate": settings.learning_rate,
-        "min_data_in_leaf": max(1, min(settings.rows_per_leaf, len(hits) // _LEAVES_A_LOG)),
+        "min_data_in_leaf": max(1, min(settings.rows_per_leaf, len(labels) // _LEAVES_PER_LOG)),
         "feature_fraction": settings.feature_share,
         "lambda_l2": settings.l2,
         "max_bin": settings.bins,

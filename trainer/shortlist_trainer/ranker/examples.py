@@ -8,7 +8,7 @@ import numpy as np
 from shortlist.numeric.arrays import Array, Flags, Floats
 from shortlist_trainer.dataset.windows import LabelledBatch
 
-_LEAST_NEGATIVES = 30
+_MIN_NEGATIVES = 30
 """A short shortlist, as in a small catalogue, is thinned less."""
 
 
@@ -16,17 +16,17 @@ _LEAST_NEGATIVES = 30
 class RankerExamples:
     features: Floats
     """A row for each candidate."""
-    hits: Flags
+    labels: Flags
     query_sizes: Array
     names: Sequence[str]
     """Of the features."""
 
     @classmethod
-    def of(cls, batch: LabelledBatch, negative_share: float, seed: int) -> "RankerExamples":
+    def from_batch(cls, batch: LabelledBatch, negative_share: float, seed: int) -> "RankerExamples":
         random = np.random.default_rng([seed, int(batch.users[0])])
-        share = np.maximum(negative_share, _LEAST_NEGATIVES / np.diff(batch.shortlist.offsets).clip(1))[batch.owners]
-        has_hit = np.bincount(batch.owners[batch.hits], minlength=len(batch.users)) > 0
-        kept = np.flatnonzero(has_hit[batch.owners] & (batch.hits | (random.random(len(batch.hits)) < share)))
+        share = np.maximum(negative_share, _MIN_NEGATIVES / np.diff(batch.shortlist.offsets).clip(1))[batch.owners]
+        has_hit = np.bincount(batch.owners[batch.labels], minlength=len(batch.users)) > 0
+        kept = np.flatnonzero(has_hit[batch.owners] & (batch.labels | (random.random(len(batch.labels)) < share)))
         sizes = np.bincount(batch.owners[kept])
         features = np.ascontiguousarray(batch.matrix.take(kept, axis=1).T)
-        return cls(features, batch.hits[kept], sizes[sizes > 0], batch.feature_names)
+        return cls(features, batch.labels[kept], sizes[sizes > 0], batch.feature_names)

@@ -10,23 +10,23 @@ from shortlist.numeric.kernels import kernel
 
 
 def average_precision_objective(
-    hits: Flags, offsets: Offsets
+    labels: Flags, offsets: Offsets
 ) -> Callable[[Array, lightgbm.Dataset], tuple[Array, Array]]:
     """In the form that LightGBM takes."""
-    return lambda scores, _: _gradients(scores, hits, offsets)
+    return lambda scores, _: _gradients(scores, labels, offsets)
 
 
 @kernel
-def swap_changes(hits: Flags) -> Doubles:
+def swap_changes(labels: Flags) -> Doubles:
     """For a ranked list, how much AP changes if places i and j swap, where one is a hit and the other is not."""
-    found = np.zeros(len(hits) + 1)
-    reciprocals = np.zeros(len(hits) + 1)
-    for place, hit in enumerate(hits):
+    found = np.zeros(len(labels) + 1)
+    reciprocals = np.zeros(len(labels) + 1)
+    for place, hit in enumerate(labels):
         found[place + 1], reciprocals[place + 1] = found[place] + hit, reciprocals[place] + hit / (place + 1)
-    changes = np.zeros((len(hits), len(hits)))
-    for upper in range(len(hits)):
-        for lower in range(upper + 1, len(hits)):
-            if hits[upper] != hits[lower]:
+    changes = np.zeros((len(labels), len(labels)))
+    for upper in range(len(labels)):
+        for lower in range(upper + 1, len(labels)):
+            if labels[upper] != labels[lower]:
                 # The hit's own precision changes, and every hit in between has one more, or one fewer, above it.
                 own = (found[upper] + 1) / (upper + 1) - found[lower + 1] / (lower + 1)
                 change = own + reciprocals[lower] - reciprocals[upper + 1]
@@ -35,14 +35,14 @@ def swap_changes(hits: Flags) -> Doubles:
 
 
 @kernel
-def _gradients(scores: Doubles, hits: Flags, offsets: Offsets) -> tuple[Doubles, Doubles]:
+def _gradients(scores: Doubles, labels: Flags, offsets: Offsets) -> tuple[Doubles, Doubles]:
     gradients, hessians = np.zeros(len(scores)), np.zeros(len(scores))
     for query in range(len(offsets) - 1):
         # Rows come in first-stage order. Ties go against it, so that the first tree has something to learn.
         rows = offsets[query] + np.argsort(scores[offsets[query] : offsets[query + 1]], kind="mergesort")[::-1]
-        changes = swap_changes(hits[rows])
+        changes = swap_changes(labels[rows])
         for place, good in enumerate(rows):
-            for other in range(len(rows) if hits[good] else 0):
+            for other in range(len(rows) if labels[good] else 0):
                 bad, change = rows[other], changes[place, other]
                 if change:
                     wrong = 1 / (1 + np.exp(scores[good] - scores[bad]))

@@ -13,8 +13,8 @@ from shortlist.ranking.prior import prior_inputs
 from shortlist_trainer.ranker.examples import RankerExamples
 
 _PERSONAL = ("lightfm", "linear", "neighbours", "sequels", "content", "own_history")
-_FADES = ("sixteenth", "quarter", "1", "4", "16")
-_POPULARITY = ("trending", *(f"item_share_fade_{fade}" for fade in _FADES))
+_DECAYS = ("sixteenth", "quarter", "1", "4", "16")
+_POPULARITY = ("trending", *(f"item_share_decay_{decay}" for decay in _DECAYS))
 FEATURES = (*_POPULARITY, *(f"{source}_z" for source in _PERSONAL))
 """How much an item is taken, and what each personal source makes of it."""
 
@@ -42,7 +42,7 @@ class Prior(NamedTuple):
     """Of the rows that it was fitted on."""
 
 
-def fit_prior(parts: Sequence[RankerExamples], hits: Flags, weights: Doubles) -> Prior:
+def fit_prior(parts: Sequence[RankerExamples], labels: Flags, weights: Doubles) -> Prior:
     """Fit a logistic regression, and then the handicaps of items with few or no events.
 
     Serving offers items that the windows may have no example of, such as stock that never sold. Where demand is even,
@@ -52,10 +52,10 @@ def fit_prior(parts: Sequence[RankerExamples], hits: Flags, weights: Doubles) ->
     rows = np.array([parts[0].names.index(name) for name in (*FEATURES, *_COLD_START)], np.int32)
     inputs = np.concatenate([prior_inputs(part.features[:, rows]) for part in parts])
     fitted = inputs[:, : len(FEATURES)]
-    model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(fitted, hits, weights)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(fitted, labels, weights)
     slopes, scores = model.coef_[0].tolist(), model.decision_function(fitted)
 
-    leads = dict(zip(FEATURES, fitted[hits].mean(axis=0) * model.coef_[0], strict=True))
+    leads = dict(zip(FEATURES, fitted[labels].mean(axis=0) * model.coef_[0], strict=True))
     shortfall = max(
         _MIN_LEAD - sum(leads[name] for name in _FROM_EVENTS),
         _MIN_POPULARITY_LEAD - sum(leads[name] for name in _POPULARITY),
@@ -64,23 +64,23 @@ def fit_prior(parts: Sequence[RankerExamples], hits: Flags, weights: Doubles) ->
     assumed = -float(shortfall / prior_inputs(np.ones(1, np.float32))[0])
     for column in inputs[:, len(FEATURES) :].T:
         cold = column > 0
-        slopes.append(_slope_near(assumed, column[cold], scores[cold], hits[cold], weights[cold]))
+        slopes.append(_slope_near(assumed, column[cold], scores[cold], labels[cold], weights[cold]))
         scores[cold] += slopes[-1] * column[cold]
     means = slopes * inputs.mean(axis=0, dtype=np.float64)
     return Prior(rows, np.array(slopes, np.float32), means.astype(np.float32), float(model.intercept_[0]), scores)
 
 
-def _slope_near(assumed: float, inputs: Floats, scores: Doubles, hits: Flags, weights: Doubles) -> float:
+def _slope_near(assumed: float, inputs: Floats, scores: Doubles, labels: Flags, weights: Doubles) -> float:
     """Return the likeliest slope of one more input, under a normal prior of deviation 1 around the assumed slope."""
 
     def loss(slope: float) -> float:
         moved = scores + slope * inputs
-        return float(weights @ np.logaddexp(0, np.where(hits, -moved, moved)) + (slope - assumed) ** 2 / 2)
+        return float(weights @ np.logaddexp(0, np.where(labels, -moved, moved)) + (slope - assumed) ** 2 / 2)
 
     return float(minimize_scalar(loss).x)
 
 
-def levelled(scores: Doubles, hits: Flags, offsets: Offsets) -> Doubles:
+def levelled(scores: Doubles, labels: Flags, offsets: Offsets) -> Doubles:
     """Each user's scores, shifted so that their chances add up to their hits.
 
     How much a user takes changes no order, so this spares the trees the learning of it.
@@ -88,6 +88,6 @@ def levelled(scores: Doubles, hits: Flags, offsets: Offsets) -> Doubles:
     starts, sizes = offsets[:-1], np.diff(offsets)
     for _ in range(_LEVELLING_STEPS):
         chances = expit(scores)
-        excess, slope = np.add.reduceat(chances - hits, starts), np.add.reduceat(chances * (1 - chances), starts)
+        excess, slope = np.add.reduceat(chances - labels, starts), np.add.reduceat(chances * (1 - chances), starts)
         scores = scores - np.repeat(np.clip(excess / (slope + 1e-3), -1, 1), sizes)
     return scores

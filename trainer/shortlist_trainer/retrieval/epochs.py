@@ -17,25 +17,25 @@ _PATIENCE = 2
 _USERS_MEASURED = 2_000
 
 
-def recall_by_epochs(corpus: Dataset, cutoff: int, end: int, seed: int, threads: int) -> dict[int, float]:
+def recall_by_epochs(dataset: Dataset, cutoff: int, end: int, seed: int, threads: int) -> dict[int, float]:
     """The recall of LightFM's best candidates in a window, every few epochs, until it has stopped rising."""
-    past, answers = corpus.until(cutoff), ground_truth_in(corpus, cutoff, end)
-    users = np.random.default_rng(seed).permutation(np.unique(answers >> 32))
+    past, ground_truth = dataset.until(cutoff), ground_truth_in(dataset, cutoff, end)
+    users = np.random.default_rng(seed).permutation(np.unique(ground_truth >> 32))
     users = users[np.diff(past.log.offsets)[users] > 0][:_USERS_MEASURED]
-    answers = answers[np.isin(answers >> 32, users)]
-    if not len(answers):
+    ground_truth = ground_truth[np.isin(ground_truth >> 32, users)]
+    if not len(ground_truth):
         return {}
-    tastes = past.interpreter.tastes([past.profile(user) for user in users.tolist()])
-    on_offer = bits_of(corpus.on_offer(past, cutoff))
-    eligible = eligible_items(on_offer, tastes, Repeats.DEFAULT, corpus.recipe.task.repeats)
-    embedder, pairs, recalls = Embedder(corpus, seed, threads), Pairs.of(past), dict[int, float]()
+    user_batch = past.encoder.user_batch([past.profile(user) for user in users.tolist()])
+    on_offer = bits_of(dataset.on_offer(past, cutoff))
+    eligible = eligible_items(on_offer, user_batch, Repeats.DEFAULT, dataset.spec.task.repeats)
+    embedder, pairs, recalls = Embedder(dataset, seed, threads), Pairs.from_dataset(past), dict[int, float]()
     for epochs in range(_STEP, _MOST + 1, _STEP):
         embeddings = embedder.fit(pairs, _STEP, warm=True)
         index, _ = build_index(embeddings, past, seed)
         _, found = index.search(
-            embeddings.queries(tastes), eligible, corpus.recipe.retrieval.candidates, embeddings.items
+            embeddings.queries(user_batch), eligible, dataset.spec.retrieval.candidates, embeddings.items
         )
-        recalls[epochs] = float(np.isin(answers, pair_codes(users[:, None], found)).mean())
+        recalls[epochs] = float(np.isin(ground_truth, pair_codes(users[:, None], found)).mean())
         if epochs - max(recalls, key=recalls.__getitem__) >= _PATIENCE * _STEP:
             break
     return recalls

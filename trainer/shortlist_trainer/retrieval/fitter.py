@@ -19,17 +19,17 @@ _WARM_SAVING = 5
 class FirstStageFitter:
     """Call it for ever later cutoffs: each LightFM fit may start from the one before."""
 
-    def __init__(self, corpus: Dataset, epochs: int, seed: int, threads: int) -> None:
+    def __init__(self, dataset: Dataset, epochs: int, seed: int, threads: int) -> None:
         self.index_report: IndexReport
-        self._corpus = corpus
-        self._embedder = Embedder(corpus, seed, threads)
+        self._dataset = dataset
+        self._embedder = Embedder(dataset, seed, threads)
         self._epochs = epochs
         self._seed = seed
         self._threads = threads
 
     def fit(self, past: DatasetAsOf, final: bool = False) -> ModelState:
         """Only the final fit has the links for related items."""
-        pairs = Pairs.of(past)
+        pairs = Pairs.from_dataset(past)
         state, self.index_report = completed(self.embed(pairs), past, pairs, self._seed, self._threads, final)
         return state
 
@@ -41,7 +41,7 @@ class FirstStageFitter:
 
     def embed(self, pairs: Pairs) -> Embeddings:
         """The one part that depends on the fit before."""
-        warm = self._corpus.recipe.lightfm.warm_start and self._embedder.has_fit
+        warm = self._dataset.spec.lightfm.warm_start and self._embedder.has_fit
         return self._embedder.fit(pairs, -(-self._epochs // _WARM_SAVING) if warm else self._epochs, warm)
 
 
@@ -53,5 +53,5 @@ def completed(
     linker = Linker(past, pairs, threads)
     links = {"neighbours": linker.neighbours(), "linear": linker.linear(), "sequels": linker.sequels()}
     links |= {"content": linker.content()} | ({"together": linker.together()} if final else {})
-    first_stage = FirstStage(embeddings, index, links, linker.token_heat())
-    return ModelState(past.interpreter, first_stage, past.statistics, past.corpus.catalogue).prepared(), report
+    first_stage = FirstStage(embeddings, index, links, linker.token_popularity())
+    return ModelState(past.encoder, first_stage, past.statistics, past.dataset.catalogue).prepared(), report

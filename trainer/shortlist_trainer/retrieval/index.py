@@ -18,31 +18,31 @@ _EXACT_UP_TO = 20_000
 _WANTED_RECALL = 0.96
 _USERS_SAMPLED = 3_000
 _USERS_MEASURED = 500
-_MOST_FAVOURITES = 0.1
-"""Of the items. Where tastes differ so much that more would be needed, the clusters do well."""
+_MAX_HEAD_ITEMS = 0.1
+"""Of the items. Where user_batch differ so much that more would be needed, the clusters do well."""
 
 _FIRST_BY = np.float32(1e9)
 """The bias of the favourites' centroid."""
 
-_POINTS_A_LIST = 40
+_POINTS_PER_LIST = 40
 """faiss wants this many to place a centroid."""
 
 _KMEANS_ROUNDS = 8
 
 
 def build_index(embeddings: Embeddings, past: DatasetAsOf, seed: int) -> tuple[Index, IndexReport]:
-    settings = past.corpus.recipe.retrieval
+    settings = past.dataset.spec.retrieval
     keys = np.flatnonzero(embeddings.learned)
     # With the likely results first, a search replaces few of its finds.
     keys = keys[np.argsort(-embeddings.items[keys, -1], kind="stable")]
     exact = faiss.IndexIDMap(faiss.IndexFlatIP(embeddings.items.shape[1]))
     exact.add_with_ids(embeddings.items[keys], keys)
-    if settings.index == "exact" or len(keys) <= (_EXACT_UP_TO if settings.index == "auto" else _POINTS_A_LIST):
+    if settings.index == "exact" or len(keys) <= (_EXACT_UP_TO if settings.index == "auto" else _POINTS_PER_LIST):
         return Index(exact), IndexReport(kind="exact", items=len(keys), recall=1)
 
     queries, count = _sample_queries(embeddings, past, seed), min(settings.candidates, len(keys))
     results, measured = exact.search(queries, count)[1], min(_USERS_MEASURED, -(-len(queries) // 2))
-    favourites = _favourites(results[measured:], results[:measured], int(_MOST_FAVOURITES * len(keys)))
+    favourites = _favourites(results[measured:], results[:measured], int(_MAX_HEAD_ITEMS * len(keys)))
     inverted = _inverted_file(embeddings.items, favourites, keys[~np.isin(keys, favourites)], seed)
     recall = _set_probes(inverted, queries[:measured], results[:measured])
     return Index(inverted), IndexReport(kind="ivf", items=len(keys), recall=recall)
@@ -61,8 +61,8 @@ def _inverted_file(items: Floats, favourites: Array, others: Array, seed: int) -
 
     Biases and long vectors put a few items into most users' results. Left to k-means, they would be in every list.
     """
-    width, lists = items.shape[1], max(min(round(math.sqrt(len(others))), len(others) // _POINTS_A_LIST), 1)
-    options = {"max_points_per_centroid": _POINTS_A_LIST, "min_points_per_centroid": 1}
+    width, lists = items.shape[1], max(min(round(math.sqrt(len(others))), len(others) // _POINTS_PER_LIST), 1)
+    options = {"max_points_per_centroid": _POINTS_PER_LIST, "min_points_per_centroid": 1}
     clusters = faiss.Kmeans(width, lists, niter=_KMEANS_ROUNDS, seed=seed, spherical=True, **options)
     clusters.train(items[others])
     index = faiss.index_factory(width, f"IVF{lists + 1},Flat", faiss.METRIC_INNER_PRODUCT)
@@ -76,7 +76,7 @@ def _inverted_file(items: Floats, favourites: Array, others: Array, seed: int) -
 
 def _sample_queries(embeddings: Embeddings, past: DatasetAsOf, seed: int) -> Floats:
     users = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(past.log.offsets)))[:_USERS_SAMPLED]
-    return embeddings.queries(past.interpreter.tastes([past.profile(user) for user in users.tolist()]))
+    return embeddings.queries(past.encoder.user_batch([past.profile(user) for user in users.tolist()]))
 
 
 def _set_probes(index: faiss.IndexIVFFlat, queries: Floats, exact: Keys) -> float:

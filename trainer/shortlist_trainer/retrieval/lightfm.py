@@ -13,14 +13,14 @@ from shortlist.numeric.arrays import Flags, Floats, Keys
 from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.retrieval.pairs import Pairs, compacted
 
-_MOST_OF_A_USER = 500
+_MAX_PAIRS_PER_USER = 500
 """The latest pairs. A bot with a third of the log then weighs no more than a keen user."""
 
 _SAMPLED_FROM = 200_000
 _SAMPLED_SHARE = 0.1
 """Users are folded in, so the fit needs only enough of them to place the items."""
 
-_LEAST_PAIRS = 200
+_MIN_PAIRS = 200
 """Embeddings from fewer are mostly their random start."""
 
 _PARAMETERS = ("embeddings", "embedding_gradients", "embedding_momentum", "biases", "bias_gradients", "bias_momentum")
@@ -57,10 +57,10 @@ class Fit:
 
 
 class Embedder:
-    def __init__(self, corpus: Dataset, seed: int, threads: int) -> None:
+    def __init__(self, dataset: Dataset, seed: int, threads: int) -> None:
         self.last: Fit | None = None
-        self._corpus = corpus
-        self._settings = corpus.recipe.lightfm
+        self._dataset = dataset
+        self._settings = dataset.spec.lightfm
         self._seed = seed
         self._threads = threads
         self._is_feature = self._feature_tokens()
@@ -71,16 +71,18 @@ class Embedder:
 
     def fit(self, pairs: Pairs, epochs: int, warm: bool = False) -> Embeddings:
         """With too few pairs for a fit, no item is learned."""
-        settings, pairs = self._settings, pairs.latest(_MOST_OF_A_USER)
+        settings, pairs = self._settings, pairs.latest(_MAX_PAIRS_PER_USER)
         most_pairs = settings.most_pairs or max(_SAMPLED_FROM, _SAMPLED_SHARE * len(pairs))
         pairs = pairs.of_liveliest_users(np.bincount(pairs.users), most_pairs)
         pairs = pairs.pruned(settings.min_user_positives, settings.min_item_positives, settings.pruning_rounds)
         (users, rows), (items, columns) = compacted(pairs.users), compacted(pairs.items)
-        if len(items) < 2 or len(pairs) < _LEAST_PAIRS:
+        if len(items) < 2 or len(pairs) < _MIN_PAIRS:
             return self._embeddings(None, rows)
-        tokens = self._corpus.content.tokens[items]
+        tokens = self._dataset.content.tokens[items]
         item_side = Side.of(items, np.where(self._is_feature[tokens], tokens, PADDING), settings.feature_share)
-        fit = Fit(self._model(), Side.of(users, self._corpus.user_traits[users], settings.feature_share), item_side)
+        fit = Fit(
+            self._model(), Side.of(users, self._dataset.user_attribute_tokens[users], settings.feature_share), item_side
+        )
         weights = sparse.coo_matrix((pairs.affinity, (rows, columns)), shape=(len(users), len(items)))
         inputs = weights, fit.user.features, fit.item.features, None if settings.loss == "warp-kos" else weights
         if warm and self.last:
@@ -102,7 +104,7 @@ class Embedder:
 
     def _feature_tokens(self) -> Flags:
         """Which item tokens have embeddings: categories and tags, and each text's commonest words."""
-        vocabulary = self._corpus.recipe.items
+        vocabulary = self._dataset.spec.items
         chosen = np.zeros(vocabulary.size, np.bool_)
         for field, first in zip(vocabulary.term_fields, vocabulary.first_tokens, strict=False):
             count = self._settings.words if field.kind is Kind.TEXT else len(field.terms) * self._settings.item_features
@@ -110,11 +112,11 @@ class Embedder:
         return chosen
 
     def _embeddings(self, fit: Fit | None, pair_users: Keys) -> Embeddings:
-        recipe, content, factors = self._corpus.recipe, self._corpus.content, self._settings.factors
+        spec, content, factors = self._dataset.spec, self._dataset.content, self._settings.factors
         items = np.zeros((len(content.tokens), factors + 1), np.float32)
         learned = np.zeros(len(items), np.bool_)
-        item_tokens = np.zeros((recipe.items.size, factors + 1), np.float32)
-        user_tokens = np.zeros((recipe.users.size, factors), np.float32)
+        item_tokens = np.zeros((spec.items.size, factors + 1), np.float32)
+        user_tokens = np.zeros((spec.users.size, factors), np.float32)
         if fit is None:
             return Embeddings(items, learned, item_tokens, user_tokens, np.zeros(1, np.float32), np.ones(3, np.float32))
         model, share = fit.model, self._settings.feature_share

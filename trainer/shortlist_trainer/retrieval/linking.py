@@ -12,13 +12,13 @@ from shortlist.numeric.arrays import Array, Floats
 from shortlist_trainer.dataset.dataset import DatasetAsOf
 from shortlist_trainer.retrieval.pairs import Pairs
 
-_MOST_OF_A_USER = 300
+_MAX_PAIRS_PER_USER = 300
 """The latest pairs: a user's cost is the square of their number."""
 
 _PRODUCTS = 1e8
 """How many multiplications one set of links may take. A larger log is sampled."""
 
-_MOST_LINKS = 8_000_000
+_MAX_LINKS = 8_000_000
 """In one set, so that a very large catalogue keeps fewer for each item."""
 
 _FADED_AWAY = 1e-3
@@ -37,9 +37,9 @@ _RARE_SHARE = 0.05
 class Linker:
     def __init__(self, past: DatasetAsOf, pairs: Pairs, threads: int) -> None:
         self._past = past
-        self._size = past.corpus.catalogue.size
+        self._size = past.dataset.catalogue.size
         self._threads = threads
-        self._pairs = pairs.latest(_MOST_OF_A_USER)
+        self._pairs = pairs.latest(_MAX_PAIRS_PER_USER)
         self._sample = self._pairs.of_liveliest_users(np.bincount(self._pairs.users) ** 2, _PRODUCTS)
 
     def neighbours(self) -> ItemGraph:
@@ -63,7 +63,7 @@ class Linker:
         inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
         weights = inverse @ (histories.T @ recents).toarray()
         weights -= inverse * (weights.diagonal() / inverse.diagonal())  # No item may predict itself.
-        count = min(self._past.corpus.recipe.retrieval.neighbours, len(keys))
+        count = min(self._past.dataset.spec.retrieval.neighbours, len(keys))
         best = np.argpartition(weights, -count, axis=1)[:, -count:]
         strengths = np.take_along_axis(weights, best, axis=1).ravel()
         return self._best_of(self._matrix(np.repeat(keys, count), keys[best.ravel()], strengths))
@@ -84,7 +84,7 @@ class Linker:
         signals, taken = self._past.signals, self._past.signals["weight"] > 0
         visits = np.cumsum(signals["opens_visit"], dtype=np.int32)[taken]
         weights = signals["weight"][taken] * np.exp2(-signals["age"][taken] / 16).clip(_RARE_SHARE)
-        baskets = Pairs(visits, self._past.log.events["item"][taken], weights, weights).latest(_MOST_OF_A_USER)
+        baskets = Pairs(visits, self._past.log.events["item"][taken], weights, weights).latest(_MAX_PAIRS_PER_USER)
         baskets = baskets.of_liveliest_users(np.bincount(baskets.users) ** 2, _PRODUCTS)
         damping = np.bincount(baskets.users)[baskets.users] ** -0.25
         matrix = _unit_columns(self._matrix(baskets.users, baskets.items, damping * np.sqrt(baskets.affinity)))
@@ -96,7 +96,7 @@ class Linker:
         postings = self._token_weights.T @ boost
         return _links(self._top(sparse.identity(postings.shape[0]), postings, _POSTINGS))
 
-    def token_heat(self) -> Floats:
+    def token_popularity(self) -> Floats:
         """Over the items that have had events, with one average item added, so that a rare token says little."""
         active = (self._past.statistics.table[: self._size, ItemColumn.WEIGHT] > 0).astype(np.float32)
         has = (self._token_weights > 0).T.astype(np.float32)
@@ -119,12 +119,12 @@ class Linker:
     @cached_property
     def _recent_shares(self) -> Floats:
         statistics = self._past.statistics
-        scale = statistics.active_items / max(float(statistics.totals[ItemColumn.FADE_1]), 1e-20)
-        return statistics.table[: self._size, ItemColumn.FADE_1] * np.float32(scale)
+        scale = statistics.active_items / max(float(statistics.totals[ItemColumn.DECAY_1]), 1e-20)
+        return statistics.table[: self._size, ItemColumn.DECAY_1] * np.float32(scale)
 
     @cached_property
     def _token_weights(self) -> sparse.csr_matrix:
-        content, vocabulary = self._past.corpus.content, self._past.corpus.recipe.items
+        content, vocabulary = self._past.dataset.content, self._past.dataset.spec.items
         tokens, weights = content.tokens[: self._size], content.weights[: self._size]
         starts = np.arange(self._size + 1) * tokens.shape[1]
         return sparse.csr_matrix((weights.ravel(), tokens.ravel(), starts), (self._size, vocabulary.size), copy=True)
@@ -139,7 +139,7 @@ class Linker:
     def _best(self, left: sparse.spmatrix, right: sparse.spmatrix) -> ItemGraph:
         """Each item's strongest links in a product, but for that to itself."""
         linked = max(int(np.count_nonzero(right.getnnz(axis=0))), 1)
-        count = min(self._past.corpus.recipe.retrieval.neighbours, max(_MOST_LINKS // linked, 1))
+        count = min(self._past.dataset.spec.retrieval.neighbours, max(_MAX_LINKS // linked, 1))
         best = self._top(left, right, count + 1)
         best.data[best.indices == np.repeat(np.arange(best.shape[0]), np.diff(best.indptr))] = 0
         best.eliminate_zeros()

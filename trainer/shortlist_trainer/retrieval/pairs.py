@@ -24,13 +24,13 @@ class Pairs:
     affinity: Floats
     """The weight in LightFM."""
     recent: Floats
-    """The weight at fade 1, capped at 1."""
+    """The weight at decay 1, capped at 1."""
 
     @classmethod
-    def of(cls, past: DatasetAsOf) -> "Pairs":
-        offsets, items, table = past.interpreter.pairs(past.log, past.signals)
+    def from_dataset(cls, past: DatasetAsOf) -> "Pairs":
+        offsets, items, table = past.encoder.pairs(past.log, past.signals)
         pairs = cls(
-            owners_of(offsets), items, table[:, PairColumn.AFFINITY], np.minimum(table[:, PairColumn.FADE_1], 1)
+            owners_of(offsets), items, table[:, PairColumn.AFFINITY], np.minimum(table[:, PairColumn.DECAY_1], 1)
         )
         pairs = pairs.where(pairs.affinity > 0)
         return pairs.without_rushes(customers(past.log.offsets, past.signals))

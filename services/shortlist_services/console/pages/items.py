@@ -11,7 +11,7 @@ from shortlist_services.console.labels import labels_of, spelt_out
 from shortlist_services.console.site import Page, Site
 from shortlist_services.http.failures import NotFoundError
 
-_MOST_FOUND = 48
+_MAX_FOUND = 48
 _RELATED = 10
 
 
@@ -20,9 +20,9 @@ def items(site: Site, query: QueryParams) -> Page:
         return _item(site, item_id)
     if text := query.get("q", "").strip():
         limits.check_id("The search", text)
-    found = search_items(site.store.database, text, _MOST_FOUND + 1)
-    labels = labels_of(site.store, found[:_MOST_FOUND])
-    return Page("items", {"text": text, "labels": labels, "more": len(found) > _MOST_FOUND})
+    found = search_items(site.store.database, text, _MAX_FOUND + 1)
+    labels = labels_of(site.store, found[:_MAX_FOUND])
+    return Page("items", {"text": text, "labels": labels, "more": len(found) > _MAX_FOUND})
 
 
 def _item(site: Site, item_id: str) -> Page:

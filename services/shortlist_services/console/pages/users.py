@@ -81,7 +81,7 @@ def _list(site: Site, user_id: str, clicked: list[str], form: QueryParams) -> di
 
 def _history(profile: Profile, view: StoreView) -> list[_HistoryRow]:
     events = profile.events[::-1][:_EVENTS_SHOWN]
-    rows = zip(view.catalogue.ids.of(events["item"]), events[["type", "time", "value"]].tolist(), strict=True)
+    rows = zip(view.catalogue.ids.of_keys(events["item"]), events[["type", "time", "value"]].tolist(), strict=True)
     return [
         _HistoryRow(item_id, view.schema.event_types[type_key], time, None if math.isnan(value) else value)
         for item_id, (type_key, time, value) in rows

@@ -35,7 +35,7 @@ class ItemIds:
     def __len__(self) -> int:
         return len(self._ids)
 
-    def of(self, keys: Keys) -> list[str]:
+    def of_keys(self, keys: Keys) -> list[str]:
         ids: list[str] = self._ids[keys].tolist()
         return ids
 

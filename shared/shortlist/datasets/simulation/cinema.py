@@ -34,7 +34,7 @@ ADJECTIVES = (
 )
 OPENINGS = ("A simulated story of", "A simulated film about", "A simulated tale of", "A simulated look at")
 
-PICKS_A_VISIT = 1.8
+PICKS_PER_VISIT = 1.8
 REWATCH_SHARE = 0.1
 """Of the picks of a film that the user has picked before, those that go ahead."""
 BOOKMARK_SHARE = 0.08
@@ -69,7 +69,7 @@ def simulate_cinema(
     user_ids, item_ids = shuffled_ids("user", users, rng), shuffled_ids("film", items, rng)
 
     def draw(count: int) -> list[SimulatedEvents]:
-        picks = _mostly_once(browse(audience, shelf, count, PICKS_A_VISIT, HOUR, rng), items, rng)
+        picks = _mostly_once(browse(audience, shelf, count, PICKS_PER_VISIT, HOUR, rng), items, rng)
         return _watch(picks, films, generosity, rng)
 
     return Simulation(

@@ -27,7 +27,7 @@ DEPARTMENTS = {
 ADJECTIVES = "classic compact everyday deluxe natural nordic rustic travel urban coastal alpine studio family mini"
 OPENINGS = ("A simulated product that goes with", "A simulated product for lovers of", "A simulated match for")
 
-PICKS_A_VISIT = 4.0
+PICKS_PER_VISIT = 4.0
 USUAL_PRICE = 20
 CART_CHANCE = 0.07
 """That a view of an item of the usual price, to the taste of a usual shopper, leads to the cart."""
@@ -64,7 +64,7 @@ def simulate_shop(
     user_ids, item_ids = shuffled_ids("user", users, rng), shuffled_ids("product", items, rng)
 
     def draw(count: int) -> list[SimulatedEvents]:
-        return _shop(browse(audience, shelf, count, PICKS_A_VISIT, 2 * MINUTE, rng), goods, eagerness, rng)
+        return _shop(browse(audience, shelf, count, PICKS_PER_VISIT, 2 * MINUTE, rng), goods, eagerness, rng)
 
     return Simulation(
         events=event_table(draw, events, days, user_ids, item_ids),

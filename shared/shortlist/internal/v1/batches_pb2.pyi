@@ -48,7 +48,7 @@ class Filters(_message.Message):
     filters: _containers.RepeatedCompositeFieldContainer[Filter]
     def __init__(self, filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ...) -> None: ...
 
-class Selection(_message.Message):
+class RetrievalOptions(_message.Message):
     __slots__ = ("count", "filters", "repeats", "extra", "explain", "favoured")
     COUNT_FIELD_NUMBER: _ClassVar[int]
     FILTERS_FIELD_NUMBER: _ClassVar[int]

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from shortlist.internal.v1 import batches_pb2 as shortlist_dot_internal_dot_v1_dot_batches__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&shortlist/internal/v1/candidates.proto\x12\x15shortlist.internal.v1\x1a#shortlist/internal/v1/batches.proto\"\x86\x01\n\x10ShortlistRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12,\n\x06tastes\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x33\n\tselection\x18\x03 \x01(\x0b\x32 .shortlist.internal.v1.Selection\"\xc3\x01\n\x0eRelatedRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12,\n\x06tastes\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x33\n\tselection\x18\x03 \x01(\x0b\x32 .shortlist.internal.v1.Selection\x12\x10\n\x08relation\x18\x04 \x01(\t\x12+\n\x05items\x18\x05 \x01(\x0b\x32\x1c.shortlist.internal.v1.Array2\xb0\x01\n\nCandidates\x12R\n\tShortlist\x12\'.shortlist.internal.v1.ShortlistRequest\x1a\x1c.shortlist.internal.v1.Batch\x12N\n\x07Related\x12%.shortlist.internal.v1.RelatedRequest\x1a\x1c.shortlist.internal.v1.Batchb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&shortlist/internal/v1/candidates.proto\x12\x15shortlist.internal.v1\x1a#shortlist/internal/v1/batches.proto\"\x8f\x01\n\x10ShortlistRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x30\n\nuser_batch\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x38\n\x07options\x18\x03 \x01(\x0b\x32\'.shortlist.internal.v1.RetrievalOptions\"\xcc\x01\n\x0eRelatedRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x30\n\nuser_batch\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x38\n\x07options\x18\x03 \x01(\x0b\x32\'.shortlist.internal.v1.RetrievalOptions\x12\x10\n\x08relation\x18\x04 \x01(\t\x12+\n\x05items\x18\x05 \x01(\x0b\x32\x1c.shortlist.internal.v1.Array2\xb0\x01\n\nCandidates\x12R\n\tShortlist\x12\'.shortlist.internal.v1.ShortlistRequest\x1a\x1c.shortlist.internal.v1.Batch\x12N\n\x07Related\x12%.shortlist.internal.v1.RelatedRequest\x1a\x1c.shortlist.internal.v1.Batchb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shortlist.internal.v1.candi
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SHORTLISTREQUEST']._serialized_start=103
-  _globals['_SHORTLISTREQUEST']._serialized_end=237
-  _globals['_RELATEDREQUEST']._serialized_start=240
-  _globals['_RELATEDREQUEST']._serialized_end=435
-  _globals['_CANDIDATES']._serialized_start=438
-  _globals['_CANDIDATES']._serialized_end=614
+  _globals['_SHORTLISTREQUEST']._serialized_end=246
+  _globals['_RELATEDREQUEST']._serialized_start=249
+  _globals['_RELATEDREQUEST']._serialized_end=453
+  _globals['_CANDIDATES']._serialized_start=456
+  _globals['_CANDIDATES']._serialized_end=632
 # @@protoc_insertion_point(module_scope)

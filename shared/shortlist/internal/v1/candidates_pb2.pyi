@@ -7,25 +7,25 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ShortlistRequest(_message.Message):
-    __slots__ = ("version", "tastes", "selection")
+    __slots__ = ("version", "user_batch", "options")
     VERSION_FIELD_NUMBER: _ClassVar[int]
-    TASTES_FIELD_NUMBER: _ClassVar[int]
-    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    USER_BATCH_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     version: int
-    tastes: _batches_pb2.Batch
-    selection: _batches_pb2.Selection
-    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ...) -> None: ...
+    user_batch: _batches_pb2.Batch
+    options: _batches_pb2.RetrievalOptions
+    def __init__(self, version: _Optional[int] = ..., user_batch: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., options: _Optional[_Union[_batches_pb2.RetrievalOptions, _Mapping]] = ...) -> None: ...
 
 class RelatedRequest(_message.Message):
-    __slots__ = ("version", "tastes", "selection", "relation", "items")
+    __slots__ = ("version", "user_batch", "options", "relation", "items")
     VERSION_FIELD_NUMBER: _ClassVar[int]
-    TASTES_FIELD_NUMBER: _ClassVar[int]
-    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    USER_BATCH_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     RELATION_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     version: int
-    tastes: _batches_pb2.Batch
-    selection: _batches_pb2.Selection
+    user_batch: _batches_pb2.Batch
+    options: _batches_pb2.RetrievalOptions
     relation: str
     items: _batches_pb2.Array
-    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ..., relation: _Optional[str] = ..., items: _Optional[_Union[_batches_pb2.Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, version: _Optional[int] = ..., user_batch: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., options: _Optional[_Union[_batches_pb2.RetrievalOptions, _Mapping]] = ..., relation: _Optional[str] = ..., items: _Optional[_Union[_batches_pb2.Array, _Mapping]] = ...) -> None: ...

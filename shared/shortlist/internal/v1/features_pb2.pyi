@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class Visitor(_message.Message):
+class UserRequest(_message.Message):
     __slots__ = ("user_id", "session", "excluded")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
@@ -18,35 +18,35 @@ class Visitor(_message.Message):
     excluded: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, user_id: _Optional[str] = ..., session: _Optional[_Iterable[int]] = ..., excluded: _Optional[_Iterable[int]] = ...) -> None: ...
 
-class TastesRequest(_message.Message):
-    __slots__ = ("version", "visitors", "layout")
+class UserBatchRequest(_message.Message):
+    __slots__ = ("version", "requests", "layout")
     VERSION_FIELD_NUMBER: _ClassVar[int]
-    VISITORS_FIELD_NUMBER: _ClassVar[int]
+    REQUESTS_FIELD_NUMBER: _ClassVar[int]
     LAYOUT_FIELD_NUMBER: _ClassVar[int]
     version: int
-    visitors: _containers.RepeatedCompositeFieldContainer[Visitor]
+    requests: _containers.RepeatedCompositeFieldContainer[UserRequest]
     layout: int
-    def __init__(self, version: _Optional[int] = ..., visitors: _Optional[_Iterable[_Union[Visitor, _Mapping]]] = ..., layout: _Optional[int] = ...) -> None: ...
+    def __init__(self, version: _Optional[int] = ..., requests: _Optional[_Iterable[_Union[UserRequest, _Mapping]]] = ..., layout: _Optional[int] = ...) -> None: ...
 
 class MatrixRequest(_message.Message):
-    __slots__ = ("version", "tastes", "shortlist")
+    __slots__ = ("version", "user_batch", "shortlist")
     VERSION_FIELD_NUMBER: _ClassVar[int]
-    TASTES_FIELD_NUMBER: _ClassVar[int]
+    USER_BATCH_FIELD_NUMBER: _ClassVar[int]
     SHORTLIST_FIELD_NUMBER: _ClassVar[int]
     version: int
-    tastes: _batches_pb2.Batch
+    user_batch: _batches_pb2.Batch
     shortlist: _batches_pb2.Batch
-    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., shortlist: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ...) -> None: ...
+    def __init__(self, version: _Optional[int] = ..., user_batch: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., shortlist: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ...) -> None: ...
 
 class TrendingRequest(_message.Message):
-    __slots__ = ("version", "tastes", "selection")
+    __slots__ = ("version", "user_batch", "options")
     VERSION_FIELD_NUMBER: _ClassVar[int]
-    TASTES_FIELD_NUMBER: _ClassVar[int]
-    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    USER_BATCH_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     version: int
-    tastes: _batches_pb2.Batch
-    selection: _batches_pb2.Selection
-    def __init__(self, version: _Optional[int] = ..., tastes: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., selection: _Optional[_Union[_batches_pb2.Selection, _Mapping]] = ...) -> None: ...
+    user_batch: _batches_pb2.Batch
+    options: _batches_pb2.RetrievalOptions
+    def __init__(self, version: _Optional[int] = ..., user_batch: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., options: _Optional[_Union[_batches_pb2.RetrievalOptions, _Mapping]] = ...) -> None: ...
 
 class Impression(_message.Message):
     __slots__ = ("recommendation_id", "experiment", "arm", "user_id", "time", "model_version", "fell_back", "degraded", "packed_items")

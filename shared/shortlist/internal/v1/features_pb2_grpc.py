@@ -37,9 +37,9 @@ class FeaturesStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.Tastes = channel.unary_unary(
-                '/shortlist.internal.v1.Features/Tastes',
-                request_serializer=shortlist_dot_internal_dot_v1_dot_features__pb2.TastesRequest.SerializeToString,
+        self.UserBatch = channel.unary_unary(
+                '/shortlist.internal.v1.Features/UserBatch',
+                request_serializer=shortlist_dot_internal_dot_v1_dot_features__pb2.UserBatchRequest.SerializeToString,
                 response_deserializer=shortlist_dot_internal_dot_v1_dot_batches__pb2.Batch.FromString,
                 _registered_method=True)
         self.Matrix = channel.unary_unary(
@@ -88,7 +88,7 @@ class FeaturesServicer:
     """Profiles and item statistics. It is also the only service that writes to the store.
     """
 
-    def Tastes(self, request, context):
+    def UserBatch(self, request, context):
         """What the users' profiles mean to one model version.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -149,9 +149,9 @@ class FeaturesServicer:
 
 def add_FeaturesServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'Tastes': grpc.unary_unary_rpc_method_handler(
-                    servicer.Tastes,
-                    request_deserializer=shortlist_dot_internal_dot_v1_dot_features__pb2.TastesRequest.FromString,
+            'UserBatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.UserBatch,
+                    request_deserializer=shortlist_dot_internal_dot_v1_dot_features__pb2.UserBatchRequest.FromString,
                     response_serializer=shortlist_dot_internal_dot_v1_dot_batches__pb2.Batch.SerializeToString,
             ),
             'Matrix': grpc.unary_unary_rpc_method_handler(
@@ -207,7 +207,7 @@ class Features:
     """
 
     @staticmethod
-    def Tastes(request,
+    def UserBatch(request,
             target,
             options=(),
             channel_credentials=None,
@@ -220,8 +220,8 @@ class Features:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/shortlist.internal.v1.Features/Tastes',
-            shortlist_dot_internal_dot_v1_dot_features__pb2.TastesRequest.SerializeToString,
+            '/shortlist.internal.v1.Features/UserBatch',
+            shortlist_dot_internal_dot_v1_dot_features__pb2.UserBatchRequest.SerializeToString,
             shortlist_dot_internal_dot_v1_dot_batches__pb2.Batch.FromString,
             options,
             channel_credentials,

@@ -35,7 +35,7 @@ class FeaturesStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> FeaturesAsyncStub: ...
-    Tastes: _grpc.UnaryUnaryMultiCallable[_features_pb2.TastesRequest, _batches_pb2.Batch]
+    UserBatch: _grpc.UnaryUnaryMultiCallable[_features_pb2.UserBatchRequest, _batches_pb2.Batch]
     """What the users' profiles mean to one model version."""
     Matrix: _grpc.UnaryUnaryMultiCallable[_features_pb2.MatrixRequest, _batches_pb2.Array]
     """The ranker's input: a row for each feature, and a column for each candidate."""
@@ -54,7 +54,7 @@ class FeaturesAsyncStub(FeaturesStub):
     """Profiles and item statistics. It is also the only service that writes to the store."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    Tastes: _aio.UnaryUnaryMultiCallable[_features_pb2.TastesRequest, _batches_pb2.Batch]  # type: ignore[assignment]
+    UserBatch: _aio.UnaryUnaryMultiCallable[_features_pb2.UserBatchRequest, _batches_pb2.Batch]  # type: ignore[assignment]
     """What the users' profiles mean to one model version."""
     Matrix: _aio.UnaryUnaryMultiCallable[_features_pb2.MatrixRequest, _batches_pb2.Array]  # type: ignore[assignment]
     """The ranker's input: a row for each feature, and a column for each candidate."""
@@ -72,9 +72,9 @@ class FeaturesServicer(metaclass=_abc_1.ABCMeta):
     """Profiles and item statistics. It is also the only service that writes to the store."""
 
     @_abc_1.abstractmethod
-    def Tastes(
+    def UserBatch(
         self,
-        request: _features_pb2.TastesRequest,
+        request: _features_pb2.UserBatchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_batches_pb2.Batch, _abc.Awaitable[_batches_pb2.Batch]]:
         """What the users' profiles mean to one model version."""

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from shortlist.io.readers import read_ids
 from shortlist.store import Store
 
-_USERS_A_BATCH = 64
+_USERS_PER_BATCH = 64
 
 
 class ExportBatch(NamedTuple):
@@ -37,7 +37,7 @@ class ExportUsers:
     def batches(self) -> Iterator[ExportBatch]:
         """Each user once, in the order first named."""
         cursor = self._scratch.execute("SELECT id FROM users ORDER BY rowid")
-        while user_ids := [user_id for (user_id,) in cursor.fetchmany(_USERS_A_BATCH)]:
+        while user_ids := [user_id for (user_id,) in cursor.fetchmany(_USERS_PER_BATCH)]:
             yield ExportBatch(user_ids, [self._sent_to(user_id) for user_id in user_ids] if self._has_earlier else None)
 
     def _sent_to(self, user_id: str) -> list[str]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist import limits
-from shortlist.data.attributes import LARGEST_NUMBER, check_name, to_json
+from shortlist.data.attributes import MAX_NUMBER, check_name, to_json
 from shortlist.data.records import RELEASED_AT, Kind
 from shortlist.errors import InvalidInputError
 from shortlist.io.importer.account import FileAccount
@@ -26,10 +26,10 @@ from shortlist.io.readers.times import TimeReader
 from shortlist.io.readers.words import TagsReader, WordingReader, near_twins
 from shortlist.settings.importing import ImportSettings
 
-_MOST_BYTES_A_BYTE = 6
+_MAX_BYTES_PER_BYTE = 6
 """JSON spells a control character in six."""
 
-_BYTES_AN_ATTRIBUTE = 32
+_BYTES_PER_ATTRIBUTE = 32
 """Room for the signs round a name and a value, or for a number."""
 
 
@@ -120,8 +120,8 @@ class AttributeColumns:
             otherwise = f", or give {name} another kind in [importing.{self._rules.owner}_kinds]" if retype else ""
             check.refuse(wrong, reader.column, problem + otherwise)
         if self.kinds[name] is Kind.NUMBER:
-            huge = flags(pc.greater(pc.abs(values), LARGEST_NUMBER))
-            check.refuse(huge, reader.column, f"is past the limit of {LARGEST_NUMBER:g}: correct it")
+            huge = flags(pc.greater(pc.abs(values), MAX_NUMBER))
+            check.refuse(huge, reader.column, f"is past the limit of {MAX_NUMBER:g}: correct it")
         return values
 
     def _check_sizes(self, check: RowCheck, rows: Sequence[dict[str, Any]]) -> None:
@@ -130,8 +130,8 @@ class AttributeColumns:
         if not worded:
             return
         sizes = np.array([pc.binary_length(as_text(column.of(check.block))).fill_null(0) for column in worded])
-        frame = sum(len(name.encode()) + _BYTES_AN_ATTRIBUTE for name in self.readers)
-        too_long = _MOST_BYTES_A_BYTE * sizes.sum(axis=0) + frame > limits.ATTRIBUTES_BYTES
+        frame = sum(len(name.encode()) + _BYTES_PER_ATTRIBUTE for name in self.readers)
+        too_long = _MAX_BYTES_PER_BYTE * sizes.sum(axis=0) + frame > limits.ATTRIBUTES_BYTES
         for place in np.flatnonzero(too_long).tolist():
             filled = {name: value for name, value in rows[place].items() if value is not None}
             too_long[place] = len(to_json(filled).encode()) > limits.ATTRIBUTES_BYTES

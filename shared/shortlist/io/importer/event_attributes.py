@@ -28,7 +28,7 @@ PACKED = "attributes"
 
 _USUAL_CATEGORIES = re.compile(r"(?:^|[_.])(?:device|mode|platform|channel|source|country|os|browser)(?:$|_(?!id))")
 _NOTES = re.compile(r"(?:^|[_.])(?:remarks?|notes?|comments?)$")
-_MOST_CATEGORIES = 250
+_MAX_CATEGORIES = 250
 """Room for every country."""
 
 
@@ -78,9 +78,9 @@ def _why_not(name: str, column: TableColumn, sample: pa.Array) -> str | None:
     if not len(cells):
         return "empty"
     distinct = len(pc.unique(cells))
-    if name.startswith(f"{PACKED}.") or (_USUAL_CATEGORIES.search(name) and distinct <= _MOST_CATEGORIES):
+    if name.startswith(f"{PACKED}.") or (_USUAL_CATEGORIES.search(name) and distinct <= _MAX_CATEGORIES):
         return None
-    repeats = distinct <= min(_MOST_CATEGORIES, len(cells) / 2)
+    repeats = distinct <= min(_MAX_CATEGORIES, len(cells) / 2)
     names_a_thing = name.endswith(("_id", "_no", "_number")) or _NOTES.search(name)
     if column.table.named and repeats and not names_a_thing and infer_kind(name, sample) is Kind.CATEGORY:
         return None

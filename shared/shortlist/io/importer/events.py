@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist import limits
-from shortlist.data.attributes import LARGEST_NUMBER
+from shortlist.data.attributes import MAX_NUMBER
 from shortlist.data.records import event_type_name
 from shortlist.data.times import SECOND, wall_clock
 from shortlist.io.importer.account import RowCounter
@@ -101,8 +101,8 @@ class EventFile:
         types = self._optional(check, "event_type").fill_null(self._usual_type)
         values = self._optional(check, "value")
         if reader := self._readers.get("value"):
-            huge = flags(pc.greater(pc.abs(values), LARGEST_NUMBER))
-            check.refuse(huge, reader.column, f"is past the limit of {LARGEST_NUMBER:g}: correct it")
+            huge = flags(pc.greater(pc.abs(values), MAX_NUMBER))
+            check.refuse(huge, reader.column, f"is past the limit of {MAX_NUMBER:g}: correct it")
         return [users, items, types, times, values, self._optional(check, "event_id"), self._attributes.read(check)]
 
     def _optional(self, check: RowCheck, name: str) -> pa.Array:

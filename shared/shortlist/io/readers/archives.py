@@ -11,21 +11,21 @@ import pyarrow as pa
 
 from shortlist.errors import InvalidInputError
 
-_MOST_EXPANSION = 200
+_MAX_EXPANSION = 200
 """Logs shrink 5 to 30 times. A file made to fill the disk shrinks about 1,000 times or more."""
 
 _ALWAYS_ALLOWED_BYTES = 32 * 2**20
 _CHUNK_BYTES = 2**20
-_MOST_MEMBERS = 10_000
+_MAX_MEMBERS = 10_000
 
 CODECS = {b"\x1f\x8b": "gzip", **{b"BZh%d" % level: "bz2" for level in range(1, 10)}, b"\x28\xb5\x2f\xfd": "zstd"}
 """By the first bytes of the file."""
 
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(_ALWAYS_ALLOWED_BYTES, _MOST_EXPANSION * packed):
+    if unpacked > max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * packed):
         raise InvalidInputError(
-            f"{name} expands to over {_MOST_EXPANSION} times its size, which is the limit: "
+            f"{name} expands to over {_MAX_EXPANSION} times its size, which is the limit: "
             "if you trust it, save it without compression and import that."
         )
 
@@ -45,8 +45,8 @@ def zip_members(path: Path, name: str) -> list[PurePath]:
             members = [member for member in archive.infolist() if not member.is_dir()]
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise _damaged(name, error) from None
-    if len(members) > _MOST_MEMBERS:
-        raise InvalidInputError(f"{name} holds over {_MOST_MEMBERS:,} files, which is the limit: unpack it first.")
+    if len(members) > _MAX_MEMBERS:
+        raise InvalidInputError(f"{name} holds over {_MAX_MEMBERS:,} files, which is the limit: unpack it first.")
     check_expansion(name, path.stat().st_size, sum(member.file_size for member in members))
     return [PurePath(member.filename) for member in members]
 

@@ -13,20 +13,20 @@ _KEPT_PER_VISIT = 0.8
 
 
 class Recency(NamedTuple):
-    """In LightFM an event weighs `floor + fade * 2^(-age / half_life) + rise * (1 - age / span)^power`."""
+    """In LightFM an event weighs `floor + decay * 2^(-age / half_life) + rise * (1 - age / span)^power`."""
 
     floor: float = 0.0
-    fade: float = 0.0
+    decay: float = 0.0
     half_life: float = 1.0
     rise: float = 0.0
     power: float = 1.0
     span: float = 1.0
 
     @classmethod
-    def of(cls, settings: LightFMSettings, span: float) -> "Recency":
+    def from_settings(cls, settings: LightFMSettings, span: float) -> "Recency":
         """For a log that covers `span` horizons."""
         if settings.recency == "fade":
-            return cls(floor=float(settings.floor), fade=1.0, half_life=float(settings.half_life))
+            return cls(floor=float(settings.floor), decay=1.0, half_life=float(settings.half_life))
         if settings.recency == "power" and span:
             return cls(rise=1.0, power=float(settings.power), span=span)
         return cls(floor=1.0)
@@ -36,7 +36,7 @@ class Recency(NamedTuple):
 def recency_weight(age: float, recency: Recency) -> float:
     if recency.rise:
         return float(max(1 - age / recency.span, 0.0) ** recency.power)
-    return float(recency.floor + recency.fade * np.exp2(np.float32(-age / recency.half_life)))
+    return float(recency.floor + recency.decay * np.exp2(np.float32(-age / recency.half_life)))
 
 
 @kernel
@@ -62,15 +62,15 @@ def sum_pairs(
                     pair[PairColumn.FIRST_GOAL_AGE] = pair[PairColumn.LAST_GOAL_AGE] = pair[PairColumn.VALUE] = np.nan
                     filled += 1
                 pair, weight = pairs[places[signal["pair"]]], signal["weight"]
-                fade_16 = np.exp2(np.float32(-signal["age"] / 16))
+                decay_16 = np.exp2(np.float32(-signal["age"] / 16))
                 pair[PairColumn.AFFINITY] = min(
                     1.0, pair[PairColumn.AFFINITY] + weight * recency_weight(signal["age"], recency)
                 )
-                pair[PairColumn.FADE_1] += weight * fade_16**16
-                pair[PairColumn.FADE_4] += weight * fade_16**4
-                pair[PairColumn.FADE_16] += weight * fade_16
-                pair[PairColumn.FADE_BY_VISIT] += weight * by_visit
-                pair[PairColumn.INTENT] += signal["intent"] * fade_16**4
+                pair[PairColumn.DECAY_1] += weight * decay_16**16
+                pair[PairColumn.DECAY_4] += weight * decay_16**4
+                pair[PairColumn.DECAY_16] += weight * decay_16
+                pair[PairColumn.DECAY_BY_VISIT] += weight * by_visit
+                pair[PairColumn.INTENT] += signal["intent"] * decay_16**4
                 pair[PairColumn.VISITS_SINCE_FIRST] = visits
                 if signal["consumed"]:
                     pair[PairColumn.CONSUMED] = 1
@@ -101,11 +101,11 @@ def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags
                 continue
             first_age, last_age = first_age if counted else signal["age"], signal["age"]
             counted += 1
-            fade_4 = np.exp2(np.float32(-signal["age"] / 4))
+            decay_4 = np.exp2(np.float32(-signal["age"] / 4))
             user[UserColumn.ITEMS] = max(user[UserColumn.ITEMS], signal["pair"] + 1)
             user[UserColumn.VISITS] += signal["opens_visit"]
-            user[UserColumn.FADE_1] += signal["weight"] * fade_4**4
-            user[UserColumn.FADE_4] += signal["weight"] * fade_4
+            user[UserColumn.DECAY_1] += signal["weight"] * decay_4**4
+            user[UserColumn.DECAY_4] += signal["weight"] * decay_4
             goals, repeats = goals + signal["goal"], repeats + signal["repeat"]
             if not np.isnan(signal["rating"]):
                 ratings, rating_sum = ratings + 1, rating_sum + signal["rating"]

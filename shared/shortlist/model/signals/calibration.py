@@ -77,10 +77,10 @@ class Calibration:
     def signals(self, goal: Goal) -> Records:
         """Return a `SIGNAL` without an age for each event, as a model of this log with this goal would read it."""
         task = Task(goal=goal, horizon=DAY, repeats=True)
-        recipe = ModelSpec(task=task, signals=self.settled(goal), rating_range=self.rating_range())
-        meanings, running_times = Meanings(recipe, self._event_types), np.zeros((0, 2), np.float32)
+        spec = ModelSpec(task=task, signals=self.settled(goal), rating_range=self.rating_range())
+        meanings, running_times = Meanings(spec, self._event_types), np.zeros((0, 2), np.float32)
         if meanings.has_watches:
-            running_times = with_running_times(running_times, self._items(), recipe)
+            running_times = with_running_times(running_times, self._items(), spec)
         return meanings.signals(self._log, running_times)
 
     def _has_value(self, kind: ValueMeaning) -> Flags:
@@ -98,12 +98,12 @@ class Calibration:
         return np.asarray(durations[events["item"]])
 
 
-def with_running_times(running_times: Floats, items: Iterable[ItemRows], recipe: ModelSpec) -> Floats:
+def with_running_times(running_times: Floats, items: Iterable[ItemRows], spec: ModelSpec) -> Floats:
     """Return a copy of a table of running times, with those of these items in it."""
     running_times = running_times.copy()
     for rows in items:
         running_times = with_room(running_times, int(rows.keys[-1]) + 1)
-        running_times[rows.keys] = running_times_of(rows, recipe.signals.watch)
+        running_times[rows.keys] = running_times_of(rows, spec.signals.watch)
     return running_times
 
 

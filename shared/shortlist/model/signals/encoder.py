@@ -24,49 +24,49 @@ from shortlist.numeric.arrays import Floats, Keys, Offsets, Records, offsets_of
 
 @dataclass(frozen=True)
 class EventEncoder:
-    recipe: ModelSpec
+    spec: ModelSpec
     meanings: Meanings
-    clock: LogTime
+    log_time: LogTime
     content: ItemContent
     catalogue_size: int
 
     def signals(self, log: EventLog) -> Records:
         """A `SIGNAL` for each event."""
-        return self.meanings.signals(log, self.content.running_times, self.clock.ages(log.events["time"]))
+        return self.meanings.signals(log, self.content.running_times, self.log_time.ages(log.events["time"]))
 
     def pairs(self, log: EventLog, signals: Records) -> tuple[Offsets, Keys, Floats]:
         """Each user's distinct items, with the columns of `Pair`."""
         return sum_pairs(log.offsets, log.events, signals, self._recency, self.catalogue_size)
 
-    def tastes(self, profiles: Sequence[Profile], excluded: Sequence[Sequence[int]] | None = None) -> UserBatch:
+    def user_batch(self, profiles: Sequence[Profile], excluded: Sequence[Sequence[int]] | None = None) -> UserBatch:
         """What the profiles mean. `excluded` has, for each, further items to bar."""
         log = log_of(profiles)
         signals, totals = self.signals(log), np.array([profile.total for profile in profiles], np.int64)
         users = sum_users(log.offsets, log.events, signals, self.meanings.context_flags(log.contexts), totals)
-        first_times = [profile.first_time if profile.total else self.clock.newest for profile in profiles]
-        users[:, UserColumn.SINCE_FIRST.value] = self.clock.ages(np.array(first_times, np.int64))
+        first_times = [profile.first_time if profile.total else self.log_time.newest for profile in profiles]
+        users[:, UserColumn.SINCE_FIRST.value] = self.log_time.ages(np.array(first_times, np.int64))
         spans = zip(profiles, pairwise(log.offsets.tolist()), strict=True)
-        barred = [self.meanings.barred(profile, signals[start:end]) for profile, (start, end) in spans]
-        for items, further in zip(barred, excluded or (), strict=False):
+        blocked = [self.meanings.blocked(profile, signals[start:end]) for profile, (start, end) in spans]
+        for items, further in zip(blocked, excluded or (), strict=False):
             items.update(further)
         seen = [self.meanings.seen(profile) for profile in profiles]
-        browsed = browsed_in_present_visits(log.offsets, log.events, signals, self.clock.newest, wall_clock())
-        traits = self.recipe.users.tokens([profile.attributes for profile in profiles])
-        return UserBatch(*self.pairs(log, signals), users, traits, *_batch(seen), *_batch(barred), *browsed)
+        browsed = browsed_in_present_visits(log.offsets, log.events, signals, self.log_time.newest, wall_clock())
+        attribute_tokens = self.spec.users.tokens([profile.attributes for profile in profiles])
+        return UserBatch(*self.pairs(log, signals), users, attribute_tokens, *_batch(seen), *_batch(blocked), *browsed)
 
     def with_session(self, profile: Profile, items: Sequence[int], event_type: int = SESSION_VIEW) -> Profile:
         """Return the profile as if the user had just viewed these items, in this order."""
         if not items:
             return profile
-        latest = max([self.clock.newest, *profile.events["time"][-1:].tolist()])
+        latest = max([self.log_time.newest, *profile.events["time"][-1:].tolist()])
         events = np.zeros(len(items), EVENT)
         events["time"] = max(latest, present_moment(latest, wall_clock())) + 1 + np.arange(len(items))
         events["item"], events["type"], events["value"] = items, event_type, np.nan
-        return profile.merged(Profile.of(events, [""]))
+        return profile.merged(Profile.from_events(events, [""]))
 
     @cached_property
     def _recency(self) -> Recency:
-        return Recency.of(self.recipe.lightfm, self.clock.span / self.clock.horizon)
+        return Recency.from_settings(self.spec.lightfm, self.log_time.span / self.log_time.horizon)
 
 
 def _batch(sets: Sequence[BitMap]) -> tuple[Offsets, Keys]:

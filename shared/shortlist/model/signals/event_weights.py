@@ -35,7 +35,7 @@ MEANING = np.dtype(
 CONTEXT = np.dtype([("exponent", "f8"), ("paid", "?")])
 _PAIR_SO_FAR = np.dtype([("day", "i8"), ("goal_day", "i8"), ("weight", "f4"), ("had_goal", "?")])
 
-_MOST_WATCHED = 3.0
+_MAX_WATCHED = 3.0
 _FULL_MARKS_AT = 1.5
 _REWATCH_EXPONENT = 0.7
 _TOP_GRADE = 8
@@ -52,7 +52,7 @@ class RatingScale(NamedTuple):
 @kernel
 def watch_grade(share: float, exponent: float) -> int:
     """From 0 to 8, for having watched this share of an item's duration."""
-    share = min(max(share, 0.0), _MOST_WATCHED)
+    share = min(max(share, 0.0), _MAX_WATCHED)
     return int(5 * (share / _FULL_MARKS_AT) ** (exponent if share < _FULL_MARKS_AT else _REWATCH_EXPONENT))
 
 
@@ -82,7 +82,7 @@ def _judge(
         share = value / running_times[event["item"], 0] if known else 1.0
         strength = watch_grade(share, context["exponent"]) / _TOP_GRADE
         meets_goal = not known or context["paid"] or value > running_times[event["item"], 1]
-        signal["value"] = min(max(share, 0.0), _MOST_WATCHED) if known else np.nan
+        signal["value"] = min(max(share, 0.0), _MAX_WATCHED) if known else np.nan
     elif meaning["rating"] and not np.isnan(value):
         strength = meets_goal = value >= least_rating - _ROUNDING * abs(least_rating)
         signal["rating"] = min(max((value - scale.lowest) / max(scale.highest - scale.lowest, _ROUNDING), 0.0), 1.0)
@@ -95,7 +95,7 @@ def _judge(
     signal["intent"] = meaning["intent"] and meaning["weight"] > 0
     signal["consumed"] = meaning["consumption"] and not returned
     signal["browsed"], signal["ignored"] = meaning["browsing"], meaning["ignored"]
-    signal["has_weighted_type"], signal["barred"] = meaning["weight"] > 0, False
+    signal["has_weighted_type"], signal["blocked"] = meaning["weight"] > 0, False
 
 
 @kernel

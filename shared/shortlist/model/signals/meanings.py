@@ -53,11 +53,11 @@ def strong_times(log: EventLog, event_types: Sequence[str], goal: Goal, signals:
 
 
 class Meanings:
-    """What the store's event types mean under a recipe."""
+    """What the store's event types mean under a spec."""
 
-    def __init__(self, recipe: ModelSpec, event_types: Sequence[str]) -> None:
-        self._recipe = recipe
-        self._undoing = sorted({meaning.undoes for meaning in recipe.signals.types.values()} - {()})
+    def __init__(self, spec: ModelSpec, event_types: Sequence[str]) -> None:
+        self._spec = spec
+        self._undoing = sorted({meaning.undoes for meaning in spec.signals.types.values()} - {()})
         # The two last rows stand for a type that is newer than the table, and for `SESSION_VIEW`.
         self._table: Records = np.zeros(len(event_types) + 2, MEANING)
         self._table["ignored"][-2] = True
@@ -70,7 +70,7 @@ class Meanings:
         self._rejected = _marks(np.flatnonzero(table["rejects"]))
         self._bought = _marks(np.flatnonzero(table["returnable"]), [False])
         self._returned = _marks(np.flatnonzero(table["returns"])) | _marks(np.flatnonzero(table["quantity"]), [True])
-        (lowest, highest), rating = recipe.rating_range, recipe.signals.rating
+        (lowest, highest), rating = spec.rating_range, spec.signals.rating
         self._scale = RatingScale(float(lowest), float(highest), rating.own_mean_from, float(rating.assumed_mean))
         self._context = lru_cache(_CONTEXTS_REMEMBERED)(self._read_context)
 
@@ -86,34 +86,34 @@ class Meanings:
         return weigh(log.offsets, log.events, ages, self._table, gradings, running_times, self._scale)
 
     def context_flags(self, contexts: Sequence[str]) -> Floats:
-        """Return a row for each context, which says which of the recipe's event attributes it has."""
+        """Return a row for each context, which says which of the spec's event attributes it has."""
         flags = np.array([self._context(context)[1] for context in contexts], np.float32)
-        return flags.reshape(len(contexts), len(self._recipe.contexts))
+        return flags.reshape(len(contexts), len(self._spec.contexts))
 
     def seen(self, profile: Profile) -> BitMap:
         """Return the items that the user has consumed, rated or met the goal on."""
         return _union(profile, self._seen)
 
-    def barred(self, profile: Profile, signals: Records) -> BitMap:
+    def blocked(self, profile: Profile, signals: Records) -> BitMap:
         """Return the items that were disliked, or returned in full. The signals are those of the profile's events."""
-        barred = _union(profile, self._rejected)
+        blocked = _union(profile, self._rejected)
         if self._returned.isdisjoint(profile.items):
-            return barred
-        returned = BitMap(profile.events["item"][signals["barred"]].tolist())
+            return blocked
+        returned = BitMap(profile.events["item"][signals["blocked"]].tolist())
         if profile.total > len(profile.events):
             # A purchase that is too old for the profile may have been larger than its return, or later.
             is_purchase = np.isin(marks_of(profile.events), [*self._bought])
             returned -= _union(profile, self._bought) - BitMap(profile.events["item"][is_purchase].tolist())
-        return barred | returned
+        return blocked | returned
 
     def _view_type(self) -> str:
         """Return the type that a request's views are read as: the goal's, if that is a kind of view."""
-        types, goal = self._recipe.signals.types, self._recipe.task.goal
+        types, goal = self._spec.signals.types, self._spec.task.goal
         viewed = (name for name in goal if name in types and types[name].role == "interest")
         return "view" if goal == "all" else next(viewed, "view")
 
     def _fill(self, row: np.void, name: str) -> None:
-        signals, goal = self._recipe.signals, self._recipe.task.goal
+        signals, goal = self._spec.signals, self._spec.task.goal
         meaning = signals.types.get(name, _UNKNOWN)
         is_goal = is_goal_type(name, goal, signals)
         if is_goal and (goal == "all" or meaning.role != "consumption"):
@@ -138,10 +138,10 @@ class Meanings:
         return 1 << self._undoing.index(undoes) % _UNDOING_BITS
 
     def _read_context(self, context: str) -> tuple[tuple[float, bool], list[bool]]:
-        attributes, watch = json.loads(context or "{}"), self._recipe.signals.watch
+        attributes, watch = json.loads(context or "{}"), self._spec.signals.watch
         mode = attributes.get(watch.mode_attribute)
         grading = watch.exponents.get(mode, watch.default_exponent), mode in watch.paid_modes
-        return grading, [attributes.get(name) == value for name, value in self._recipe.contexts]
+        return grading, [attributes.get(name) == value for name, value in self._spec.contexts]
 
 
 def _marks(type_keys: Iterable[int], signs: Sequence[bool] = (False, True)) -> set[int]:

@@ -24,10 +24,10 @@ _ROUNDING = 1e-6
 
 @kernel
 def apply_reversals(events: Records, types: Keys, meanings: Records, signals: Records, pairs: int) -> None:
-    """Cancel those of one user's signals that were taken back, and all on an item that is barred.
+    """Cancel those of one user's signals that were taken back, and all on an item that is blocked.
 
     A return takes back its quantity from the latest purchases before it, or else the whole of the latest one. An item
-    is barred if it was disliked, or if it was returned and no purchase of it is left.
+    is blocked if it was disliked, or if it was returned and no purchase of it is left.
     """
     if not _has_reversals(events, types, meanings):
         return
@@ -49,7 +49,7 @@ def apply_reversals(events: Records, types: Keys, meanings: Records, signals: Re
             pair = later[signal["pair"]]
             if pair["rejected"] or (pair["returned"] and not pair["kept"]):
                 _cancel(signal)
-                signal["barred"] = True
+                signal["blocked"] = True
 
 
 @kernel

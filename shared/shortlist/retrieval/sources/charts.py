@@ -30,7 +30,7 @@ def top_of(scores: Floats, order: Keys, eligible: Bits, count: int) -> Keys:
 
 
 def _source(name: str, reason: ReasonKind, chart_of: Callable[[ModelState], Chart]) -> Source:
-    def consult(state: ModelState, _: UserBatch, eligible: Bits, quota: int) -> SourceResult:
+    def retrieve(state: ModelState, _: UserBatch, eligible: Bits, quota: int) -> SourceResult:
         chart = chart_of(state)
 
         def score(_: Offsets, items: Keys, out: Floats) -> None:
@@ -38,7 +38,7 @@ def _source(name: str, reason: ReasonKind, chart_of: Callable[[ModelState], Char
 
         return SourceResult(top_of(*chart, eligible, quota), score)
 
-    return Source(name, reason, consult)
+    return Source(name, reason, retrieve)
 
 
 TRENDING = _source("trending", ReasonKind.TRENDING, lambda state: state.trending)

@@ -99,14 +99,14 @@ def _most_alike(
     return best
 
 
-def _consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -> SourceResult:
+def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: int) -> SourceResult:
     """Half of the quota goes to items that are taken, through the bundle's lists of each token's best items.
 
     The rest goes to the newest items, which are compared one by one: the bundle may not know of them.
     """
-    tokens, weights, vocabulary = state.content.tokens, state.content.weights, state.recipe.items
+    tokens, weights, vocabulary = state.content.tokens, state.content.weights, state.spec.items
     tiebreaks = state.catalogue.ids.tiebreaks
-    taste = _mean_tokens(tastes.offsets, tastes.items, tastes.pairs, tokens, weights, vocabulary.size)
+    taste = _mean_tokens(user_batch.offsets, user_batch.items, user_batch.pairs, tokens, weights, vocabulary.size)
     taken = state.first_stage.links["content"].spread(*taste, state.catalogue.size, _POSTINGS_FOLLOWED)
     newest = top_of(*state.newest, eligible, _ARRIVALS_COMPARED)
     proposals = np.empty((len(eligible), quota), np.int32)
@@ -120,8 +120,8 @@ def _consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -
     return SourceResult(proposals, score)
 
 
-def _details(recipe: ModelSpec) -> list[str]:
-    return [f"affinity[{field.name}]" for field in recipe.items.term_fields]
+def _details(spec: ModelSpec) -> list[str]:
+    return [f"affinity[{field.name}]" for field in spec.items.term_fields]
 
 
-CONTENT = Source("content", ReasonKind.MATCHES_TASTE, _consult, _details)
+CONTENT = Source("content", ReasonKind.MATCHES_TASTE, _retrieve, _details)

@@ -54,14 +54,16 @@ def _score(
             put(out, row, scores)
 
 
-def _consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -> SourceResult:
+def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: int) -> SourceResult:
     embeddings = state.first_stage.embeddings
-    queries = embeddings.queries(tastes)
+    queries = embeddings.queries(user_batch)
 
     def score(offsets: Offsets, items: Keys, out: Floats) -> None:
-        _score(queries, tastes.users, embeddings.items, embeddings.user_biases, embeddings.scales, offsets, items, out)
+        _score(
+            queries, user_batch.users, embeddings.items, embeddings.user_biases, embeddings.scales, offsets, items, out
+        )
 
     return SourceResult(state.first_stage.index.search(queries, eligible, quota, embeddings.items)[1], score)
 
 
-LIGHTFM = Source("lightfm", ReasonKind.SIMILAR_USERS, _consult, lambda _: _Scores._fields[1:], comparable=False)
+LIGHTFM = Source("lightfm", ReasonKind.SIMILAR_USERS, _retrieve, lambda _: _Scores._fields[1:], comparable=False)

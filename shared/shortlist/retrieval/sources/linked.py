@@ -14,26 +14,26 @@ from shortlist.retrieval.source import Source, SourceResult
 LINKS_FOLLOWED = 6_000
 """For one user and source, so that a long history costs little more than a short one."""
 
-_WEIGHED_BY = {"neighbours": PairColumn.AFFINITY, "linear": PairColumn.AFFINITY, "sequels": PairColumn.FADE_BY_VISIT}
+_WEIGHED_BY = {"neighbours": PairColumn.AFFINITY, "linear": PairColumn.AFFINITY, "sequels": PairColumn.DECAY_BY_VISIT}
 
 
 def _source(name: str) -> Source:
-    def consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -> SourceResult:
-        weights, links = tastes.pairs[:, _WEIGHED_BY[name].value].copy(), state.first_stage.links[name]
-        tally = links.spread(tastes.offsets, tastes.items, weights, state.catalogue.size, LINKS_FOLLOWED)
+    def retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: int) -> SourceResult:
+        weights, links = user_batch.pairs[:, _WEIGHED_BY[name].value].copy(), state.first_stage.links[name]
+        tally = links.spread(user_batch.offsets, user_batch.items, weights, state.catalogue.size, LINKS_FOLLOWED)
         return SourceResult(tally.best(eligible, state.catalogue.ids.tiebreaks, quota), tally.look_up)
 
-    return Source(name, ReasonKind.BECAUSE_OF, consult)
+    return Source(name, ReasonKind.BECAUSE_OF, retrieve)
 
 
-def causes(state: ModelState, tastes: UserBatch, shortlist: Shortlist) -> Keys:
+def causes(state: ModelState, user_batch: UserBatch, shortlist: Shortlist) -> Keys:
     """For each candidate, the item in the history that links to it the most strongly, or `EMPTY`."""
     found = np.full(len(shortlist.items), EMPTY, np.int32)
-    for user in range(len(tastes.users)):
-        history, rows = slice(*tastes.offsets[user : user + 2]), slice(*shortlist.offsets[user : user + 2])
+    for user in range(len(user_batch.users)):
+        history, rows = slice(*user_batch.offsets[user : user + 2]), slice(*shortlist.offsets[user : user + 2])
         for name, column in _WEIGHED_BY.items():
-            links, weights = state.first_stage.links[name], tastes.pairs[history, column].copy()
-            strongest = links.strongest(tastes.items[history], weights, shortlist.items[rows])
+            links, weights = state.first_stage.links[name], user_batch.pairs[history, column].copy()
+            strongest = links.strongest(user_batch.items[history], weights, shortlist.items[rows])
             found[rows] = np.where(found[rows] == EMPTY, strongest, found[rows])
     return found
 

@@ -12,10 +12,12 @@ _TILT = 0.25
 """The power of an item's trend that tilts the score toward what sells now."""
 
 
-def _consult(state: ModelState, tastes: UserBatch, eligible: Bits, quota: int) -> SourceResult:
-    weights = tastes.pairs[:, PairColumn.FADE_4.value] * (state.trending.scores.take(tastes.items) + 0.05) ** _TILT
-    tally = SparseScores.of(tastes.offsets, tastes.items, weights, state.catalogue.size)
+def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: int) -> SourceResult:
+    weights = (
+        user_batch.pairs[:, PairColumn.DECAY_4.value] * (state.trending.scores.take(user_batch.items) + 0.05) ** _TILT
+    )
+    tally = SparseScores.from_entries(user_batch.offsets, user_batch.items, weights, state.catalogue.size)
     return SourceResult(tally.best(eligible, state.catalogue.ids.tiebreaks, quota), tally.look_up)
 
 
-OWN_HISTORY = Source("own_history", ReasonKind.HAD_BEFORE, _consult)
+OWN_HISTORY = Source("own_history", ReasonKind.HAD_BEFORE, _retrieve)

@@ -11,7 +11,7 @@ from shortlist.store import Store, tables
 from shortlist.store.bulk.delivery import EVENT_SCHEMA
 from shortlist.store.queries import blocks
 
-_EVENTS_A_BATCH = 50_000
+_EVENTS_PER_BATCH = 50_000
 
 _events, _users, _items, _types = tables.events.c, tables.users.c, tables.items.c, tables.event_types.c
 
@@ -28,7 +28,7 @@ def dump_events(store: Store, user_id: str | None = None) -> Iterator[pa.RecordB
         .order_by(_events.user_key, _events.time)
     )
     with store.database.reading() as connection:
-        for rows in blocks(connection, query, _EVENTS_A_BATCH):
+        for rows in blocks(connection, query, _EVENTS_PER_BATCH):
             yield pa.record_batch(list(zip(*rows, strict=True)), schema=EVENT_SCHEMA)
 
 

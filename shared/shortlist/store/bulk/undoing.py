@@ -12,7 +12,7 @@ from shortlist.store.queries import among
 from shortlist.store.users import remove_users, save_profiles
 from shortlist.store.writing import Write, writing
 
-_USERS_A_BLOCK = 2_000
+_USERS_PER_BLOCK = 2_000
 
 _events, _users, _ids, _items = tables.events.c, tables.users.c, tables.user_ids.c, tables.items.c
 
@@ -31,8 +31,8 @@ def undo(store: Store) -> int:
         removed = write.connection.execute(delete(tables.events).where(imported, _events.live_copy.is_(None))).rowcount
         promote_live_copies(write, revision)
         write.connection.execute(delete(tables.imports).where(tables.imports.c.revision == revision))
-        for start in range(0, len(users), _USERS_A_BLOCK):
-            _repair_users(write, list(users[start : start + _USERS_A_BLOCK]))
+        for start in range(0, len(users), _USERS_PER_BLOCK):
+            _repair_users(write, list(users[start : start + _USERS_PER_BLOCK]))
         _drop_orphans(write, items)
         if not write.counters.catalogue_imported:
             curation.rebuild_activity(write.connection, list(items))
