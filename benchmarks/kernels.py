@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.rows import Row
 from benchmarks.workbench import test_users, trained
 from shortlist.bundle.files import Bundle
+from shortlist.bundle.manifest import HORIZON
 from shortlist.live import Replica
 from shortlist.model.index import Index
 from shortlist.model.user_batch import UserBatch
@@ -33,7 +34,7 @@ def _served(name: str, users: int) -> Iterator[tuple[Bundle, UserBatch, np.ndarr
         features, candidates = replica.features(), replica.candidates()
         replica.sync()
         user_batch = features.user_batch(1, [UserRequest(user) for user in test_users(name)[:users]])
-        matrix = features.matrix(1, user_batch, candidates.shortlist(1, user_batch, RetrievalOptions(20)))
+        matrix = features.matrix(1, HORIZON, user_batch, candidates.shortlist(1, user_batch, RetrievalOptions(20)))
         yield Bundle(settings.bundles / "1", latest_manifest(store.models.registry())), user_batch, matrix
 
 
@@ -43,7 +44,7 @@ def _milliseconds(call: Callable[[], object], repeat: int) -> float:
 
 def scorer(name: str) -> Iterator[Row]:
     with _served(name, 1) as (bundle, _, matrix):
-        forest, booster = bundle.forest(), lightgbm.Booster(model_file=bundle.folder / "ranker.txt")
+        forest, booster = bundle.forests()[HORIZON], lightgbm.Booster(model_file=bundle.folder / "rankers.horizon.txt")
         rows = np.ascontiguousarray(matrix.T)
         trees = forest.scores(matrix) - prior_terms(matrix, forest.prior_rows, forest.prior_weights).sum(axis=0)
         assert np.ptp(trees - booster.predict(rows, raw_score=True)) < 1e-5, "They differ by more than the intercept."

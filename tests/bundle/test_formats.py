@@ -36,7 +36,7 @@ def store_the_present_format(home):
         store.upsert_users(planted_users(120))
         record(store, planted_events(120, each=12))
         manifest = train(store, settings.changed("retrieval", neighbours=10)).manifest
-    assert manifest.ordering == "ranker"
+    assert manifest.ranker.ordering == "ranker"
     (home / "lists.json").write_text(json.dumps(lists_for(settings, USERS)))
     shutil.make_archive(str(FORMATS / str(FORMAT_VERSION)), "xztar", home)
 

@@ -10,17 +10,17 @@ from shortlist.data.times import DAY, HOUR, MINUTE, wall_clock
 
 HOURLY = np.arange(2_000) * HOUR
 DATES_ONLY = np.arange(100).repeat(40) * DAY
-HORIZON = 14 * DAY
+UNIT = 14 * DAY
 
 
-def clock_of(*parts, horizon=HORIZON):
+def clock_of(*parts, unit=UNIT):
     times = np.sort(np.concatenate(parts))
-    return LogTime.from_times(times, times, horizon)
+    return LogTime.from_times(times, times, unit)
 
 
 def test_a_long_gap_shrinks_to_about_a_quarter_of_a_horizon():
     log_time = clock_of(HOURLY, HOURLY + 500 * DAY)
-    assert 0.2 < (log_time.span - 2 * HOURLY[-1]) / HORIZON < 0.4
+    assert 0.2 < (log_time.span - 2 * HOURLY[-1]) / UNIT < 0.4
     assert log_time.moment_before(log_time.span - HOURLY[-2]) == HOURLY[-2]
     assert [log_time.moment_before(duration) for duration in (0, HOUR)] == [log_time.newest, log_time.newest - HOUR]
 
@@ -40,14 +40,14 @@ def test_a_trickle_counts_about_as_little_as_an_empty_stretch(log, days_apart, e
     trickle = log[-1] + np.arange(1, 31).repeat(each) * days_apart * DAY
     trained, empty = clock_of(log), clock_of(log, trickle[-1:])
     for log_time in trained.with_events(trickle, trickle), clock_of(log, trickle):
-        assert log_time.now - empty.now < 0.15 * HORIZON
+        assert log_time.now - empty.now < 0.15 * UNIT
     assert trained.with_events(trickle, trickle).keeps_times_of(trained)
 
 
 def test_a_low_season_ages_the_log_and_so_does_a_lasting_fall():
     high = np.arange(0, 90 * DAY, 10 * MINUTE)
     assert clock_of(high, high[-1] + np.arange(1, 4_000) * 30 * MINUTE).span > 172 * DAY
-    assert clock_of(high, high[-1] + np.arange(1, 2_000) * 500 * MINUTE).span > 90 * DAY + 4 * HORIZON
+    assert clock_of(high, high[-1] + np.arange(1, 2_000) * 500 * MINUTE).span > 90 * DAY + 4 * UNIT
 
 
 def test_neither_later_growth_nor_one_rush_shrinks_the_rest():
@@ -58,7 +58,7 @@ def test_neither_later_growth_nor_one_rush_shrinks_the_rest():
 
 def test_weak_events_do_not_keep_time_going():
     views = HOURLY[-1] + HOURLY
-    assert clock_of(HOURLY).with_events(views, views[:0]).span < HOURLY[-1] + 0.4 * HORIZON
+    assert clock_of(HOURLY).with_events(views, views[:0]).span < HOURLY[-1] + 0.4 * UNIT
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -77,5 +77,5 @@ def test_a_clock_does_not_depend_on_the_order_or_batching_of_events(gaps, random
 
 def test_an_event_dated_far_ahead_does_not_move_the_clock():
     times = wall_clock() - np.arange(100, 0, -1) * HOUR
-    log_time = clock_of(times, [wall_clock() + DAY], horizon=HOUR)
+    log_time = clock_of(times, [wall_clock() + DAY], unit=HOUR)
     assert (log_time.newest, log_time.is_complete) == (times[-1], False)

@@ -151,6 +151,6 @@ def test_a_testers_trickle_after_an_old_export_neither_trends_nor_costs_the_rank
         record(store, [replace(first, item_id=f"item-1-{30 + n}", timestamp=int(at)) for n, at in enumerate(times)])
     assert overlap([before], lists_for(planted, USERS[:1], 20)) >= 0.85
     trained = train_on(planted)
-    assert trained.manifest.quality.users > 100
-    assert any(trained.manifest.importance.values())
+    assert trained.manifest.ranker.quality.users > 100
+    assert any(trained.manifest.ranker.importance.values())
     assert overlap([before], lists_for(planted, USERS[:1], 20)) >= 0.85

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from shortlist.bundle.manifest import HORIZON
 from shortlist.data.queries import Filter, ListQuery, Repeats, Variety
 from shortlist.data.records import Event, ItemChange
 from shortlist.data.times import DAY, wall_clock
@@ -75,7 +76,7 @@ def test_the_trainers_rows_at_a_cutoff_equal_the_running_feature_services(any_se
         stack.callback(current_call.reset, current_call.set(Call.arriving({})))
         user_batch = features.user_batch(1, [UserRequest(user_id) for user_id in user_ids])
         shortlist = candidates.shortlist(1, user_batch, RetrievalOptions(20))
-        matrix = features.matrix(1, user_batch, shortlist)
+        matrix = features.matrix(1, HORIZON, user_batch, shortlist)
 
     assert shortlist.items.tolist() == batch.shortlist.items.tolist()
     assert np.count_nonzero(np.nanstd(np.nan_to_num(matrix), axis=1)) > 0.9 * len(matrix)
@@ -96,12 +97,12 @@ def test_statistics_that_follow_live_events_equal_those_of_a_new_training(any_se
         replica.sync(all_in_use=True)
         rows = [
             row
-            for row, feature in enumerate(retrained.manifest.features)
+            for row, feature in enumerate(retrained.manifest.ranker.features)
             if feature.name.startswith("item_") and "[" not in feature.name
         ]
         user_batch = features.user_batch(2, [UserRequest(USERS[0])])
         shortlist = candidates.shortlist(2, user_batch, RetrievalOptions(20))
-        followed, fresh = (features.matrix(version, user_batch, shortlist)[rows] for version in (1, 2))
+        followed, fresh = (features.matrix(version, HORIZON, user_batch, shortlist)[rows] for version in (1, 2))
     np.testing.assert_allclose(followed, fresh, rtol=2e-3, atol=1e-4)
 
 
@@ -207,8 +208,8 @@ def test_an_item_from_outside_the_shortlist_has_features_within_the_range_of_tra
         replica.sync()
         user_batch, manifest = features.user_batch(1, [UserRequest(USERS[0])]), replica.view().manifests[1]
         narrow = RetrievalOptions(1, (Filter("price", max=1),), extra=user_batch.seen.tolist())
-        matrix = features.matrix(1, user_batch, candidates.shortlist(1, user_batch, narrow))
-    assert abs(matrix[[feature.name.endswith("_z") for feature in manifest.features]]).max() <= 20
+        matrix = features.matrix(1, HORIZON, user_batch, candidates.shortlist(1, user_batch, narrow))
+    assert abs(matrix[[feature.name.endswith("_z") for feature in manifest.ranker.features]]).max() <= 20
 
 
 def test_an_item_that_came_a_moment_ago_can_be_excluded(planted):

@@ -116,12 +116,12 @@ def test_with_only_newer_formats_in_use_a_read_says_to_upgrade(planted):
 
 
 def test_any_failure_to_load_is_logged_and_leaves_the_previous_version_serving(planted, monkeypatch, caplog):
-    def forest(bundle, read=Bundle.forest):
+    def forest(bundle, read=Bundle.forests):
         if bundle.folder.name == "2":
             raise MemoryError
         return read(bundle)
 
-    monkeypatch.setattr(Bundle, "forest", forest)
+    monkeypatch.setattr(Bundle, "forests", forest)
     with Store.open(planted) as store, Replica(store, planted) as replica:
         republish(store, ordering="ranker")
         recommender = replica.recommender()

@@ -39,7 +39,7 @@ CONTEXTS = sorted(["", *(json.dumps({"mode": mode}) for mode in ("purchase", "re
 
 
 def encoder_for(goal=("purchase", "rating", "watch"), **fields):
-    spec = ModelSpec(task=Task(goal=goal, horizon=10 * DAY, repeats=False), **fields)
+    spec = ModelSpec(task=Task(goal=goal, horizon=10 * DAY, repeats=False), time_unit=10 * DAY, **fields)
     content = ItemContent.empty(spec.items).with_room(len(ITEMS))
     content.write(ItemRows(np.arange(len(ITEMS)), *[None] * 6, ITEMS), spec.items, spec.signals.watch)
     log_time = LogTime.from_times(*[np.arange(NOW + 1) * DAY] * 2, spec.task.horizon)

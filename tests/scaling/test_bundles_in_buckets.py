@@ -115,7 +115,7 @@ def test_a_damaged_copy_is_fetched_again_and_a_damaged_origin_is_named(trainer, 
 def test_a_bundle_that_did_not_arrive_whole_is_not_published_and_is_swept(trainer, seaweed, bucket, monkeypatch):
     upload = Place.upload
     with monkeypatch.context() as patch:
-        patch.setattr(Place, "upload", lambda place, path: path.name == "ranker.txt" or upload(place, path))
+        patch.setattr(Place, "upload", lambda place, path: path.name == "rankers.horizon.txt" or upload(place, path))
         with pytest.raises(UnavailableError, match=r"ranker\.txt"):
             train_on(trainer, force=True)
     with Store.open(trainer) as store:

@@ -6,6 +6,7 @@ import grpc
 import numpy as np
 import pytest
 
+from shortlist.bundle.manifest import HORIZON
 from shortlist.data.queries import Filter, Repeats
 from shortlist.errors import UnavailableError
 from shortlist.internal.v1 import batches_pb2, features_pb2
@@ -112,10 +113,10 @@ def test_a_stage_refuses_batches_that_do_not_fit_its_model(services, batches):
         with pytest.raises(UnavailableError, match="one release"):
             stages.candidates.shortlist(VERSION, replace(user_batch, **change), RetrievalOptions(5))
         with pytest.raises(UnavailableError, match="one release"):
-            stages.features.matrix(VERSION, replace(user_batch, **change), shortlist)
+            stages.features.matrix(VERSION, HORIZON, replace(user_batch, **change), shortlist)
     with pytest.raises(UnavailableError, match="one release"):
-        stages.features.matrix(VERSION, user_batch, replace(shortlist, scores=shortlist.scores[1:]))
-    assert stages.features.matrix(VERSION, user_batch, shortlist).shape[1] == len(shortlist.items)
+        stages.features.matrix(VERSION, HORIZON, user_batch, replace(shortlist, scores=shortlist.scores[1:]))
+    assert stages.features.matrix(VERSION, HORIZON, user_batch, shortlist).shape[1] == len(shortlist.items)
     current_call.reset(token)
 
 

@@ -116,8 +116,8 @@ def test_a_version_that_is_not_loaded_can_be_compared_and_a_damaged_one_cannot_b
             store.models.publish(version, manifest, store.models.statistics(2), activate=True)
     with Deployment(trained, http=True) as deployment, session(deployment.url) as web:
         assert "share 20 of 20" in text_of(web.get("/models/compare?left=2&right=4&user=toys-fan-1"))
-        (trained.bundles / "1" / "recipe.json").write_text("{}")
-        assert "recipe.json does not match its checksum" in web.get("/models/compare?left=1").text
+        (trained.bundles / "1" / "spec.json").write_text("{}")
+        assert "spec.json does not match its checksum" in web.get("/models/compare?left=1").text
         assert change(web, "activate", version=1, active=4).status_code == 400
     assert registry_of(trained).active == 4
 
@@ -142,12 +142,12 @@ def test_the_pages_say_who_gets_which_version_and_why(trained):
         experiments.start(store, ["1", "active", "trending"], name="spring")
         republish(store, activate=False, format_version=99)
         republish(store, activate=False, held_back="it lost its ranker")
-    (trained.bundles / "2" / "forest.lanes.npy").write_bytes(b"damaged")
+    (trained.bundles / "2" / "rankers.horizon.lanes.npy").write_bytes(b"damaged")
     with Deployment(trained, split=True, http=True) as deployment, session(deployment.url) as web:
         overview, models = (text_of(web.get(path)) for path in ("/", "/models"))
     for page in overview, models:
         assert "Version 2 is active but is not being served: lists come from version 1." in page
-        assert "forest.lanes.npy does not match its checksum" in page
+        assert "rankers.horizon.lanes.npy does not match its checksum" in page
         assert "Version 4 was held back: it lost its ranker." in page
         assert "33% of users get version 1; 33% of users get the active version; 33% of users get the baseline" in page
     assert "Version 1 against the baselines" in overview

@@ -11,6 +11,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from pydantic import SecretStr
 
+from shortlist.bundle.manifest import HORIZON
 from shortlist.errors import UnavailableError, VersionNotLoadedError
 from shortlist.internal.v1.ranking_pb2 import ScoresRequest
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub
@@ -32,7 +33,7 @@ from shortlist_services.telemetry.telemetry import Telemetry
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
-REQUEST = ScoresRequest(version=1, matrix=pack_array(MATRIX))
+REQUEST = ScoresRequest(version=1, ranker=HORIZON, matrix=pack_array(MATRIX))
 SCORES = "/shortlist.internal.v1.Ranking/Scores"
 SECRET = SecretStr("sixteen-letters-or-more")
 BEARER = [("authorization", f"Bearer {SECRET.get_secret_value()}")]
@@ -214,7 +215,7 @@ def test_an_unforeseen_error_stays_in_the_log_and_the_caller_gets_its_request_id
 def test_a_hop_carries_arrays_the_request_id_and_the_deadline(start):
     bench = start()
     deadline = current_call.get().deadline = time.monotonic() + 60
-    scores = bench.remote().scores(1, np.asfortranarray(MATRIX))
+    scores = bench.remote().scores(1, HORIZON, np.asfortranarray(MATRIX))
     assert (scores.tolist(), scores.dtype, scores.flags.writeable) == ([3, 5, 7], np.float32, True)
     assert bench.stage.calls[0].request_id == "from-the-app"
     assert bench.stage.calls[0].deadline < deadline
@@ -225,18 +226,18 @@ def test_a_matrix_or_scores_of_the_wrong_shape_go_no_further(start):
     remote = bench.remote()
     for matrix in (MATRIX[:1], MATRIX.astype(np.float64), MATRIX[:, :, None]):
         with pytest.raises(UnavailableError, match="one release"):
-            remote.scores(1, matrix)
+            remote.scores(1, HORIZON, matrix)
     assert not bench.stage.calls
     bench.stage.scores = lambda _, matrix: matrix[0, 1:]
     with pytest.raises(UnavailableError, match="one release"):
-        remote.scores(1, MATRIX)
+        remote.scores(1, HORIZON, MATRIX)
 
 
 def test_a_version_that_is_not_loaded_is_still_that_after_the_hop(start):
     bench = start()
     bench.stage.failure = VersionNotLoadedError("Not yet.")
     with pytest.raises(VersionNotLoadedError, match="Not yet"):
-        bench.remote().scores(1, MATRIX)
+        bench.remote().scores(1, HORIZON, MATRIX)
 
 
 def test_a_hung_service_costs_one_timeout_and_is_used_again_when_it_is_well(start):
@@ -246,11 +247,11 @@ def test_a_hung_service_costs_one_timeout_and_is_used_again_when_it_is_well(star
     remote = bench.remote(stage_timeout_seconds=0.5)
     for _ in range(10):
         with pytest.raises(UnavailableError, match="does not answer"):
-            remote.scores(1, MATRIX)
+            remote.scores(1, HORIZON, MATRIX)
     assert len(bench.stage.calls) <= 1
     bench.stage.go_on.set()
     bench.server.report("", True)
-    eventually(lambda: remote.scores(1, MATRIX).size)
+    eventually(lambda: remote.scores(1, HORIZON, MATRIX).size)
 
 
 def test_one_callers_short_deadline_does_not_cut_the_service_off_for_others(start):
@@ -260,17 +261,17 @@ def test_one_callers_short_deadline_does_not_cut_the_service_off_for_others(star
     remote = bench.remote()
     current_call.get().deadline = time.monotonic() + 0.1
     with pytest.raises(DeadlineExceededError):
-        remote.scores(1, MATRIX)
+        remote.scores(1, HORIZON, MATRIX)
     bench.stage.go_on.set()
     current_call.set(Call.arriving({}))
-    assert remote.scores(1, MATRIX).size == 3
+    assert remote.scores(1, HORIZON, MATRIX).size == 3
 
 
 @pytest.mark.parametrize("wrong", [None, SecretStr("another-secret-altogether")])
 def test_a_wrong_secret_is_an_outage_and_not_the_callers_fault(start, wrong, caplog):
     bench = start()
-    assert bench.remote(secret=SECRET).scores(1, MATRIX).size == 3
+    assert bench.remote(secret=SECRET).scores(1, HORIZON, MATRIX).size == 3
     with pytest.raises(UnavailableError, match="SHORTLIST_SERVING__SECRET") as raised:
-        bench.remote(secret=wrong).scores(1, MATRIX)
+        bench.remote(secret=wrong).scores(1, HORIZON, MATRIX)
     assert not bench.upstream.healthy
     assert SECRET.get_secret_value() not in str(raised.value) + caplog.text

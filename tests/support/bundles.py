@@ -17,7 +17,7 @@ from shortlist.settings import Settings
 from shortlist.store import Store
 from tests.support.postgres import PostgresCluster
 
-_FILE = "ranker.txt"
+_FILE = "rankers.horizon.txt"
 
 
 def publish(settings: Settings, text: str) -> None:

@@ -26,7 +26,7 @@ def test_where_demand_is_even_neither_unsold_stock_nor_later_arrivals_fill_the_l
     ]
     stock = [ItemChange(f"{kind}-{n}", {}) for kind in ("sold", "unsold") for n in range(40)]
 
-    assert train_on(settings, events, stock).manifest.ordering == "ranker"
+    assert train_on(settings, events, stock).manifest.ranker.ordering == "ranker"
     snapshot_of(settings, [], [ItemChange(f"arrival-{n}", {}) for n in range(40)])
 
     assert {item.split("-")[0] for items in lists_for(settings, names[:50]) for item in items} == {"sold"}

@@ -92,7 +92,7 @@ def test_training_says_so_and_makes_the_model_that_it_would_without_the_attribut
 
     assert trained.held_back is None
     assert any("'total_sales' foretells" in note for note in trained.manifest.notes)
-    assert (trained.manifest.checksums, trained.manifest.quality) == (plain.checksums, plain.quality)
+    assert (trained.manifest.checksums, trained.manifest.ranker.quality) == (plain.checksums, plain.ranker.quality)
     (listed,) = lists_for(planted, ["stranger"], filters=(Filter("total_sales", max=10),))
     assert listed
     assert {*listed} <= {item.item_id for item in total_sales() if item.attributes["total_sales"] <= 10}

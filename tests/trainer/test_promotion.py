@@ -12,7 +12,7 @@ import pytest
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.records import Event
 from shortlist.data.times import DAY, HOUR, to_datetime
-from shortlist.settings.method import Quotas
+from shortlist.retrieval.sources import SOURCES
 from shortlist.store import Store
 from shortlist.store.sqlite import FILE_NAME
 from shortlist_trainer.promotion import gate
@@ -45,7 +45,7 @@ def test_a_ranker_that_is_clearly_behind_a_baseline_is_not_served(settings):
 
     manifest = train_on(settings.changed("training", horizon="7d", repeats=True), events + again).manifest
 
-    assert manifest.ordering == "own_history"
+    assert manifest.ranker.ordering == "own_history"
     assert any("was behind own_history" in note for note in manifest.notes)
     assert all(
         (user, item) in {(e.user_id, e.item_id) for e in events}
@@ -64,7 +64,7 @@ def train_with(settings, section, **values):
         return train(store, quick(settings).changed(section, **values))
 
 
-ONLY_TRENDING = {"candidates": 20, "quotas": {name: int(name == "trending") for name in Quotas.model_fields}}
+ONLY_TRENDING = {"candidates": 20, "quotas": {source.name: int(source.name == "trending") for source in SOURCES}}
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_better_version_goes_live_though_its_lift_over_trending_has_fallen_for
     with Store.open(planted) as store:
         before = Manifest.parse(store.models.registry().models[0].manifest).quality
     trained = train_on(planted, craze())
-    assert trained.manifest.quality.lift < 0.6 * before.lift
+    assert trained.manifest.ranker.quality.lift < 0.6 * before.lift
     assert active_version(planted) == 2
 
 
@@ -129,7 +129,7 @@ def test_a_stale_version_gives_way_to_one_that_cannot_be_compared_with_it(plante
     strangers = [Event(f"new-{n}", f"item-0-{n % 60}", "purchase", START + 100 * DAY + n * HOUR) for n in range(720)]
     snapshot_of(planted, strangers[::24])
     assert "too little data for a ranker" in train_with(planted, "ranker", users_per_window=10).held_back
-    assert train_on(planted, strangers).manifest.ordering == "blend"
+    assert train_on(planted, strangers).manifest.ranker.ordering == "blend"
     assert active_version(planted) == 3
 
 
@@ -142,7 +142,7 @@ def test_views_do_not_make_a_version_stale_while_the_feed_of_purchases_is_broken
 def test_a_young_store_with_no_ranker_keeps_advancing(settings):
     events = planted_events(users=20, each=5)
     for version, part in enumerate([events[:2], events[2:90], events[90:]], 1):
-        assert train_on(settings, part).manifest.ordering == "blend"
+        assert train_on(settings, part).manifest.ranker.ordering == "blend"
         assert active_version(settings) == version
 
 
@@ -176,5 +176,5 @@ def test_a_model_that_learned_from_an_undone_import_is_replaced_whatever_its_lif
 
     replacement = train_on(settings.changed("training", horizon="7d", repeats=False))
 
-    assert replacement.manifest.quality.lift < 0.6 * learned.manifest.quality.lift
+    assert replacement.manifest.ranker.quality.lift < 0.6 * learned.manifest.ranker.quality.lift
     assert active_version(settings) == replacement.version

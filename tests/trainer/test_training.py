@@ -29,7 +29,7 @@ def share_in_own_group(settings, users=USERS, count=10):
 @pytest.mark.parametrize("objective", ["lambdarank", "binary", "map"])
 def test_each_objective_finds_the_planted_groups_where_popularity_fails(settings, objective):
     trained = train_on(settings.changed("ranker", objective=objective), planted_events())
-    mnap = trained.manifest.quality.mnap
+    mnap = trained.manifest.ranker.quality.mnap
     assert mnap["ranker"] > 2 * max(mnap["popular"], mnap["trending"])
     assert share_in_own_group(settings) > 0.95
 
@@ -59,7 +59,7 @@ def test_changing_events_after_a_cutoff_changes_none_of_that_windows_candidates_
 def test_the_same_seed_and_data_give_the_same_model_with_one_thread(planted):
     first, again, other = (train_on(planted.changed("training", seed=seed)).manifest.checksums for seed in (1, 1, 2))
     assert first == again
-    assert first["ranker.txt"] != other["ranker.txt"]
+    assert first["rankers.horizon.txt"] != other["rankers.horizon.txt"]
 
 
 def test_every_named_feature_is_there(settings):
@@ -71,7 +71,7 @@ def test_every_named_feature_is_there(settings):
         replace(item, attributes={"type": ("movie", "series")[n % 2], "duration": n})
         for n, item in enumerate(planted_items())
     ]
-    names = {feature.name for feature in train_on(settings, events, items).manifest.features}
+    names = {feature.name for feature in train_on(settings, events, items).manifest.ranker.features}
     of_user = "user_share[device=tv] user_since_first user_events lightfm_user_bias lightfm_user_norm user_mean_rating"
     of_item = (
         "item[type] item[duration] popular lightfm_item_bias lightfm_item_norm item_mean_rating item_since_release"
@@ -113,7 +113,7 @@ def test_an_awkward_log_trains_and_finds_the_groups(settings, name):
     events = AWKWARD_LOGS[name]()
     manifest = train_on(settings.changed("training", horizon="14d" if "shorter" in name else None), events).manifest
     seen = {(event.user_id, event.item_id) for event in events}
-    assert (manifest.quality is not None and "ranker" in manifest.quality.mnap) == (name != "one instant")
+    assert (manifest.ranker.quality is not None and "ranker" in manifest.ranker.quality.mnap) == (name != "one instant")
     assert share_in_own_group(settings) > 0.9
     for user, items in zip(USERS, lists_for(settings, USERS, 20), strict=True):
         assert len({item for item in items if (user, item) not in seen}) == 20

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.files import ModelArtifacts
-from shortlist.bundle.manifest import Manifest
+from shortlist.bundle.manifest import HORIZON, RANKER, Manifest, RankerRecord
 from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.features import FeatureSet
 from shortlist.model.state import ModelState
 from shortlist.parallel.cluster import HERE, Cluster
-from shortlist.retrieval.retriever import score_names
+from shortlist.retrieval.layout import score_names
 from shortlist.settings import METHOD, Settings
 from shortlist_trainer.dataset.dataset import Dataset, moments_of
 from shortlist_trainer.dataset.leakage import leak_notes, leaking_attributes
@@ -95,6 +95,12 @@ def fit(
     notes = [*choice.notes, *leak_notes(left_out), *rolling.notes, *_thin_stages(state, boosted, measured), *verdict]
     features = FeatureSet(dataset.spec)
     boosted = boosted or no_ranker(len(features.names))
+    record = RankerRecord(
+        features=list(features.features),
+        importance=dict(zip(features.names, boosted.importance.tolist(), strict=True)),
+        baseline=None if ordering == RANKER else ordering,
+        quality=quality_of(measured, ordering),
+    )
     manifest = Manifest(
         store_uuid=snapshot.head.store_uuid,
         revision=snapshot.head.revision,
@@ -107,14 +113,14 @@ def fit(
         item_kinds=dict(snapshot.schema.item_kinds),
         user_kinds=dict(snapshot.schema.user_kinds),
         score_names=score_names(dataset.spec),
-        features=list(features.features),
-        importance=dict(zip(features.names, boosted.importance.tolist(), strict=True)),
-        ordering=ordering,
+        sources=dataset.spec.sources,
+        rankers={HORIZON: record},
         index=rolling.first_stage.index_report,
-        quality=quality_of(measured, ordering),
         notes=notes,
     )
-    contents = ModelArtifacts(dataset.spec, state.encoder.log_time, state.content, state.first_stage, boosted.ranker)
+    contents = ModelArtifacts(
+        dataset.spec, state.encoder.log_time, state.content, state.first_stage, {HORIZON: boosted.ranker}
+    )
     return Fitted(manifest, contents, dataset, state, rolling.held_out, left_out)
 
 

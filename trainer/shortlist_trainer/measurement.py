@@ -10,7 +10,8 @@ from shortlist.model.spec import ModelSpec
 from shortlist.numeric.arrays import Array, Flags, Floats, Keys
 from shortlist.numeric.kernels import EMPTY
 from shortlist.ranking.forest import Forest
-from shortlist.retrieval.retriever import BLEND, score_names
+from shortlist.recommend.pipeline import ordering_for_strangers
+from shortlist.retrieval.layout import BLEND, score_names
 from shortlist_trainer.dataset.windows import LabelledBatch
 from shortlist_trainer.metrics import normalised_average_precision
 
@@ -34,9 +35,8 @@ class Measurement:
         names = score_names(spec)
         scores = {name: batch.shortlist.scores[names.index(name)] for name in BASELINES}
         scores = {RANKER: forest.scores(batch.matrix)} | scores if forest else scores
-        # As in serving, a user of whom nothing is known gets what is trending.
         known = np.array([batch.user_batch.is_known(user) for user in range(len(batch.users))])[batch.owners]
-        scores |= {name: np.where(known, own, scores["trending"]) for name, own in scores.items() if name != "popular"}
+        scores = {name: np.where(known, own, scores[ordering_for_strangers(name)]) for name, own in scores.items()}
         relevant = np.bincount(batch.ground_truth >> 32, minlength=len(batch.users))
         rows = {name: _top_rows(batch, own, count)[relevant > 0] for name, own in scores.items()}
         items, hits = np.append(batch.shortlist.items, np.int32(EMPTY)), np.append(batch.labels, False)

@@ -1,7 +1,7 @@
 """Decides which ordering a bundle serves, and records how the orderings did."""
 
 from shortlist.bundle.manifest import RANKER, Quality
-from shortlist.retrieval.retriever import BLEND
+from shortlist.retrieval.layout import BLEND
 from shortlist_trainer.measurement import BASELINES, Measurement
 from shortlist_trainer.metrics import Estimate
 

@@ -91,7 +91,7 @@ def _write_whole(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> 
     """It is read back, because faiss and numpy can miss a write that fails as they close the file."""
     try:
         bundle = Bundle(folder, write_bundle(folder, contents, manifest))
-        for read in bundle.check, bundle.content, bundle.first_stage, bundle.forest:
+        for read in bundle.check, bundle.content, bundle.first_stage, bundle.forests:
             read()
     except (OSError, RuntimeError, ValueError, EOFError, UnavailableError) as error:
         # On a full disk the database needs the room more.

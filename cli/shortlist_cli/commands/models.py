@@ -74,10 +74,16 @@ def unpin(home: Home = None) -> None:
 
 def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:
     """The manifest is read loosely, so that a version in another bundle format is still listed."""
+    from shortlist.bundle.checks import read_manifest
     from shortlist.data.times import to_datetime
+    from shortlist.errors import NotReadyError
 
     manifest = json.loads(record.manifest)
-    ordering = manifest.get("ordering")
+    try:
+        ranker = read_manifest(record).ranker
+    except NotReadyError:
+        ranker = None
+    ordering = ranker.ordering if ranker else None
     return {
         "version": record.version,
         "active": record.version == registry.active,
@@ -86,7 +92,7 @@ def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:
         "created_at": to_datetime(record.created_at).isoformat(timespec="seconds"),
         "events": manifest.get("events", 0),
         "ordering": ordering,
-        "mnap": (manifest.get("quality") or {}).get("mnap", {}).get(ordering),
+        "mnap": ranker.quality.mnap.get(ranker.ordering) if ranker and ranker.quality else None,
     }
 
 

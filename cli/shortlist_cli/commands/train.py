@@ -56,7 +56,9 @@ def train_once(
 
         trained = training.train(store, settings, force, step, cluster)
     if as_json:
-        facts = trained.manifest.model_dump(mode="json", include={"task", "ordering", "index", "quality", "notes"})
+        facts = trained.manifest.model_dump(mode="json", include={"task", "index", "notes"})
+        ranker = trained.manifest.ranker
+        facts |= {"ordering": ranker.ordering} | ranker.model_dump(mode="json", include={"quality"})
         print_json(
             {"version": trained.version, "active": not trained.held_back, "held_back": trained.held_back} | facts
         )
@@ -73,10 +75,15 @@ def _print(trained: "Trained") -> None:
     manifest = trained.manifest
     for sentence in manifest.notes:
         say(sentence)
-    if quality := manifest.quality:
+    if quality := manifest.ranker.quality:
         estimates = {name: Estimate(mnap, quality.errors[name]) for name, mnap in quality.mnap.items()}
         rows = [
-            (label_of(name), f"{estimate.mean:.4f}", f"± {estimate.margin:.4f}", "served" * (name == manifest.ordering))
+            (
+                label_of(name),
+                f"{estimate.mean:.4f}",
+                f"± {estimate.margin:.4f}",
+                "served" * (name == manifest.ranker.ordering),
+            )
             for name, estimate in sorted(estimates.items(), key=lambda entry: -entry[1].mean)
             if name != "own_history" or manifest.task.repeats
         ]

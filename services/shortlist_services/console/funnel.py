@@ -8,7 +8,6 @@ from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Keys
 from shortlist.recommend.stages import Candidates
 from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
-from shortlist.retrieval.sources import SOURCES
 from shortlist_services.console.site import Site
 
 
@@ -31,9 +30,11 @@ def funnel_of(site: Site, query: ListQuery, arm: Arm | None) -> Funnel:
     answer = site.recommender(overheard).recommend(query, arm)
     if (shortlist := overheard.last) is None:
         return Funnel(answer, {})
-    item_ids = site.replica.view().catalogue.ids.of_keys(shortlist.items)
+    view = site.replica.view()
+    manifest = view.manifests[answer.model_version]
+    item_ids = view.catalogue.ids.of_keys(shortlist.items)
     ways = {
-        item_id: Way([source.name for bit, source in enumerate(SOURCES) if origins >> bit & 1], place)
+        item_id: Way([source.name for source in manifest.sources_in(origins)], place)
         for place, (item_id, origins) in enumerate(zip(item_ids, shortlist.origins.tolist(), strict=True), 1)
     }
     return Funnel(answer, ways)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from shortlist.bundle.checks import HeldBack, held_back
-from shortlist.bundle.manifest import RANKER
 from shortlist.data.experiments import Experiment
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError, VersionNotLoadedError
@@ -46,8 +45,9 @@ def _problem(site: Site, view: StoreView, version: int) -> str:
         stages.candidates.shortlist(
             version, stages.features.user_batch(version, [UserRequest("")]), RetrievalOptions(1)
         )
-        if manifest.ordering == RANKER:
-            stages.ranking.scores(version, np.zeros((len(manifest.features), 1), np.float32))
+        for name, ranker in manifest.rankers.items():
+            if ranker.baseline is None:
+                stages.ranking.scores(version, name, np.zeros((len(ranker.features), 1), np.float32))
     except VersionNotLoadedError as error:
         return str(error)
     except UnavailableError:

@@ -28,9 +28,9 @@ class RemoteFeatures:
             )
         return self._upstream.read(self._stub.UserBatch, request, partial(unpack_batch, UserBatch, users=len(requests)))
 
-    def matrix(self, version: int, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, ranker: str, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         request = wire.MatrixRequest(
-            version=version, user_batch=pack_batch(user_batch), shortlist=pack_batch(shortlist)
+            version=version, ranker=ranker, user_batch=pack_batch(user_batch), shortlist=pack_batch(shortlist)
         )
         return self._upstream.read(
             self._stub.Matrix, request, lambda got: unpack_floats(got, None, len(shortlist.items))

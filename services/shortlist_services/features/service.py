@@ -25,7 +25,7 @@ def feature_service(features: Features, spec_of: Callable[[int], ModelSpec], wri
         user_batch = unpack_batch(UserBatch, request.user_batch)
         shortlist = unpack_batch(Shortlist, request.shortlist, len(user_batch.users))
         check_fits_model(spec_of(request.version), user_batch, shortlist)
-        return pack_array(features.matrix(request.version, user_batch, shortlist))
+        return pack_array(features.matrix(request.version, request.ranker, user_batch, shortlist))
 
     def trending(request: wire.TrendingRequest) -> Batch:
         user_batch, options = unpack_batch(UserBatch, request.user_batch), unpack_options(request.options)

@@ -143,10 +143,11 @@ def _fault(settings: Settings, record: ModelRecord) -> str:
 
 
 def _quality(manifest: Manifest) -> str:
-    mnap = manifest.quality.mnap if manifest.quality else {}
-    if manifest.ordering not in mnap:
+    mnap = manifest.ranker.quality.mnap if manifest.ranker.quality else {}
+    if manifest.ranker.ordering not in mnap:
         return "There were too few to measure its quality."
-    return f"MNAP@20 on held-out time is {mnap[manifest.ordering]:.4f}, against {mnap['trending']:.4f} for trending."
+    served = mnap[manifest.ranker.ordering]
+    return f"MNAP@20 on held-out time is {served:.4f}, against {mnap['trending']:.4f} for trending."
 
 
 def _own_gateway(settings: Settings) -> str:

@@ -172,6 +172,6 @@ def _spec_of(stage: Features | Candidates, version: int) -> ModelSpec:
     return stage.models.get(version).state(stage.follower.current()).spec
 
 
-def _feature_count(stage: Ranking, version: int) -> int:
+def _feature_count(stage: Ranking, version: int, ranker: str) -> int:
     assert isinstance(stage, LocalRanking)
-    return int(stage.forests.get(version).leaf_contributions.shape[2])
+    return int(stage.forests.get(version)[ranker].leaf_contributions.shape[2])

@@ -12,14 +12,14 @@ class RemoteRanking:
         self._upstream = upstream
         self._stub = RankingStub(upstream.channel)
 
-    def scores(self, version: int, matrix: Floats) -> Floats:
-        request = wire.ScoresRequest(version=version, matrix=pack_array(matrix))
+    def scores(self, version: int, ranker: str, matrix: Floats) -> Floats:
+        request = wire.ScoresRequest(version=version, ranker=ranker, matrix=pack_array(matrix))
         return self._upstream.read(
             self._stub.Scores, request, lambda got: unpack_floats(got, matrix.shape[1]), SKIPPABLE_SHARE
         )
 
-    def contributions(self, version: int, matrix: Floats) -> Floats:
-        request = wire.ContributionsRequest(version=version, matrix=pack_array(matrix))
+    def contributions(self, version: int, ranker: str, matrix: Floats) -> Floats:
+        request = wire.ContributionsRequest(version=version, ranker=ranker, matrix=pack_array(matrix))
         return self._upstream.read(
             self._stub.Contributions, request, lambda got: unpack_floats(got, *matrix.shape), SKIPPABLE_SHARE
         )

@@ -12,16 +12,16 @@ from shortlist_services.runtime.service import Service
 DESCRIPTOR = wire.DESCRIPTOR.services_by_name["Ranking"]
 
 
-def ranking_service(ranking: Ranking, feature_count: Callable[[int], int]) -> Service:
+def ranking_service(ranking: Ranking, feature_count: Callable[[int, str], int]) -> Service:
     """A matrix has the rows that its version's bundle names, so every release lays it out alike."""
 
     def matrix_in(request: wire.ScoresRequest | wire.ContributionsRequest) -> Floats:
-        return unpack_floats(request.matrix, feature_count(request.version), None)
+        return unpack_floats(request.matrix, feature_count(request.version, request.ranker), None)
 
     def scores(request: wire.ScoresRequest) -> Array:
-        return pack_array(ranking.scores(request.version, matrix_in(request)))
+        return pack_array(ranking.scores(request.version, request.ranker, matrix_in(request)))
 
     def contributions(request: wire.ContributionsRequest) -> Array:
-        return pack_array(ranking.contributions(request.version, matrix_in(request)))
+        return pack_array(ranking.contributions(request.version, request.ranker, matrix_in(request)))
 
     return Service.from_descriptor(DESCRIPTOR, {"Scores": scores, "Contributions": contributions})

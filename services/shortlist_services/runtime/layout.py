@@ -1,6 +1,7 @@
 """Checks arrays from another process before they reach a kernel, which would read past their ends without a word.
 
 During a rolling update that process may be of another release. `LAYOUT` tells, and follows the definitions by itself.
+The rows of scores need no part in it, since each model's manifest lays them out.
 A column that keeps its place but changes its meaning must change its name.
 """
 
@@ -13,11 +14,11 @@ import numpy as np
 
 from shortlist.data.queries import Filter, Relation, Repeats
 from shortlist.model import columns
-from shortlist.model.spec import ModelSpec, Task
+from shortlist.model.spec import ModelSpec
 from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Array, Bits, Doubles, Flags, Floats, Keys, Offsets
 from shortlist.recommend.stages import UserRequest
-from shortlist.retrieval.retriever import heights_of, score_names
+from shortlist.retrieval.layout import layout_of
 from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 from shortlist.statuses import LayoutMismatchError
 
@@ -44,7 +45,6 @@ def layout_checksum() -> int:
         [[choice.value for choice in kind] for kind in (Repeats, Relation)],
         # Item statistics never leave a process.
         [list(table.__members__) for table in tables if table is not columns.ItemColumn],
-        score_names(ModelSpec(task=Task(goal="all", horizon=1, repeats=False))),
     ]
     return zlib.crc32(repr(parts).encode())
 
@@ -105,5 +105,5 @@ def check_fits_model(spec: ModelSpec, user_batch: UserBatch, shortlist: Shortlis
     # Read without a sign, a negative token is too large as well.
     if user_batch.attribute_tokens.size and user_batch.attribute_tokens.view(np.uint32).max() >= spec.users.size:
         raise mismatch("attribute_tokens")
-    if shortlist and len(shortlist.scores) != 1 + sum(heights_of(spec)):
+    if shortlist and len(shortlist.scores) != 1 + sum(slot.rows for slot in layout_of(spec)):
         raise mismatch("scores")

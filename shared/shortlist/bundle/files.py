@@ -1,9 +1,10 @@
 """Writing and reading a bundle's files."""
 
 import hashlib
+import json
 import mmap
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,13 +14,14 @@ from typing import Any, TypeVar
 import numpy as np
 from filelock import FileLock
 
+from shortlist.bundle import format_1
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.mapping import Mapped, map_copy, remove_unused_copies
 from shortlist.data.log_time import LogTime
 from shortlist.errors import UnavailableError
 from shortlist.model.content.items import ItemContent
 from shortlist.model.embeddings import Embeddings
-from shortlist.model.first_stage import FirstStage
+from shortlist.model.first_stage import FirstStage, arrays_of
 from shortlist.model.index import Index
 from shortlist.model.item_graph import ItemGraph
 from shortlist.model.spec import ModelSpec
@@ -46,19 +48,20 @@ class ModelArtifacts:
     log_time: LogTime
     content: ItemContent
     first_stage: FirstStage
-    ranker: Ranker
+    rankers: Mapping[str, Ranker]
 
 
-def write_bundle(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> Manifest:
+def write_bundle(folder: Path, artifacts: ModelArtifacts, manifest: Manifest) -> Manifest:
     """Write the folder whole and sync it, or not at all. Returns the manifest with its checksums."""
     draft = folder.with_suffix(UNFINISHED)
     draft.mkdir(parents=True)
-    (draft / "recipe.json").write_text(contents.spec.model_dump_json(), encoding="utf-8")
-    (draft / "clock.json").write_text(contents.log_time.model_dump_json(), encoding="utf-8")
-    contents.first_stage.index.write(draft / "index.faiss")
-    for name, array in _arrays_of(contents):
+    (draft / "spec.json").write_text(artifacts.spec.model_dump_json(), encoding="utf-8")
+    (draft / "log_time.json").write_text(artifacts.log_time.model_dump_json(), encoding="utf-8")
+    artifacts.first_stage.index.write(draft / "index.faiss")
+    for name, array in _named_arrays(artifacts):
         np.save(draft / f"{name}.npy", array, allow_pickle=False)
-    (draft / "ranker.txt").write_text(contents.ranker.lightgbm_text, encoding="utf-8")
+    for name, ranker in artifacts.rankers.items():
+        (draft / f"rankers.{name}.txt").write_text(ranker.lightgbm_text, encoding="utf-8")
     manifest = manifest.model_copy(update={"checksums": {path.name: _checksum(path) for path in draft.iterdir()}})
     (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
     for path in [*draft.iterdir(), draft]:
@@ -83,25 +86,30 @@ class Bundle:
         return self.find_origin() if self.find_origin else None
 
     def spec(self) -> ModelSpec:
-        return ModelSpec.model_validate_json(self._checked("recipe.json").read_bytes())
+        return ModelSpec.model_validate(self._json("spec.json", format_1.spec) | {"sources": self.manifest.sources})
 
     def log_time(self) -> LogTime:
-        return LogTime.model_validate_json(self._checked("clock.json").read_bytes())
+        return LogTime.model_validate(self._json("log_time.json", format_1.log_time))
 
     def content(self) -> ItemContent:
         return self._read(ItemContent, "content")
 
-    def forest(self) -> Forest:
-        """Of no trees, if there was too little data for a ranker."""
-        return self._read(Forest, "forest")
+    def forests(self) -> dict[str, Forest]:
+        """Return each ranker's trees by its name. One that had too little data has none."""
+        return {name: self._read(Forest, f"rankers.{name}") for name in self.manifest.rankers}
 
     def first_stage(self) -> FirstStage:
-        names = {name.split(".")[1] for name in self.manifest.checksums if name.startswith("links.")}
+        source_arrays: dict[str, dict[str, Array]] = {}
+        for name in self._stored_names:
+            if name.startswith("sources."):
+                _, source, field, _ = name.split(".")
+                source_arrays.setdefault(source, {})[field] = self._array(f"sources.{source}.{field}")
         return FirstStage(
             self._read(Embeddings, "embeddings"),
             self._mapped("index.faiss", Index.read),
-            {name: self._read(ItemGraph, f"links.{name}") for name in names},
-            self._array("token_heat"),
+            source_arrays,
+            self._array("token_popularity"),
+            self._read(ItemGraph, "taken_together"),
         )
 
     def check(self) -> None:
@@ -111,6 +119,16 @@ class Bundle:
                 self._verify(name, self.origin / name, (self.origin / name).checksum)
             else:
                 self._checked(name)
+
+    @cached_property
+    def _stored_names(self) -> dict[str, str]:
+        """The name of each file in the folder, by what today's format calls it."""
+        is_old = self.manifest.format_version == 1
+        return {format_1.file_name(name) if is_old else name: name for name in self.manifest.checksums}
+
+    def _json(self, name: str, from_format_1: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+        stored: dict[str, Any] = json.loads(self._checked(self._stored_names[name]).read_bytes())
+        return from_format_1(stored) if self.manifest.format_version == 1 else stored
 
     def _read(self, kind: type[Arrays], prefix: str) -> Arrays:
         remove_unused_copies()
@@ -123,7 +141,8 @@ class Bundle:
         return array
 
     def _mapped(self, name: str, read: Callable[[Path, bool], Mapped]) -> Mapped:
-        return map_copy(self._checked(name), self.manifest.checksums[name], read)
+        stored = self._stored_names[name]
+        return map_copy(self._checked(stored), self.manifest.checksums[stored], read)
 
     def _checked(self, name: str) -> Path:
         path = self.folder / name
@@ -168,13 +187,19 @@ class Bundle:
         raise UnavailableError(f"{where} {problem}: run `shortlist train`, or `shortlist models rollback`.")
 
 
-def _arrays_of(contents: ModelArtifacts) -> Iterator[tuple[str, Array]]:
-    parts: dict[str, Any] = {"content": contents.content, "embeddings": contents.first_stage.embeddings}
-    parts |= {f"links.{name}": links for name, links in contents.first_stage.links.items()}
-    parts["forest"] = contents.ranker.forest
-    yield "token_heat", contents.first_stage.token_popularity
-    for prefix, part in parts.items():
-        yield from ((f"{prefix}.{field.name}", getattr(part, field.name)) for field in fields(part))
+def _named_arrays(artifacts: ModelArtifacts) -> Iterator[tuple[str, Array]]:
+    first_stage = artifacts.first_stage
+    parts: dict[str, Any] = {
+        "content": artifacts.content,
+        "embeddings": first_stage.embeddings,
+        "taken_together": first_stage.taken_together,
+    }
+    parts |= {f"rankers.{name}": ranker.forest for name, ranker in artifacts.rankers.items()}
+    groups: dict[str, Mapping[str, Array]] = {prefix: arrays_of(part) for prefix, part in parts.items()}
+    groups |= {f"sources.{name}": arrays for name, arrays in first_stage.source_arrays.items()}
+    yield "token_popularity", first_stage.token_popularity
+    for prefix, arrays in groups.items():
+        yield from ((f"{prefix}.{name}", array) for name, array in arrays.items())
 
 
 def _load_array(path: Path, mapped: bool) -> Array:

@@ -5,14 +5,18 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from shortlist.bundle import format_1
 from shortlist.data.records import Kind
 from shortlist.errors import NotReadyError
 from shortlist.features.group import Feature
-from shortlist.model.spec import Task
+from shortlist.model.spec import SourceSpec, Task
 
 FORMAT_VERSION = 2
 RANKER = "ranker"
-"""The ordering by LightGBM. Any other is the name of a first-stage score."""
+"""Among measured orderings, that by LightGBM. Any other is the name of a first-stage score."""
+
+HORIZON = "horizon"
+"""The name of the ranker that predicts what a user takes within the horizon."""
 
 _LABELS = {RANKER: "two stages", "lightfm": "LightFM alone", "neighbours": "item neighbours", "blend": "sources' blend"}
 
@@ -33,6 +37,24 @@ class Quality(BaseModel):
     lift: float | None
     """The MNAP@20 of the ordering that is served, over that of trending."""
     lift_error: float | None
+
+
+class RankerRecord(BaseModel):
+    """One of a bundle's rankers."""
+
+    model_config = ConfigDict(frozen=True)
+
+    features: list[Feature]
+    importance: dict[str, float]
+    """Each feature's share of what moves the scores."""
+    baseline: str | None
+    """The first-stage score that orders its lists instead, if it had too little data or fell behind that."""
+    quality: Quality | None
+
+    @property
+    def ordering(self) -> str:
+        """The entry of `quality` that describes what is served."""
+        return self.baseline or RANKER
 
 
 class IndexReport(BaseModel):
@@ -59,19 +81,26 @@ class Manifest(BaseModel):
     settings: dict[str, Any]
     item_kinds: dict[str, Kind]
     user_kinds: dict[str, Kind]
+    sources: list[SourceSpec]
+    """Their order is that of the bits of a shortlist's origins, and of its scores."""
     score_names: list[str]
-    features: list[Feature]
-    importance: dict[str, float]
-    """Each feature's share of what moves the ranker's scores."""
-    ordering: str
+    rankers: dict[str, RankerRecord]
     index: IndexReport
-    quality: Quality | None
     notes: list[str]
     """What training chose or had to leave out, for a person."""
     held_back: str | None = None
     """Why the promotion gate did not activate this version, if it did not."""
     checksums: dict[str, str] = {}
     """SHA-256, by file name."""
+
+    @property
+    def ranker(self) -> RankerRecord:
+        """The ranker that answers unless another is asked for."""
+        return self.rankers[HORIZON]
+
+    def sources_in(self, origins: int) -> list[SourceSpec]:
+        """Return the sources that a candidate's origins name."""
+        return [source for bit, source in enumerate(self.sources) if origins >> bit & 1]
 
     @classmethod
     def parse(cls, text: str) -> "Manifest":
@@ -81,4 +110,4 @@ class Manifest(BaseModel):
                 f"A model has bundle format {fields['format_version']}, and this Shortlist reads up to "
                 f"{FORMAT_VERSION}: upgrade Shortlist."
             )
-        return cls.model_validate(fields)
+        return cls.model_validate(format_1.manifest(fields) if fields["format_version"] == 1 else fields)

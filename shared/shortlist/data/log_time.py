@@ -18,13 +18,13 @@ from shortlist.data.times import wall_clock
 from shortlist.numeric.arrays import Floats, Times
 from shortlist.numeric.kernels import kernel
 
-_PERIODS_PER_HORIZON = 16
+_PERIODS_PER_UNIT = 16
 """Events are counted by period, and pay only for later periods. So one that arrives in order retimes no other."""
 
 _CREDIT_PER_EVENT = 4
 """In average times between events. Log time keeps up until trade falls below a quarter of its average."""
 
-_MAX_CREDIT_HORIZONS = 1 / 4
+_MAX_CREDIT_UNITS = 1 / 4
 _MAX_CREDIT_GAPS = 2
 """The larger of these can be saved up. So no window is left nearly empty, and the gaps of a monthly log stay."""
 
@@ -34,7 +34,7 @@ _LONG_GAP = 0.75
 _FULL_PERIOD = 0.9
 """A period counts for no more events than this quantile of periods has, so that a rush does not set the average."""
 
-_MAX_HORIZONS_AHEAD = 1 / 16
+_MAX_UNITS_AHEAD = 1 / 16
 """An event that is dated this far past the wall clock counts at once. It gains at most twofold in the fastest decay."""
 
 _Integers = Annotated[
@@ -42,9 +42,9 @@ _Integers = Annotated[
 ]
 
 
-def counted_until(horizon: int) -> int:
+def counted_until(unit: int) -> int:
     """Return the latest timestamp that counts by now. An event that is dated later waits for its time."""
-    return wall_clock() + int(horizon * _MAX_HORIZONS_AHEAD)
+    return wall_clock() + int(unit * _MAX_UNITS_AHEAD)
 
 
 class LogTime(BaseModel):
@@ -52,7 +52,7 @@ class LogTime(BaseModel):
 
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
 
-    horizon: int
+    unit: int
     oldest: int
     newest: int
     max_credit: int = 0
@@ -66,17 +66,17 @@ class LogTime(BaseModel):
     """Whether it holds every event of the log that it was built from, none of them having been dated too far ahead."""
 
     @classmethod
-    def from_times(cls, times: Times, strong_times: Times, horizon: int) -> "LogTime":
+    def from_times(cls, times: Times, strong_times: Times, unit: int) -> "LogTime":
         """Build the clock of a log from the sorted times of all its events, and of the strong ones."""
-        until = max(counted_until(horizon), times[0])
+        until = max(counted_until(unit), times[0])
         counted, strong = (some[: some.searchsorted(until, side="right")] for some in (times, strong_times))
-        periods, counts = _runs(strong // _period_of(horizon))
+        periods, counts = _runs(strong // _period_of(unit))
         max_count = int(np.quantile(counts, _FULL_PERIOD, method="lower")) if len(counts) else 1
         return cls(
-            horizon=horizon,
+            unit=unit,
             oldest=int(counted[0]),
             newest=int(counted[-1]),
-            max_credit=max(int(horizon * _MAX_CREDIT_HORIZONS), _MAX_CREDIT_GAPS * _long_gap(strong)),
+            max_credit=max(int(unit * _MAX_CREDIT_UNITS), _MAX_CREDIT_GAPS * _long_gap(strong)),
             max_count=max_count,
             periods=periods,
             counts=np.minimum(counts, max_count),
@@ -90,7 +90,7 @@ class LogTime(BaseModel):
 
     def with_events(self, times: Times, strong_times: Times) -> "LogTime":
         """Return the clock once events at these times have been added, of which some are strong."""
-        added, added_counts = _runs(np.sort(strong_times // _period_of(self.horizon)))
+        added, added_counts = _runs(np.sort(strong_times // _period_of(self.unit)))
         periods, rows = np.unique(np.concatenate([self.periods, added]), return_inverse=True)
         counts = np.bincount(rows, np.concatenate([self.counts, added_counts]))
         oldest, newest = int(times.min(initial=self.oldest)), int(times.max(initial=self.newest))
@@ -106,9 +106,9 @@ class LogTime(BaseModel):
         return _log_times(np.ascontiguousarray(moments), *self._stops)
 
     def ages(self, moments: Times) -> Floats:
-        """Return how many horizons ago each moment was. One that is ahead of the log has age 0."""
+        """Return how many time units ago each moment was. One that is ahead of the log has age 0."""
         ages = (self.now - self.at(moments)).astype(np.float32)
-        ages *= np.float32(1 / self.horizon)
+        ages *= np.float32(1 / self.unit)
         return np.maximum(ages, 0, out=ages)
 
     def moment_before(self, duration: int) -> int:
@@ -131,7 +131,7 @@ class LogTime(BaseModel):
     @cached_property
     def _stops(self) -> tuple[Times, Times]:
         """The moments at which log time stops and starts again, in turn, and how much is lost before each stop."""
-        corners = _corners(self.periods, self.counts, _period_of(self.horizon), self.max_credit)
+        corners = _corners(self.periods, self.counts, _period_of(self.unit), self.max_credit)
         return corners, np.cumsum(np.append(0, corners[1::2] - corners[:-1:2]))
 
     def _with(self, **changes: object) -> "LogTime":
@@ -139,8 +139,8 @@ class LogTime(BaseModel):
         return LogTime.model_validate({name: getattr(self, name) for name in LogTime.model_fields} | changes)
 
 
-def _period_of(horizon: int) -> int:
-    return max(horizon // _PERIODS_PER_HORIZON, 1)
+def _period_of(unit: int) -> int:
+    return max(unit // _PERIODS_PER_UNIT, 1)
 
 
 def _runs(values: Times) -> tuple[Times, Times]:

@@ -2,12 +2,11 @@
 
 from shortlist.data.experiments import Arm, Experiment
 from shortlist.experiments.figures import ArmReport, Figure, Interval, Report
-from shortlist.experiments.lifecycle import ACTIVE, BASELINES, DEFAULT_DURATION, DEFAULT_KEEP, history, start, stop
+from shortlist.experiments.lifecycle import ACTIVE, DEFAULT_DURATION, DEFAULT_KEEP, history, start, stop
 from shortlist.experiments.reports import expire, report
 
 __all__ = [
     "ACTIVE",
-    "BASELINES",
     "DEFAULT_DURATION",
     "DEFAULT_KEEP",
     "Arm",

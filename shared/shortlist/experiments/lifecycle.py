@@ -10,12 +10,10 @@ from shortlist.data.experiments import Arm, Experiment
 from shortlist.data.times import DAY, format_duration, to_datetime, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.model.signals.meanings import check_goal
-from shortlist.retrieval.retriever import BLEND
-from shortlist.retrieval.sources import SOURCES
+from shortlist.retrieval.layout import BLEND
 from shortlist.store import Store
 
 ACTIVE = "active"
-BASELINES = (BLEND, *(source.name for source in SOURCES))
 DEFAULT_DURATION = 14 * DAY
 """Whole weeks, because weekdays differ."""
 DEFAULT_KEEP = 30 * DAY
@@ -39,7 +37,7 @@ def start(
     duration: int = DEFAULT_DURATION,
     keep: int = DEFAULT_KEEP,
 ) -> Experiment:
-    """Each arm is `active`, a version or one of `BASELINES`, and the first is the control.
+    """Start an experiment. Each arm is `active`, a version, `blend` or a source, and the first is the control.
 
     `goal` is `all`, or event types with commas between; by default, what the active version predicts.
     """
@@ -55,11 +53,14 @@ def start(
         )
     active = next(read_manifest(model) for model in registry.models if model.version == registry.active)
     types = _goal(store, goal) if goal else active.task.goal
-    experiment = Experiment(name or _free_name(store, now), _arms(arms, weights), types, now, now + duration, keep)
-    for arm in experiment.arms:
-        if active.settings["retrieval"]["quotas"].get(arm.baseline) == 0:
+    baselines = [BLEND, *(source.name for source in active.sources)]
+    experiment = Experiment(
+        name or _free_name(store, now), _arms(arms, weights, baselines), types, now, now + duration, keep
+    )
+    for source in active.sources:
+        if not source.quota and any(arm.baseline == source.name for arm in experiment.arms):
             raise InvalidInputError(
-                f"The active version was trained with the source {arm.baseline} off: give it a quota, and train again."
+                f"The active version was trained with the source {source.name} off: give it a quota, and train again."
             )
     for version in experiment.versions:
         check_bundle(store, version)
@@ -77,7 +78,7 @@ def history(store: Store) -> list[Experiment]:
     return store.experiments.all()
 
 
-def _arms(texts: Sequence[str], weights: Sequence[int] | None) -> tuple[Arm, ...]:
+def _arms(texts: Sequence[str], weights: Sequence[int] | None, baselines: Sequence[str]) -> tuple[Arm, ...]:
     if not 2 <= len(texts) <= _MAX_ARMS:
         raise InvalidInputError(f"An experiment compares 2 to {_MAX_ARMS} arms: name them, as in `active trending`.")
     weights = weights or [1] * len(texts)
@@ -89,16 +90,16 @@ def _arms(texts: Sequence[str], weights: Sequence[int] | None) -> tuple[Arm, ...
     for place, (text, weight) in enumerate(zip(texts, weights, strict=True)):
         # The same arm twice is a test of the set-up, and each half needs a name.
         twins = texts[:place].count(text)
-        arms.append(replace(_arm(text), name=f"{text}-{twins + 1}" if twins else text, weight=weight))
+        arms.append(replace(_arm(text, baselines), name=f"{text}-{twins + 1}" if twins else text, weight=weight))
     return tuple(arms)
 
 
-def _arm(text: str) -> Arm:
+def _arm(text: str, baselines: Sequence[str]) -> Arm:
     if _VERSION.fullmatch(text):
         return Arm(text, version=int(text))
-    if text != ACTIVE and text not in BASELINES:
+    if text != ACTIVE and text not in baselines:
         raise InvalidInputError(
-            f"{text!r} is not an arm: give a version's number, {ACTIVE}, or a baseline ({', '.join(BASELINES)})."
+            f"{text!r} is not an arm: give a version's number, {ACTIVE}, or a baseline ({', '.join(baselines)})."
         )
     return Arm(text, baseline=None if text == ACTIVE else text)
 

@@ -29,6 +29,11 @@ class FeatureSet:
         self.names = [feature.name for feature in self.features]
         self._heights = [len(features) for features in by_group]
 
+    def rows_of(self, features: Sequence[Feature]) -> list[int] | None:
+        """Return the rows of the matrix that a stored ranker was trained on, or None if that is all of them."""
+        wanted = [feature.name for feature in features]
+        return None if wanted == self.names else [self.names.index(name) for name in wanted]
+
     def matrix(self, state: ModelState, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         """A row for each feature, and a column for each candidate."""
         matrix, row = np.empty((len(self.features), len(shortlist.items)), np.float32), 0

@@ -18,7 +18,7 @@ _FEW_VALUES = 32
 
 
 @kernel
-def _heat(items: Keys, tokens: Keys, fields: Keys, token_popularity: Floats, out: Floats) -> None:
+def _popularity(items: Keys, tokens: Keys, fields: Keys, token_popularity: Floats, out: Floats) -> None:
     """How items with the same values fare: all that there is to go on for a new item."""
     for row, item in enumerate(items):
         for field in range(len(fields) - 1):
@@ -52,7 +52,7 @@ def _small_categories(spec: ModelSpec) -> list[int]:
 
 def _features(spec: ModelSpec) -> list[Feature]:
     terms = spec.items.term_fields
-    features = [Feature(f"item_heat[{field.name}]") for field in terms]
+    features = [Feature(f"item_popularity[{field.name}]") for field in terms]
     for field in spec.items.number_fields:
         features += [Feature(f"item[{field.name}]"), Feature(f"user_mean[{field.name}]")]
         features.append(Feature(f"gap[{field.name}]", ReasonKind.MATCHES_TASTE))
@@ -61,7 +61,7 @@ def _features(spec: ModelSpec) -> list[Feature]:
 
 def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: Floats) -> None:
     content, fields, items = state.content, state.spec.items.first_columns, shortlist.items
-    _heat(items, content.tokens, fields, state.first_stage.token_popularity, out)
+    _popularity(items, content.tokens, fields, state.first_stage.token_popularity, out)
     row = len(fields) - 1
     _numbers(
         user_batch.offsets, user_batch.items, user_batch.pairs, shortlist.offsets, items, content.numbers, out[row:]

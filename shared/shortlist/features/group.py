@@ -1,6 +1,6 @@
 """What a group of features is.
 
-A feature must keep its meaning from one window to the next: a share, ratio, rank, z-score or age in horizons, never
+A feature must keep its meaning from one window to the next: a share, ratio, rank, z-score or age in time units, never
 a raw count of the whole log or a raw LightFM score.
 """
 

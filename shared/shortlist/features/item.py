@@ -20,7 +20,7 @@ _PROVEN_AT = 3.0
 """An item counts as unproven until its events weigh this much, so that one stray view proves nothing."""
 
 _NEW_FOR = 1.0
-"""Horizons. An item with no events that came out longer ago has had its chance."""
+"""Time units. An item with no events that came out longer ago has had its chance."""
 
 
 class _ItemFeatures(NamedTuple):

@@ -1,6 +1,6 @@
 """What the sources made of each candidate, beside the user's other candidates."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from shortlist.model.state import ModelState
 from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats, Keys, Offsets
 from shortlist.numeric.kernels import kernel, summing_kernel
-from shortlist.retrieval.retriever import BLEND, heights_of
+from shortlist.retrieval.layout import BLEND, layout_of
 from shortlist.retrieval.shortlist import Shortlist
-from shortlist.retrieval.sources import SOURCES
 
 _STANDARDISED, _AS_IT_IS = 1, 2
+_MAX_SPECS_CACHED = 16
 _FURTHEST = 20
 """No z-score among 400 can be larger. One of a candidate beyond them could, without bound."""
 
@@ -45,15 +45,15 @@ def _standardise(scores: Floats, usual_size: int, z_scores: Floats, ranks: Float
 
 
 @kernel
-def _compute(offsets: Offsets, scores: Floats, layout: Keys, usual_size: int, out: Floats) -> None:
+def _compute(offsets: Offsets, scores: Floats, treatments: Keys, usual_size: int, out: Floats) -> None:
     written = 0
     for read in range(len(scores)):
-        if layout[read] & _STANDARDISED:
+        if treatments[read] & _STANDARDISED:
             for user in range(len(offsets) - 1):
                 own = slice(offsets[user], offsets[user + 1])
                 _standardise(scores[read][own], usual_size, out[written][own], out[written + 1][own])
             written += 2
-        if layout[read] & _AS_IT_IS:
+        if treatments[read] & _AS_IT_IS:
             for row in range(scores.shape[1]):
                 out[written, row] = scores[read, row]
             written += 1
@@ -61,24 +61,24 @@ def _compute(offsets: Offsets, scores: Floats, layout: Keys, usual_size: int, ou
 
 def _features(spec: ModelSpec) -> list[Feature]:
     features = [Feature(BLEND)]
-    for source in SOURCES:
-        own = [f"{source.name}_z", f"{source.name}_rank", *[source.name] * source.comparable, *source.details(spec)]
+    for source, _, _ in layout_of(spec):
+        as_it_is = [source.name] if source.comparable else []
+        own = [f"{source.name}_z", f"{source.name}_rank", *as_it_is, *source.details(spec)]
         features += [Feature(name, source.reason) for name in own]
     return features
 
 
-@cache
-def _layout(heights: tuple[int, ...]) -> Keys:
-    """How each row of a shortlist's scores becomes features, when the sources have this many rows each."""
-    layout = [_AS_IT_IS]
-    for source, height in zip(SOURCES, heights, strict=True):
-        layout += [_STANDARDISED | _AS_IT_IS * source.comparable, *[_AS_IT_IS] * (height - 1)]
-    return np.array(layout, np.int32)
+@lru_cache(_MAX_SPECS_CACHED)
+def _treatments(spec: ModelSpec) -> Keys:
+    """Return how each row of a shortlist's scores becomes features."""
+    treatments = [_AS_IT_IS]
+    for source, _, rows in layout_of(spec):
+        treatments += [_STANDARDISED | _AS_IT_IS if source.comparable else _STANDARDISED, *[_AS_IT_IS] * (rows - 1)]
+    return np.array(treatments, np.int32)
 
 
 def _fill(state: ModelState, _: UserBatch, shortlist: Shortlist, out: Floats) -> None:
-    layout = _layout(heights_of(state.spec))
-    _compute(shortlist.offsets, shortlist.scores, layout, state.spec.retrieval.candidates, out)
+    _compute(shortlist.offsets, shortlist.scores, _treatments(state.spec), state.spec.retrieval.candidates, out)
 
 
 SCORES = Group(_features, _fill)

@@ -63,7 +63,7 @@ class EventFollower:
 
     def is_behind(self, head: Head) -> bool:
         changed_at = max(head.events_revision, head.rewrite_revision, head.items_revision if self._has_watches else 0)
-        is_due = min(self._waiting.values(), default=np.inf) <= counted_until(self._spec.task.horizon)
+        is_due = min(self._waiting.values(), default=np.inf) <= counted_until(self._spec.time_unit)
         return changed_at > self._revision or is_due or self._must_recount
 
     def follow(self) -> None:
@@ -74,7 +74,7 @@ class EventFollower:
                 return  # The store has been replaced, and this version is about to be loaded anew.
             self._event_types = histories.event_types()
             meanings = Meanings(self._spec, self._event_types)
-            until = max(counted_until(self._spec.task.horizon), self._counted_until)
+            until = max(counted_until(self._spec.time_unit), self._counted_until)
             self._has_watches = meanings.has_watches
             if self._has_watches:
                 self._follow_durations(histories, head)
@@ -149,7 +149,7 @@ class EventFollower:
         nothing = np.empty(0, np.int64)
         times = np.concatenate([[old.newest], *(times for times, _ in blocks)])
         return LogTime.from_times(
-            np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.horizon
+            np.sort(times), np.sort(np.concatenate([nothing, *(own for _, own in blocks)])), old.unit
         )
 
     def _times(self, log: EventLog) -> tuple[Times, Times]:

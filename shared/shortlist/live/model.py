@@ -46,10 +46,8 @@ class LiveModel:
         self._store = store
         self._spec = bundle.spec()
         self.features = FeatureSet(self._spec)
-        names = self.features.names
-        wanted = [feature.name for feature in bundle.manifest.features]
-        self.feature_rows = None if wanted == names else [names.index(name) for name in wanted]
-        """Which rows of today's matrix the bundle's ranker was trained on, if not all."""
+        rankers = bundle.manifest.rankers.items()
+        self.feature_rows = {name: self.features.rows_of(ranker.features) for name, ranker in rankers}
         self._events = EventFollower(store, version, bundle)
         meanings = Meanings(self._spec, view.schema.event_types)
         items = _Items(view, meanings, bundle.content(), bundle.first_stage(), bundle.manifest.revision)

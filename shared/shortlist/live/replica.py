@@ -43,7 +43,7 @@ class Replica:
         self._store = store
         self._follower = StoreFollower(store)
         self._models = ModelCache("first stage", self._follower, BundleRepository(settings), self._load_model)
-        self._forests = ModelCache("ranker", self._follower, BundleRepository(settings), _load_forest)
+        self._forests = ModelCache("ranker", self._follower, BundleRepository(settings), _load_forests)
         self._shelf = BundleRepository(settings)
         self._claimed: tuple[str, set[int]] | None = None
         self._next_claim_at = 0.0
@@ -175,7 +175,8 @@ class Replica:
             )
 
 
-def _load_forest(_: int, bundle: Bundle) -> Forest:
-    forest = bundle.forest()
-    warm_forest(forest)
-    return forest
+def _load_forests(_: int, bundle: Bundle) -> dict[str, Forest]:
+    forests = bundle.forests()
+    for forest in forests.values():
+        warm_forest(forest)
+    return forests

@@ -70,12 +70,13 @@ class LocalFeatures:
         profiles = [encoder.with_session(*both) for both in zip(profiles, (v.session for v in requests), strict=True)]
         return encoder.user_batch(profiles, [user_request.excluded for user_request in requests])
 
-    def matrix(self, version: int, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, ranker: str, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         model = self.models.get(version)
         matrix = model.features.matrix(
             model.state(self.follower.view_with_keys(user_batch.items, shortlist.items)), user_batch, shortlist
         )
-        return matrix if model.feature_rows is None else matrix[model.feature_rows]
+        rows = model.feature_rows[ranker]
+        return matrix if rows is None else matrix[rows]
 
     def trending(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
         return LocalCandidates(self.follower, self.models).shortlist(version, user_batch, options, only=TRENDING)
@@ -83,13 +84,13 @@ class LocalFeatures:
 
 @dataclass(frozen=True, slots=True)
 class LocalRanking:
-    forests: ModelCache[Forest]
+    forests: ModelCache[dict[str, Forest]]
 
-    def scores(self, version: int, matrix: Floats) -> Floats:
-        return self.forests.get(version).scores(matrix)
+    def scores(self, version: int, ranker: str, matrix: Floats) -> Floats:
+        return self.forests.get(version)[ranker].scores(matrix)
 
-    def contributions(self, version: int, matrix: Floats) -> Floats:
-        return self.forests.get(version).contributions(matrix)
+    def contributions(self, version: int, ranker: str, matrix: Floats) -> Floats:
+        return self.forests.get(version)[ranker].contributions(matrix)
 
 
 def _is_ahead(profile: Profile, user_request: UserRequest, view: StoreView) -> bool:

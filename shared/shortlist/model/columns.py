@@ -1,6 +1,6 @@
 """The columns of the tables that kernels share.
 
-Ages are in horizons of log time. A column `DECAY_n` sums weights that halve every n horizons.
+Ages are in time units of log time. A column `DECAY_n` sums weights that halve every n time units.
 """
 
 from enum import IntEnum, auto

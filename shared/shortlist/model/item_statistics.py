@@ -41,7 +41,7 @@ class ItemStatistics:
 
     table: Floats
     origin: int
-    """In log time. It moves by whole horizons, so that every process has the same."""
+    """In log time. It moves by whole time units, so that every process has the same."""
     totals: Doubles
     """Of the columns that are sums."""
     remainders: Floats
@@ -59,8 +59,8 @@ class ItemStatistics:
         return ItemStatistics(with_room(self.table, size), self.origin, self.totals, with_room(self.remainders, size))
 
     def lag(self, log_time: LogTime) -> float:
-        """How many horizons now is past the origin."""
-        return (log_time.now - self.origin) / log_time.horizon
+        """How many time units now is past the origin."""
+        return (log_time.now - self.origin) / log_time.unit
 
     def updated(self, log_time: LogTime, added: WeighedLog, removed: WeighedLog | None = None) -> "ItemStatistics":
         """Return the statistics with some users' part added, in place of their `removed` one. Writes in place.
@@ -83,7 +83,7 @@ class ItemStatistics:
                 part.signals,
                 log_times,
                 self.origin,
-                log_time.horizon,
+                log_time.unit,
                 sign,
                 rows,
                 after,
@@ -101,14 +101,14 @@ class ItemStatistics:
         return int(np.count_nonzero(self.table[:, ItemColumn.WEIGHT]))
 
     def _rebased(self, log_time: LogTime) -> "ItemStatistics":
-        """Within a horizon of the origin, an event weighs up to 2^16 times more, which float32 holds with ease."""
-        horizons = (log_time.now - self.origin) // log_time.horizon
+        """Within a time unit of the origin, an event weighs up to 2^16 times more, which float32 holds with ease."""
+        units = (log_time.now - self.origin) // log_time.unit
         exact = self.table + self.remainders.astype(np.float64)
-        if horizons > 0:  # Log time goes back only for an empty table, which is being counted afresh.
-            exact[:, :_DECAYING] *= np.exp2(-horizons / ITEM_HALF_LIVES)
-            exact[:, _SUMS:] += horizons
+        if units > 0:  # Log time goes back only for an empty table, which is being counted afresh.
+            exact[:, :_DECAYING] *= np.exp2(-units / ITEM_HALF_LIVES)
+            exact[:, _SUMS:] += units
         table = exact.astype(np.float32)
-        origin, remainders = self.origin + horizons * log_time.horizon, (exact - table).astype(np.float32)
+        origin, remainders = self.origin + units * log_time.unit, (exact - table).astype(np.float32)
         return ItemStatistics(table, origin, exact[:, :_SUMS].sum(axis=0), remainders)
 
 
@@ -133,7 +133,7 @@ def _add(
     signals: Records,
     log_times: Times,
     origin: int,
-    horizon: int,
+    unit: int,
     sign: float,
     rows: Keys,
     table: Doubles,
@@ -148,7 +148,7 @@ def _add(
                 moment_weight += signals[stop]["weight"]
                 moment_events += 0 if signals[stop]["ignored"] else 1
                 stop += 1
-            age = (origin - log_times[start]) / horizon
+            age = (origin - log_times[start]) / unit
             decay_16 = np.exp2(-age / 16)
             activity *= np.exp2(age - last_age)
             damping = 1 / np.sqrt(max(activity + (moment_weight + min(moment_weight, 1.0)) / 2, 1.0))

@@ -1,9 +1,10 @@
 """What a model predicts, and all that was settled before it was fitted."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from shortlist.data.queries import ReasonKind
 from shortlist.data.times import NO_TIME, format_duration
 from shortlist.model.content.vocabulary import Vocabulary
 from shortlist.settings.method import LightFMSettings, RetrievalSettings
@@ -29,6 +30,18 @@ class Task(BaseModel):
         return f"{self.goal_text} in the next {format_duration(self.horizon)}, {repeats} repeats"
 
 
+class SourceSpec(BaseModel):
+    """One candidate source, as a model was trained with it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    reason: ReasonKind
+    quota: int
+    """How many items it proposes for a shortlist of 400."""
+    settings: dict[str, Any] = {}
+
+
 class ModelSpec(BaseModel):
     """Every window of one training, and the model that it yields, share one spec."""
 
@@ -42,6 +55,10 @@ class ModelSpec(BaseModel):
         return self is other
 
     task: Task
+    time_unit: int
+    """What every age and half-life is measured in. It is apart from the horizon, which only bounds the labels."""
+    sources: list[SourceSpec] = Field([], exclude=True)
+    """Their order is that of a shortlist's scores and origins. A bundle keeps the list in its manifest."""
     signals: SignalSettings = SignalSettings()
     lightfm: LightFMSettings = LightFMSettings()
     retrieval: RetrievalSettings = RetrievalSettings()

@@ -17,7 +17,7 @@ from shortlist.model.spec import ModelSpec
 from shortlist.numeric.arrays import Floats, Keys, Times
 
 _UNDATED_AGE = 1.0
-"""Among the newest, an item with no date and no events comes after those of the last horizon."""
+"""Among the newest, an item with no date and no events comes after those of the last time unit."""
 
 _MAX_SHARE_BY_VISITORS = np.float32(0.5)
 _PRACTICALLY_ENDLESS = np.float32(1e6)

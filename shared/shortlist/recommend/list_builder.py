@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shortlist.bundle.manifest import Manifest
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.queries import Filter, ListQuery, Reason, Recommendations
 from shortlist.data.times import wall_clock
 from shortlist.errors import UnavailableError
 from shortlist.numeric.arrays import Array, Doubles, Floats
 from shortlist.numeric.kernels import best_places
-from shortlist.recommend.pipeline import Pipeline, Scored
+from shortlist.recommend.pipeline import Pipeline, Scored, ServingPlan
 from shortlist.recommend.reasons import BOOSTED, reasons_for
 from shortlist.recommend.rules import VarietyCount, boost_factors
 from shortlist.recommend.stages import UserRequest
@@ -26,8 +25,7 @@ class ListBuilder:
 
     pipeline: Pipeline
     follower: StoreViews
-    version: int
-    manifest: Manifest
+    plan: ServingPlan
     query: ListQuery
 
     def answers(self, requests: Sequence[UserRequest]) -> list[Recommendations]:
@@ -41,7 +39,7 @@ class ListBuilder:
         query = self.query
         favoured = tuple(boost.filters for boost in query.boosts if boost.factor > 1)
         options = RetrievalOptions(query.count, query.filters + further, query.repeats, (), query.explain, favoured)
-        scored = self.pipeline.run(self.version, self.manifest, requests, options)
+        scored = self.pipeline.run(self.plan, requests, options)
         return scored, self.follower.view_with_keys(scored.shortlist.items, scored.shortlist.causes).catalogue
 
     def _order(self, scored: Scored, user: int, count: int, catalogue: Catalogue) -> tuple[Array, Doubles]:
@@ -73,7 +71,7 @@ class ListBuilder:
         item_ids = catalogue.ids.of_keys(scored.shortlist.items[rows])
         reasons = self._reasons(scored, user, rows, catalogue) if self.query.explain else ()
         return Recommendations(
-            item_ids, scores.tolist(), self.version, scored.is_personal(user), scored.degraded, reasons
+            item_ids, scores.tolist(), self.plan.version, scored.is_personal(user), scored.degraded, reasons
         )
 
     def _reasons(self, scored: Scored, user: int, rows: Array, catalogue: Catalogue) -> list[list[Reason]]:
@@ -85,7 +83,9 @@ class ListBuilder:
         if scored.matrix is None or not scored.is_personal(user):
             return None
         try:
-            return self.pipeline.ranking.contributions(self.version, scored.matrix.take(rows, axis=1))
+            return self.pipeline.ranking.contributions(
+                self.plan.version, self.plan.ranker, scored.matrix.take(rows, axis=1)
+            )
         except UnavailableError:
             return None  # The reasons are still true, only not in order.
 

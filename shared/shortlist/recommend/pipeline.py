@@ -2,31 +2,51 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.bundle.manifest import HORIZON, RANKER, Manifest
 from shortlist.errors import UnavailableError, VersionNotLoadedError
 from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Doubles, Floats
 from shortlist.recommend.stages import Candidates, Features, Ranking, UserRequest
+from shortlist.retrieval.layout import BLEND
 from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
 
 logger = logging.getLogger(__name__)
 
+IMPERSONAL = ("trending", "popular")
+"""The orderings that are the same for every user."""
+
 _HALF_SCORE_PLACE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class ServingPlan:
+    """Which model version answers a request, and what orders its lists."""
+
+    version: int
+    manifest: Manifest
+    ranker: str
+    baseline: str | None
+    """The first-stage score that orders the lists in the ranker's place, if one does."""
+
+    @classmethod
+    def for_version(cls, version: int, manifest: Manifest, baseline: str | None = None, ranker: str = HORIZON) -> Self:
+        """An experiment's `baseline` goes before the one that training chose."""
+        return cls(version, manifest, ranker, baseline or manifest.rankers[ranker].baseline)
 
 
 @dataclass(frozen=True, slots=True)
 class Scored:
     """A batch of shortlists, and as much as the stages could say about them."""
 
-    manifest: Manifest
+    plan: ServingPlan
+    """As it was carried out: a stage that had to be skipped leaves a baseline in it."""
     user_batch: UserBatch
     shortlist: Shortlist
-    ordering: str
-    """The manifest's, unless a stage had to be skipped."""
     degraded: bool = False
     matrix: Floats | None = None
     ranker_scores: Floats | None = None
@@ -35,15 +55,19 @@ class Scored:
         return slice(self.shortlist.offsets[user], self.shortlist.offsets[user + 1])
 
     def is_personal(self, user: int) -> bool:
-        return self.ordering not in ("trending", "popular") and self.user_batch.is_known(user)
+        return self._ordering(user) not in IMPERSONAL
 
     def scores(self, user: int) -> Doubles:
-        """From 0 to 1, for each of a user's candidates. A stranger's are by what is trending."""
-        ordering = self.ordering if self.is_personal(user) or self.ordering == "popular" else "trending"
+        """Return a score from 0 to 1 for each of a user's candidates."""
+        ordering = self._ordering(user)
         if ordering == RANKER and self.ranker_scores is not None:
             chances: Doubles = 1 / (1 + np.exp(-self.ranker_scores[self.rows(user)].astype(np.float64)))
             return chances
-        return _by_place(self.shortlist.scores[self.manifest.score_names.index(ordering), self.rows(user)])
+        return _by_place(self.shortlist.scores[self.plan.manifest.score_names.index(ordering), self.rows(user)])
+
+    def _ordering(self, user: int) -> str:
+        ordering = self.plan.baseline or RANKER
+        return ordering if self.user_batch.is_known(user) else ordering_for_strangers(ordering)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,24 +76,29 @@ class Pipeline:
     candidates: Candidates
     ranking: Ranking
 
-    def run(
-        self, version: int, manifest: Manifest, requests: Sequence[UserRequest], options: RetrievalOptions
-    ) -> Scored:
-        """Score a shortlist for each visitor. Without the profiles there is no right answer, so that step may fail."""
-        user_batch = self.features.user_batch(version, requests)
+    def run(self, plan: ServingPlan, requests: Sequence[UserRequest], options: RetrievalOptions) -> Scored:
+        """Score a shortlist for each user. Without the profiles there is no right answer, so that step may fail."""
+        user_batch = self.features.user_batch(plan.version, requests)
         try:
-            shortlist = self.candidates.shortlist(version, user_batch, options)
+            shortlist = self.candidates.shortlist(plan.version, user_batch, options)
         except UnavailableError as error:
             _skip("candidates", error)
-            return Scored(manifest, user_batch, self.features.trending(version, user_batch, options), "trending", True)
-        if manifest.ordering != RANKER or not any(map(user_batch.is_known, range(len(requests)))):
-            return Scored(manifest, user_batch, shortlist, manifest.ordering)
+            shortlist = self.features.trending(plan.version, user_batch, options)
+            return Scored(replace(plan, baseline="trending"), user_batch, shortlist, degraded=True)
+        if plan.baseline or not any(map(user_batch.is_known, range(len(requests)))):
+            return Scored(plan, user_batch, shortlist)
         try:
-            matrix = self.features.matrix(version, user_batch, shortlist)
-            return Scored(manifest, user_batch, shortlist, RANKER, False, matrix, self.ranking.scores(version, matrix))
+            matrix = self.features.matrix(plan.version, plan.ranker, user_batch, shortlist)
+            scores = self.ranking.scores(plan.version, plan.ranker, matrix)
         except UnavailableError as error:
             _skip("ranking", error)
-            return Scored(manifest, user_batch, shortlist, "blend", True)
+            return Scored(replace(plan, baseline=BLEND), user_batch, shortlist, degraded=True)
+        return Scored(plan, user_batch, shortlist, matrix=matrix, ranker_scores=scores)
+
+
+def ordering_for_strangers(ordering: str) -> str:
+    """Return what stands in for an ordering when nothing is known of the user: what is trending."""
+    return ordering if ordering in IMPERSONAL else "trending"
 
 
 def _by_place(scores: Floats) -> Doubles:

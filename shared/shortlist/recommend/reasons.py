@@ -14,7 +14,6 @@ from shortlist.model.columns import PairColumn
 from shortlist.numeric.arrays import Array, Floats
 from shortlist.numeric.kernels import EMPTY
 from shortlist.recommend.pipeline import Scored
-from shortlist.retrieval.sources import SOURCES
 
 BOOSTED = Reason(ReasonKind.BOOSTED, "boosted by the request")
 
@@ -27,7 +26,7 @@ _BARS = {
     ReasonKind.NEW: ("newest", 0.5),
     ReasonKind.SIMILAR_USERS: ("lightfm_cosine", 0.0),
 }
-"""The score that must be above a bar: the average item's share, an age of one horizon, a right angle."""
+"""The score that must be above a bar: the average item's share, an age of one time unit, a right angle."""
 
 _TEXTS = {
     ReasonKind.TRENDING: "trending",
@@ -42,7 +41,9 @@ def reasons_for(
     scored: Scored, user: int, rows: Array, contributions: Floats | None, catalogue: Catalogue
 ) -> list[list[Reason]]:
     """For each of these rows of the shortlist. `contributions` has a column for each."""
-    kinds = np.array([_evidence(feature.reason) for feature in scored.manifest.features])
+    kinds = np.array(
+        [_evidence(feature.reason) for feature in scored.plan.manifest.rankers[scored.plan.ranker].features]
+    )
     reasons = []
     for place, row in enumerate(rows.tolist()):
         found = _proposed_for(scored, user, row, catalogue)
@@ -64,7 +65,7 @@ def _by_weight(reasons: Sequence[Reason], weights: Sequence[float]) -> list[Reas
 
 def _proposed_for(scored: Scored, user: int, row: int, catalogue: Catalogue) -> list[Reason]:
     shortlist = scored.shortlist
-    kinds = [source.reason for bit, source in enumerate(SOURCES) if shortlist.origins[row] >> bit & 1]
+    kinds = [source.reason for source in scored.plan.manifest.sources_in(int(shortlist.origins[row]))]
     reasons = []
     for kind in dict.fromkeys(kinds):
         if not _clears_bar(scored, row, kind):
@@ -88,7 +89,7 @@ def _clears_bar(scored: Scored, row: int, kind: ReasonKind) -> bool:
     if kind not in _BARS:
         return True
     name, bar = _BARS[kind]
-    return bool(scored.shortlist.scores[scored.manifest.score_names.index(name), row] > bar)
+    return bool(scored.shortlist.scores[scored.plan.manifest.score_names.index(name), row] > bar)
 
 
 def _had_before(scored: Scored, user: int, item: int) -> Reason:

@@ -7,14 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from shortlist import limits
-from shortlist.bundle.manifest import Manifest
 from shortlist.data.experiments import Arm
 from shortlist.data.queries import Filter, ListQuery, Recommendations, RelatedQuery, RerankQuery
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
 from shortlist.experiments.assignment import Assignment, place_of
 from shortlist.recommend.list_builder import ListBuilder
-from shortlist.recommend.pipeline import Pipeline
+from shortlist.recommend.pipeline import Pipeline, ServingPlan
 from shortlist.recommend.rules import check_rules, filter_warnings
 from shortlist.recommend.stages import UserRequest
 from shortlist.recommend.store_view import StoreView, StoreViews
@@ -61,8 +60,8 @@ class Recommender:
         own = map(keys, excluded or [()] * len(user_ids))
         requests = [UserRequest(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
 
-        def answer(version: int, manifest: Manifest) -> list[Recommendations]:
-            return ListBuilder(self._pipeline, self._follower, version, manifest, query).answers(requests)
+        def answer(plan: ServingPlan) -> list[Recommendations]:
+            return ListBuilder(self._pipeline, self._follower, plan, query).answers(requests)
 
         answers = self._on_a_loaded_version(view, arm, answer)
         warnings = filter_warnings(view.catalogue, query.filters, query.boosts)
@@ -79,7 +78,8 @@ class Recommender:
         options = RetrievalOptions(query.count, query.filters)
         features, candidates = self._pipeline.features, self._pipeline.candidates
 
-        def answer(version: int, _: Manifest) -> Recommendations:
+        def answer(plan: ServingPlan) -> Recommendations:
+            version = plan.version
             user_batch, found = features.user_batch(version, [user_request]), None
             try:
                 if items:
@@ -116,8 +116,8 @@ class Recommender:
         unknown = [ids[place] for place in np.flatnonzero(~shown & ~withheld).tolist()]
         options = RetrievalOptions(1, extra=keys[shown].tolist())
 
-        def answer(version: int, manifest: Manifest) -> Recommendations:
-            scored = self._pipeline.run(version, manifest, [UserRequest(query.user_id)], options)
+        def answer(plan: ServingPlan) -> Recommendations:
+            scored = self._pipeline.run(plan, [UserRequest(query.user_id)], options)
             items, blocked = scored.shortlist.items, np.isin(scored.shortlist.items, scored.user_batch.blocked)
             asked, scores = np.isin(items, keys[shown]), scored.scores(0)
             rows = np.flatnonzero(asked & ~blocked)
@@ -126,7 +126,7 @@ class Recommender:
                 view.catalogue.ids.of_keys(items[rows]) + unknown + view.catalogue.ids.of_keys(items[asked & blocked])
             )
             all_scores = scores[rows].tolist() + [0.0] * (len(item_ids) - len(rows))
-            return Recommendations(item_ids, all_scores, version, scored.is_personal(0), scored.degraded)
+            return Recommendations(item_ids, all_scores, plan.version, scored.is_personal(0), scored.degraded)
 
         return self._on_a_loaded_version(view, arm, answer)
 
@@ -155,19 +155,15 @@ class Recommender:
             view.catalogue.check(filters, "filters")
         return view
 
-    def _on_a_loaded_version(
-        self, view: StoreView, arm: Arm | None, answer: Callable[[int, Manifest], Result]
-    ) -> Result:
+    def _on_a_loaded_version(self, view: StoreView, arm: Arm | None, answer: Callable[[ServingPlan], Result]) -> Result:
         """Another version answers while a stage is loading the wanted one, or if that one is damaged."""
         failure: UnavailableError | None = None
         tested = arm.version if arm else None
         for version in dict.fromkeys([tested, view.registry.active, view.registry.previous, self._last_served]):
             if version is not None and version in view.manifests:
-                manifest = view.manifests[version]
-                if arm and arm.baseline:
-                    manifest = manifest.model_copy(update={"ordering": arm.baseline})
+                plan = ServingPlan.for_version(version, view.manifests[version], arm.baseline if arm else None)
                 try:
-                    result = answer(version, manifest)
+                    result = answer(plan)
                 except VersionNotLoadedError as error:
                     failure = failure or error
                 else:

@@ -29,7 +29,7 @@ class Features(Protocol):
     def user_batch(self, version: int, requests: Sequence[UserRequest]) -> UserBatch:
         """Read the users' profiles."""
 
-    def matrix(self, version: int, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
+    def matrix(self, version: int, ranker: str, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
         """The ranker's input: a row for each feature, and a column for each candidate."""
 
     def trending(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
@@ -50,8 +50,8 @@ class Candidates(Protocol):
 
 
 class Ranking(Protocol):
-    def scores(self, version: int, matrix: Floats) -> Floats:
+    def scores(self, version: int, ranker: str, matrix: Floats) -> Floats:
         """A score for each column of the matrix."""
 
-    def contributions(self, version: int, matrix: Floats) -> Floats:
+    def contributions(self, version: int, ranker: str, matrix: Floats) -> Floats:
         """How much each feature moved each score, in the shape of the matrix."""

@@ -12,9 +12,10 @@ from shortlist.model.state import ModelState
 from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Bits, Floats, Keys, offsets_of
 from shortlist.retrieval.eligibility import eligible_items
-from shortlist.retrieval.retriever import retrieve_shortlist, score_names
+from shortlist.retrieval.graph_source import MAX_LINKS_FOLLOWED
+from shortlist.retrieval.layout import score_names
+from shortlist.retrieval.retriever import retrieve_shortlist
 from shortlist.retrieval.shortlist import RetrievalOptions, Shortlist
-from shortlist.retrieval.sources.linked import LINKS_FOLLOWED
 
 _EVENTS_TO_TRUST = 5
 """With this many events, an item's embedding counts half as much as it can."""
@@ -36,8 +37,9 @@ def related_to(
     eligible = eligible_items(allowed, user, options.repeats, state.spec.task.repeats)
     basket = state.encoder.user_batch([state.encoder.with_session(Profile(), items.tolist(), UNTYPED)])
     eligible = eligible_items(eligible[0], basket, Repeats.EXCLUDE, False)
-    weights, links = np.ones(len(basket.items), np.float32), state.first_stage.links["together"]
-    together = links.spread(basket.offsets, basket.items, weights, state.catalogue.size, LINKS_FOLLOWED)
+    weights, links = np.ones(len(basket.items), np.float32), state.first_stage.taken_together
+    assert links is not None, "Every stored model has them."
+    together = links.spread(basket.offsets, basket.items, weights, state.catalogue.size, MAX_LINKS_FOLLOWED)
     if relation is Relation.SIMILAR:
         extra = _nearest(state, basket, eligible, 2 * options.count)
     else:

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
@@ -18,7 +19,7 @@ from shortlist.settings.signals import SignalSettings
 
 DEFAULT_HOME = Path(".shortlist")
 SETTINGS_FILE = "shortlist.toml"
-METHOD = {"signals", "training", "lightfm", "retrieval", "ranker"}
+METHOD = {"signals", "training", "lightfm", "retrieval", "sources", "ranker"}
 """The sections that decide what a training makes."""
 
 
@@ -39,6 +40,8 @@ class Settings(BaseSettings, Section):
     training: TrainingSettings = TrainingSettings()
     lightfm: LightFMSettings = LightFMSettings()
     retrieval: RetrievalSettings = RetrievalSettings()
+    sources: dict[str, dict[str, Any]] = Field({})
+    """The tables `[sources.NAME]`. Each source has the class of its own, which checks it when training starts."""
     ranker: RankerSettings = RankerSettings()
 
     @classmethod
@@ -70,7 +73,7 @@ class Settings(BaseSettings, Section):
         try:
             return self.model_copy(update={section: old.model_validate(dict(old) | given)})
         except ValidationError as error:
-            raise InvalidInputError(f"Wrong value for {_problem(error)}") from None
+            raise InvalidInputError(f"Wrong value for {describe_problem(error)}") from None
 
     def for_workers(self) -> "Settings":
         """Only the method, and so no secret. A task on a cluster takes one thread, unless `threads` says otherwise."""
@@ -96,10 +99,12 @@ def load_settings(home: Path | None = None, default_home: Path = DEFAULT_HOME) -
     except SettingsError as error:
         raise InvalidInputError(f"A SHORTLIST_* variable must be JSON: {error}.") from None
     except ValidationError as error:
-        raise InvalidInputError(f"Wrong setting in {path} or a SHORTLIST_* variable, at {_problem(error)}") from None
+        raise InvalidInputError(
+            f"Wrong setting in {path} or a SHORTLIST_* variable, at {describe_problem(error)}"
+        ) from None
 
 
-def _problem(error: ValidationError) -> str:
+def describe_problem(error: ValidationError) -> str:
     """Without the value itself, which may be a secret."""
     problem = error.errors(include_input=False)[0]
     where = ".".join(map(str, problem["loc"])) or "the top level"

@@ -1,4 +1,4 @@
-"""Settings of the two stages and of training. Half-lives are in horizons."""
+"""Settings of the two stages and of training. Half-lives are in time units."""
 
 from typing import Annotated, Any, Literal
 
@@ -38,7 +38,7 @@ class LightFMSettings(Section):
     recency: Literal["fade", "power", "none"] = "fade"
     """An event's weight is multiplied by `floor` plus its fade, by its place in the log to `power`, or by 1."""
     half_life: float = Field(4, gt=0)
-    """Of the fade."""
+    """Half-life of an event's weight, in time units."""
     floor: float = Field(0.05, ge=0)
     """What the oldest event still weighs."""
     power: float = Field(8, ge=0)
@@ -59,20 +59,6 @@ class LightFMSettings(Section):
     """What an item's or user's features weigh together, beside 1 for its id."""
 
 
-class Quotas(Section):
-    """How many items each source proposes for a shortlist of 400. 0 turns a source off."""
-
-    lightfm: int = Field(150, ge=0)
-    neighbours: int = Field(100, ge=0)
-    linear: int = Field(100, ge=0)
-    sequels: int = Field(50, ge=0)
-    own_history: int = Field(150, ge=0)
-    trending: int = Field(100, ge=1)
-    popular: int = Field(20, ge=0)
-    content: int = Field(60, ge=0)
-    newest: int = Field(20, ge=0)
-
-
 class RetrievalSettings(Section):
     """The `[retrieval]` table."""
 
@@ -82,7 +68,8 @@ class RetrievalSettings(Section):
     """The faiss index. `"auto"` is exact for a small catalogue, and an inverted file where that is much quicker."""
     neighbours: int = Field(100, ge=1, le=1_000)
     """How many neighbours each item keeps."""
-    quotas: Quotas = Quotas()
+    quotas: dict[str, Annotated[int, Field(ge=0)]] = Field({})
+    """By source, how many items it proposes for a shortlist of 400, in place of its own default. 0 turns it off."""
 
 
 class RankerSettings(Section):
@@ -117,6 +104,8 @@ class TrainingSettings(Section):
     """The event types to predict."""
     horizon: Annotated[str, AfterValidator(_check_duration)] | None = None
     """How far ahead to predict, such as `"14d"`."""
+    time_unit: Annotated[str, AfterValidator(_check_duration)] | None = None
+    """What ages and half-lives are measured in. By default, the horizon."""
     repeats: bool | None = None
     """Whether lists may hold items that the user already had."""
     windows: int = Field(6, ge=1, le=50)

@@ -12,7 +12,7 @@ from shortlist.data.event_log import EventLog
 from shortlist.data.log_time import LogTime
 from shortlist.data.profile import Profile
 from shortlist.data.records import Snapshot
-from shortlist.data.times import HOUR, NO_TIME
+from shortlist.data.times import HOUR, NO_TIME, parse_duration
 from shortlist.model.content.items import ItemContent
 from shortlist.model.item_statistics import ItemStatistics, WeighedLog
 from shortlist.model.signals.calibration import Calibration
@@ -20,6 +20,7 @@ from shortlist.model.signals.encoder import EventEncoder
 from shortlist.model.signals.meanings import Meanings, strong_times
 from shortlist.model.spec import ModelSpec, Task
 from shortlist.numeric.arrays import Array, Flags, Keys, Records, Times, owners_of
+from shortlist.retrieval.layout import source_specs
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.vocabulary import learn_user_vocabulary, learn_vocabulary
 
@@ -73,6 +74,8 @@ class Dataset:
         calibration = Calibration(snapshot.log, schema.event_types, lambda: snapshot.items, settings.signals)
         spec = ModelSpec(
             task=task,
+            time_unit=parse_duration(settings.training.time_unit) if settings.training.time_unit else task.horizon,
+            sources=source_specs(settings),
             signals=calibration.settled(task.goal),
             lightfm=settings.lightfm,
             retrieval=settings.retrieval,
@@ -130,7 +133,7 @@ class Dataset:
 
     def _past(self, log: EventLog, moments: Times) -> DatasetAsOf:
         strong = self._strong_moments[: self._strong_moments.searchsorted(moments[-1], "right")]
-        log_time = LogTime.from_times(moments, strong, self.spec.task.horizon)
+        log_time = LogTime.from_times(moments, strong, self.spec.time_unit)
         meanings = Meanings(self.spec, self.snapshot.schema.event_types)
         encoder = EventEncoder(self.spec, meanings, log_time, self.content, self.catalogue.size)
         return DatasetAsOf(self, log, encoder, encoder.signals(log))

@@ -30,7 +30,7 @@ _NEWCOMER_SHARE = 0.1
 def cutoffs_of(dataset: Dataset, count: int) -> list[tuple[int, int]]:
     """The cutoff and the end of each of the newest windows that have events before them, the oldest first."""
     log_time = dataset.whole.encoder.log_time
-    length = min(log_time.horizon, log_time.span // _MIN_WINDOWS)
+    length = min(dataset.spec.task.horizon, log_time.span // _MIN_WINDOWS)
     steps = [step for step in range(count, 0, -1) if length and step * length < log_time.span]
     return [(log_time.moment_before(step * length), log_time.moment_before((step - 1) * length)) for step in steps]
 

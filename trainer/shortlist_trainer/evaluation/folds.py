@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shortlist.bundle.manifest import HORIZON
 from shortlist.errors import NotReadyError
 from shortlist.numeric.arrays import Array, Flags, Times
-from shortlist.retrieval.sources import SOURCES
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.dataset.windows import LabelledBatch, Window, ground_truth_in, pair_codes
@@ -58,7 +58,10 @@ class Fold:
     def source_flags(self) -> Mapping[str, tuple[Flags, Flags]]:
         """By source: which answers it proposed, and which no other source did."""
         origins = self.ground_truth.origins
-        return {source.name: (origins >> bit & 1 > 0, origins == 1 << bit) for bit, source in enumerate(SOURCES)}
+        return {
+            source.name: (origins >> bit & 1 > 0, origins == 1 << bit)
+            for bit, source in enumerate(self.fitted.manifest.sources)
+        }
 
 
 def run_fold(
@@ -76,7 +79,7 @@ def run_fold(
     )
     returning = np.diff(past.log.offsets)[users] > 0
     users = np.sort(np.concatenate([users[returning][:MAX_USERS], users[~returning][:MAX_USERS]]))
-    forest = fitted.contents.ranker.forest
+    forest = fitted.contents.rankers[HORIZON].forest
     has_ranker = len(forest.splits) > 0
 
     def use(batch: LabelledBatch) -> tuple[Measurement, GroundTruth]:

@@ -36,7 +36,7 @@ def render_report(summary: Summary, newest: Fold) -> str:
         loader=PackageLoader("shortlist_trainer", "evaluation"), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {"label": label_of, "day": lambda moment: f"{to_datetime(moment):%Y-%m-%d %H:%M}"}
-    gains = sorted(newest.fitted.manifest.importance.items(), key=lambda entry: -entry[1])[:_FEATURES_SHOWN]
+    gains = sorted(newest.fitted.manifest.ranker.importance.items(), key=lambda entry: -entry[1])[:_FEATURES_SHOWN]
     return environment.get_template("report.html").render(
         summary=summary,
         metric_labels=METRIC_LABELS,

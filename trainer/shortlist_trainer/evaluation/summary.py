@@ -49,7 +49,7 @@ def summarise(folds: Sequence[Fold], count: int) -> Summary:
     """The folds come oldest first."""
     newest = folds[-1].fitted.manifest
     orderings = [name for name in folds[0].measured.lists if all(name in fold.measured.lists for fold in folds)]
-    served = newest.ordering if newest.ordering in orderings else "blend"
+    served = newest.ranker.ordering if newest.ranker.ordering in orderings else "blend"
     metrics = {name: _metrics(folds, name) for name in orderings}
     best_first = sorted(orderings, key=lambda name: -metrics[name]["mnap"].mean)
     return Summary(

@@ -21,7 +21,7 @@ from shortlist.data.records import Snapshot
 from shortlist.errors import NotReadyError
 from shortlist.numeric.arrays import Array
 from shortlist.parallel.cluster import HERE, Cluster, Job
-from shortlist.retrieval.retriever import BLEND
+from shortlist.retrieval.layout import BLEND
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.windows import cutoffs_of
 from shortlist_trainer.evaluation.splitting import as_of, for_task

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shortlist.bundle.files import Bundle
-from shortlist.bundle.manifest import RANKER, Manifest
+from shortlist.bundle.manifest import HORIZON, RANKER, Manifest
 from shortlist.model.state import ModelState
 from shortlist.numeric.arrays import Array, Keys, Times
 from shortlist.ranking.forest import Forest
@@ -45,7 +45,7 @@ def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison 
     stage as of the cutoff. Returns None if there is no stand-in, or if too few users have returned since the cutoff.
     """
     held_out, dataset = new.held_out, new.dataset
-    if held_out is None or (new.manifest.ordering == RANKER and held_out.forest is None):
+    if held_out is None or (new.manifest.ranker.ordering == RANKER and held_out.forest is None):
         return None
     cutoff = max(held_out.cutoff, active.log_time().newest)
     ground_truth = ground_truth_in(dataset, cutoff, held_out.end)
@@ -58,12 +58,14 @@ def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison 
     window = Window.at_cutoff(past, held_out.first_stage.fit(past), cutoff, ground_truth)
     ours = _measure(window, users, new.manifest, held_out.forest, threads)
     theirs = _measure(
-        _as_served(active, dataset, cutoff, ground_truth), users, active.manifest, active.forest(), threads
+        _as_served(active, dataset, cutoff, ground_truth), users, active.manifest, active.forests()[HORIZON], threads
     )
     _, our_rows, their_rows = np.intersect1d(ours.users, theirs.users, return_indices=True)
     if len(our_rows) < MIN_USERS:
         return None
-    return Comparison(ours.mnap(new.manifest.ordering)[our_rows], theirs.mnap(active.manifest.ordering)[their_rows])
+    return Comparison(
+        ours.mnap(new.manifest.ranker.ordering)[our_rows], theirs.mnap(active.manifest.ranker.ordering)[their_rows]
+    )
 
 
 def _as_served(bundle: Bundle, dataset: Dataset, cutoff: int, ground_truth: Times) -> Window:
@@ -80,10 +82,10 @@ def _as_served(bundle: Bundle, dataset: Dataset, cutoff: int, ground_truth: Time
 
 def _measure(window: Window, users: Keys, manifest: Manifest, forest: Forest | None, threads: int) -> Measurement:
     def measure(batch: LabelledBatch) -> Measurement:
-        if manifest.ordering != RANKER:
+        if manifest.ranker.ordering != RANKER:
             return Measurement.from_batch(batch, window.state.spec, None, K)
         # A version of an earlier release knows only some of today's features.
-        rows = [batch.feature_names.index(feature.name) for feature in manifest.features]
+        rows = [batch.feature_names.index(feature.name) for feature in manifest.ranker.features]
         return Measurement.from_batch(replace(batch, matrix=batch.matrix[rows]), window.state.spec, forest, K)
 
     return Measurement.joined(window.each_batch(users, measure, threads))

@@ -72,8 +72,8 @@ def _is_stale(active: Bundle, dataset: Dataset) -> bool:
     """
     log_time, times = active.log_time(), dataset.snapshot.log.events["time"][dataset.whole.signals["goal"]]
     since = np.count_nonzero(times > log_time.newest)
-    before = np.count_nonzero(times > log_time.moment_before(log_time.horizon)) - since
-    return bool((times >= log_time.newest + log_time.horizon).any() and since >= MIN_STALE_SHARE * before)
+    before = np.count_nonzero(times > log_time.moment_before(active.manifest.task.horizon)) - since
+    return bool((times >= log_time.newest + active.manifest.task.horizon).any() and since >= MIN_STALE_SHARE * before)
 
 
 def _shrinkage(new: Manifest, active: Manifest) -> str | None:
@@ -85,23 +85,29 @@ def _shrinkage(new: Manifest, active: Manifest) -> str | None:
 
 def _lost_ranker(new: Manifest, active: Manifest, settings: Settings) -> str | None:
     """Under the same settings a baseline that overtakes the ranker is news from the log, and no defect."""
-    if active.ordering != RANKER or new.ordering == RANKER:
+    if active.ranker.ordering != RANKER or new.ranker.ordering == RANKER:
         return None
-    if not any(new.importance.values()):
+    if not any(new.ranker.importance.values()):
         return "it had too little data for a ranker, which the active version has"
-    return None if has_method(active, settings) else f"under its new settings the ranker fell behind {new.ordering}"
+    return (
+        None if has_method(active, settings) else f"under its new settings the ranker fell behind {new.ranker.ordering}"
+    )
 
 
 def _unmeasured(new: Manifest, active: Manifest) -> str | None:
     """A young store has no ranker to lose, and a small one's count of users may waver about the least that counts."""
     before, now = _measured_users(active), _measured_users(new)
-    if active.ordering == RANKER and now < MIN_MEASURED_USERS <= before and now < before / 2:
+    if active.ranker.ordering == RANKER and now < MIN_MEASURED_USERS <= before and now < before / 2:
         return f"its lists could be measured on {now} of the users, and the active version's on {before:,}"
     return None
 
 
 def _measured_users(manifest: Manifest) -> int:
-    return manifest.quality.users if manifest.quality and manifest.ordering in manifest.quality.mnap else 0
+    return (
+        manifest.ranker.quality.users
+        if manifest.ranker.quality and manifest.ranker.ordering in manifest.ranker.quality.mnap
+        else 0
+    )
 
 
 def _recorded_fall(new: Manifest, active: Manifest, settings: Settings) -> str | None:
@@ -110,13 +116,13 @@ def _recorded_fall(new: Manifest, active: Manifest, settings: Settings) -> str |
     A change in what users do can lower MNAP, or the lift over trending, though the model is as good. So under the same
     settings both must fall.
     """
-    before, now = active.quality, new.quality
+    before, now = active.ranker.quality, new.ranker.quality
     if not before or not now or new.task != active.task:
         return None
     if min(_measured_users(active), _measured_users(new)) < MIN_MEASURED_USERS:
         return None
-    old_mnap = Estimate(before.mnap[active.ordering], before.errors[active.ordering])
-    new_mnap = Estimate(now.mnap[new.ordering], now.errors[new.ordering])
+    old_mnap = Estimate(before.mnap[active.ranker.ordering], before.errors[active.ranker.ordering])
+    new_mnap = Estimate(now.mnap[new.ranker.ordering], now.errors[new.ranker.ordering])
     old_lift, new_lift = (Estimate(one.lift or math.nan, one.lift_error or 0) for one in (before, now))
     if _has_fallen(old_mnap, new_mnap) and (_has_fallen(old_lift, new_lift) or not has_method(active, settings)):
         return (

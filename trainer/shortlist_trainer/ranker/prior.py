@@ -10,13 +10,11 @@ from sklearn.linear_model import LogisticRegression
 
 from shortlist.numeric.arrays import Doubles, Flags, Floats, Keys, Offsets
 from shortlist.ranking.prior import prior_inputs
+from shortlist.retrieval import sources
 from shortlist_trainer.ranker.examples import RankerExamples
 
-_PERSONAL = ("lightfm", "linear", "neighbours", "sequels", "content", "own_history")
 _DECAYS = ("sixteenth", "quarter", "1", "4", "16")
 _POPULARITY = ("trending", *(f"item_share_decay_{decay}" for decay in _DECAYS))
-FEATURES = (*_POPULARITY, *(f"{source}_z" for source in _PERSONAL))
-"""How much an item is taken, and what each personal source makes of it."""
 
 _COLD_START = ("item_unproven", "item_unsold_new", "item_unsold_old", "item_unsold_undated")
 """The kinds of item with few or no events, from 0 to 1. No item is of two, and how one fares says little of another."""
@@ -49,20 +47,22 @@ def fit_prior(parts: Sequence[RankerExamples], labels: Flags, weights: Doubles) 
     neither the regression nor the trees learn that selling matters, and their noise would lift all such items at once.
     So a handicap starts from an assumption, and moves only as far as the rows give evidence.
     """
-    rows = np.array([parts[0].names.index(name) for name in (*FEATURES, *_COLD_START)], np.int32)
+    # How much an item is taken, and what each personal source makes of it.
+    features = [*_POPULARITY, *(f"{source.name}_z" for source in sources.SOURCES if source.is_personal)]
+    rows = np.array([parts[0].names.index(name) for name in (*features, *_COLD_START)], np.int32)
     inputs = np.concatenate([prior_inputs(part.features[:, rows]) for part in parts])
-    fitted = inputs[:, : len(FEATURES)]
+    fitted = inputs[:, : len(features)]
     model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(fitted, labels, weights)
     slopes, scores = model.coef_[0].tolist(), model.decision_function(fitted)
 
-    leads = dict(zip(FEATURES, fitted[labels].mean(axis=0) * model.coef_[0], strict=True))
+    leads = dict(zip(features, fitted[labels].mean(axis=0) * model.coef_[0], strict=True))
     shortfall = max(
         _MIN_LEAD - sum(leads[name] for name in _FROM_EVENTS),
         _MIN_POPULARITY_LEAD - sum(leads[name] for name in _POPULARITY),
         0,
     )
     assumed = -float(shortfall / prior_inputs(np.ones(1, np.float32))[0])
-    for column in inputs[:, len(FEATURES) :].T:
+    for column in inputs[:, len(features) :].T:
         cold = column > 0
         slopes.append(_slope_near(assumed, column[cold], scores[cold], labels[cold], weights[cold]))
         scores[cold] += slopes[-1] * column[cold]

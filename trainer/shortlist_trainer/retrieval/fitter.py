@@ -1,16 +1,21 @@
 """Fits the first stage on the events up to a cutoff."""
 
 from copy import copy
+from importlib import import_module
 
 from shortlist.bundle.manifest import IndexReport
 from shortlist.model.embeddings import Embeddings
-from shortlist.model.first_stage import FirstStage
+from shortlist.model.first_stage import FirstStage, arrays_of
 from shortlist.model.state import ModelState
+from shortlist.retrieval.layout import layout_of
 from shortlist_trainer.dataset.dataset import Dataset, DatasetAsOf
+from shortlist_trainer.retrieval import sources
+from shortlist_trainer.retrieval.fit_data import FitData
 from shortlist_trainer.retrieval.index import build_index
 from shortlist_trainer.retrieval.lightfm import Embedder
-from shortlist_trainer.retrieval.linking import Linker
 from shortlist_trainer.retrieval.pairs import Pairs
+from shortlist_trainer.retrieval.taken_together import fit_taken_together
+from shortlist_trainer.retrieval.token_popularity import fit_token_popularity
 
 _WARM_SAVING = 5
 """A fit that starts from the one before needs this many times fewer epochs."""
@@ -50,8 +55,9 @@ def completed(
 ) -> tuple[ModelState, IndexReport]:
     """The rest of the first stage, which any machine can add."""
     index, report = build_index(embeddings, past, seed)
-    linker = Linker(past, pairs, threads)
-    links = {"neighbours": linker.neighbours(), "linear": linker.linear(), "sequels": linker.sequels()}
-    links |= {"content": linker.content()} | ({"together": linker.together()} if final else {})
-    first_stage = FirstStage(embeddings, index, links, linker.token_popularity())
+    data = FitData(past, pairs, threads)
+    fitted = [slot.source.name for slot in layout_of(data.spec) if slot.source.is_fitted]
+    arrays = {name: arrays_of(import_module(f"{sources.__name__}.{name}").fit(data)) for name in fitted}
+    together = fit_taken_together(data) if final else None
+    first_stage = FirstStage(embeddings, index, arrays, fit_token_popularity(data), together)
     return ModelState(past.encoder, first_stage, past.statistics, past.dataset.catalogue).prepared(), report

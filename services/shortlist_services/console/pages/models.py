@@ -31,7 +31,7 @@ def models(site: Site, query: QueryParams) -> Page:
         return Page("models", context)
     usual = serving.active if serving.active in view.manifests else max(view.manifests)
     version = _known(view, version_in(query, "version", usual))
-    importance = (+Counter(view.manifests[version].importance)).most_common(_FEATURES_SHOWN)
+    importance = (+Counter(view.manifests[version].ranker.importance)).most_common(_FEATURES_SHOWN)
     return Page("models", context | {"version": version, "importance": importance})
 
 

@@ -26,7 +26,7 @@ from shortlist.internal.v1 import batches_pb2 as shortlist_dot_internal_dot_v1_d
 from shortlist.v1 import recommender_pb2 as shortlist_dot_v1_dot_recommender__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$shortlist/internal/v1/features.proto\x12\x15shortlist.internal.v1\x1a#shortlist/internal/v1/batches.proto\x1a\x1eshortlist/v1/recommender.proto\"A\n\x0bUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x03(\x05\x12\x10\n\x08\x65xcluded\x18\x03 \x03(\x05\"i\n\x10UserBatchRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x34\n\x08requests\x18\x02 \x03(\x0b\x32\".shortlist.internal.v1.UserRequest\x12\x0e\n\x06layout\x18\x03 \x01(\x07\"\x83\x01\n\rMatrixRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x30\n\nuser_batch\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12/\n\tshortlist\x18\x03 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\"\x8e\x01\n\x0fTrendingRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x30\n\nuser_batch\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x38\n\x07options\x18\x03 \x01(\x0b\x32\'.shortlist.internal.v1.RetrievalOptions\"\xb9\x01\n\nImpression\x12\x19\n\x11recommendation_id\x18\x01 \x01(\t\x12\x12\n\nexperiment\x18\x02 \x01(\t\x12\x0b\n\x03\x61rm\x18\x03 \x01(\x05\x12\x0f\n\x07user_id\x18\x04 \x01(\t\x12\x0c\n\x04time\x18\x05 \x01(\x03\x12\x15\n\rmodel_version\x18\x06 \x01(\x05\x12\x11\n\tfell_back\x18\x07 \x01(\x08\x12\x10\n\x08\x64\x65graded\x18\x08 \x01(\x08\x12\x14\n\x0cpacked_items\x18\t \x01(\x0c\"R\n\x18RecordImpressionsRequest\x12\x36\n\x0bimpressions\x18\x01 \x03(\x0b\x32!.shortlist.internal.v1.Impression\"\x1b\n\x19RecordImpressionsResponse2\x97\x06\n\x08\x46\x65\x61tures\x12R\n\tUserBatch\x12\'.shortlist.internal.v1.UserBatchRequest\x1a\x1c.shortlist.internal.v1.Batch\x12L\n\x06Matrix\x12$.shortlist.internal.v1.MatrixRequest\x1a\x1c.shortlist.internal.v1.Array\x12P\n\x08Trending\x12&.shortlist.internal.v1.TrendingRequest\x1a\x1c.shortlist.internal.v1.Batch\x12U\n\x0cRecordEvents\x12!.shortlist.v1.RecordEventsRequest\x1a\".shortlist.v1.RecordEventsResponse\x12R\n\x0bUpsertItems\x12 .shortlist.v1.UpsertItemsRequest\x1a!.shortlist.v1.UpsertItemsResponse\x12R\n\x0bUpsertUsers\x12 .shortlist.v1.UpsertUsersRequest\x1a!.shortlist.v1.UpsertUsersResponse\x12O\n\nMergeUsers\x12\x1f.shortlist.v1.MergeUsersRequest\x1a .shortlist.v1.MergeUsersResponse\x12O\n\nDeleteUser\x12\x1f.shortlist.v1.DeleteUserRequest\x1a .shortlist.v1.DeleteUserResponse\x12v\n\x11RecordImpressions\x12/.shortlist.internal.v1.RecordImpressionsRequest\x1a\x30.shortlist.internal.v1.RecordImpressionsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$shortlist/internal/v1/features.proto\x12\x15shortlist.internal.v1\x1a#shortlist/internal/v1/batches.proto\x1a\x1eshortlist/v1/recommender.proto\"A\n\x0bUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x03(\x05\x12\x10\n\x08\x65xcluded\x18\x03 \x03(\x05\"i\n\x10UserBatchRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x34\n\x08requests\x18\x02 \x03(\x0b\x32\".shortlist.internal.v1.UserRequest\x12\x0e\n\x06layout\x18\x03 \x01(\x07\"\x93\x01\n\rMatrixRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x30\n\nuser_batch\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12/\n\tshortlist\x18\x03 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x0e\n\x06ranker\x18\x04 \x01(\t\"\x8e\x01\n\x0fTrendingRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x30\n\nuser_batch\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Batch\x12\x38\n\x07options\x18\x03 \x01(\x0b\x32\'.shortlist.internal.v1.RetrievalOptions\"\xb9\x01\n\nImpression\x12\x19\n\x11recommendation_id\x18\x01 \x01(\t\x12\x12\n\nexperiment\x18\x02 \x01(\t\x12\x0b\n\x03\x61rm\x18\x03 \x01(\x05\x12\x0f\n\x07user_id\x18\x04 \x01(\t\x12\x0c\n\x04time\x18\x05 \x01(\x03\x12\x15\n\rmodel_version\x18\x06 \x01(\x05\x12\x11\n\tfell_back\x18\x07 \x01(\x08\x12\x10\n\x08\x64\x65graded\x18\x08 \x01(\x08\x12\x14\n\x0cpacked_items\x18\t \x01(\x0c\"R\n\x18RecordImpressionsRequest\x12\x36\n\x0bimpressions\x18\x01 \x03(\x0b\x32!.shortlist.internal.v1.Impression\"\x1b\n\x19RecordImpressionsResponse2\x97\x06\n\x08\x46\x65\x61tures\x12R\n\tUserBatch\x12\'.shortlist.internal.v1.UserBatchRequest\x1a\x1c.shortlist.internal.v1.Batch\x12L\n\x06Matrix\x12$.shortlist.internal.v1.MatrixRequest\x1a\x1c.shortlist.internal.v1.Array\x12P\n\x08Trending\x12&.shortlist.internal.v1.TrendingRequest\x1a\x1c.shortlist.internal.v1.Batch\x12U\n\x0cRecordEvents\x12!.shortlist.v1.RecordEventsRequest\x1a\".shortlist.v1.RecordEventsResponse\x12R\n\x0bUpsertItems\x12 .shortlist.v1.UpsertItemsRequest\x1a!.shortlist.v1.UpsertItemsResponse\x12R\n\x0bUpsertUsers\x12 .shortlist.v1.UpsertUsersRequest\x1a!.shortlist.v1.UpsertUsersResponse\x12O\n\nMergeUsers\x12\x1f.shortlist.v1.MergeUsersRequest\x1a .shortlist.v1.MergeUsersResponse\x12O\n\nDeleteUser\x12\x1f.shortlist.v1.DeleteUserRequest\x1a .shortlist.v1.DeleteUserResponse\x12v\n\x11RecordImpressions\x12/.shortlist.internal.v1.RecordImpressionsRequest\x1a\x30.shortlist.internal.v1.RecordImpressionsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,15 +38,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_USERBATCHREQUEST']._serialized_start=199
   _globals['_USERBATCHREQUEST']._serialized_end=304
   _globals['_MATRIXREQUEST']._serialized_start=307
-  _globals['_MATRIXREQUEST']._serialized_end=438
-  _globals['_TRENDINGREQUEST']._serialized_start=441
-  _globals['_TRENDINGREQUEST']._serialized_end=583
-  _globals['_IMPRESSION']._serialized_start=586
-  _globals['_IMPRESSION']._serialized_end=771
-  _globals['_RECORDIMPRESSIONSREQUEST']._serialized_start=773
-  _globals['_RECORDIMPRESSIONSREQUEST']._serialized_end=855
-  _globals['_RECORDIMPRESSIONSRESPONSE']._serialized_start=857
-  _globals['_RECORDIMPRESSIONSRESPONSE']._serialized_end=884
-  _globals['_FEATURES']._serialized_start=887
-  _globals['_FEATURES']._serialized_end=1678
+  _globals['_MATRIXREQUEST']._serialized_end=454
+  _globals['_TRENDINGREQUEST']._serialized_start=457
+  _globals['_TRENDINGREQUEST']._serialized_end=599
+  _globals['_IMPRESSION']._serialized_start=602
+  _globals['_IMPRESSION']._serialized_end=787
+  _globals['_RECORDIMPRESSIONSREQUEST']._serialized_start=789
+  _globals['_RECORDIMPRESSIONSREQUEST']._serialized_end=871
+  _globals['_RECORDIMPRESSIONSRESPONSE']._serialized_start=873
+  _globals['_RECORDIMPRESSIONSRESPONSE']._serialized_end=900
+  _globals['_FEATURES']._serialized_start=903
+  _globals['_FEATURES']._serialized_end=1694
 # @@protoc_insertion_point(module_scope)

@@ -29,14 +29,16 @@ class UserBatchRequest(_message.Message):
     def __init__(self, version: _Optional[int] = ..., requests: _Optional[_Iterable[_Union[UserRequest, _Mapping]]] = ..., layout: _Optional[int] = ...) -> None: ...
 
 class MatrixRequest(_message.Message):
-    __slots__ = ("version", "user_batch", "shortlist")
+    __slots__ = ("version", "user_batch", "shortlist", "ranker")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     USER_BATCH_FIELD_NUMBER: _ClassVar[int]
     SHORTLIST_FIELD_NUMBER: _ClassVar[int]
+    RANKER_FIELD_NUMBER: _ClassVar[int]
     version: int
     user_batch: _batches_pb2.Batch
     shortlist: _batches_pb2.Batch
-    def __init__(self, version: _Optional[int] = ..., user_batch: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., shortlist: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ...) -> None: ...
+    ranker: str
+    def __init__(self, version: _Optional[int] = ..., user_batch: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., shortlist: _Optional[_Union[_batches_pb2.Batch, _Mapping]] = ..., ranker: _Optional[str] = ...) -> None: ...
 
 class TrendingRequest(_message.Message):
     __slots__ = ("version", "user_batch", "options")

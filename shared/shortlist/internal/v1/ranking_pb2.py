@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from shortlist.internal.v1 import batches_pb2 as shortlist_dot_internal_dot_v1_dot_batches__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#shortlist/internal/v1/ranking.proto\x12\x15shortlist.internal.v1\x1a#shortlist/internal/v1/batches.proto\"N\n\rScoresRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12,\n\x06matrix\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Array\"U\n\x14\x43ontributionsRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12,\n\x06matrix\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Array2\xb3\x01\n\x07Ranking\x12L\n\x06Scores\x12$.shortlist.internal.v1.ScoresRequest\x1a\x1c.shortlist.internal.v1.Array\x12Z\n\rContributions\x12+.shortlist.internal.v1.ContributionsRequest\x1a\x1c.shortlist.internal.v1.Arrayb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#shortlist/internal/v1/ranking.proto\x12\x15shortlist.internal.v1\x1a#shortlist/internal/v1/batches.proto\"^\n\rScoresRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12,\n\x06matrix\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Array\x12\x0e\n\x06ranker\x18\x03 \x01(\t\"e\n\x14\x43ontributionsRequest\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12,\n\x06matrix\x18\x02 \x01(\x0b\x32\x1c.shortlist.internal.v1.Array\x12\x0e\n\x06ranker\x18\x03 \x01(\t2\xb3\x01\n\x07Ranking\x12L\n\x06Scores\x12$.shortlist.internal.v1.ScoresRequest\x1a\x1c.shortlist.internal.v1.Array\x12Z\n\rContributions\x12+.shortlist.internal.v1.ContributionsRequest\x1a\x1c.shortlist.internal.v1.Arrayb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shortlist.internal.v1.ranki
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SCORESREQUEST']._serialized_start=99
-  _globals['_SCORESREQUEST']._serialized_end=177
-  _globals['_CONTRIBUTIONSREQUEST']._serialized_start=179
-  _globals['_CONTRIBUTIONSREQUEST']._serialized_end=264
-  _globals['_RANKING']._serialized_start=267
-  _globals['_RANKING']._serialized_end=446
+  _globals['_SCORESREQUEST']._serialized_end=193
+  _globals['_CONTRIBUTIONSREQUEST']._serialized_start=195
+  _globals['_CONTRIBUTIONSREQUEST']._serialized_end=296
+  _globals['_RANKING']._serialized_start=299
+  _globals['_RANKING']._serialized_end=478
 # @@protoc_insertion_point(module_scope)

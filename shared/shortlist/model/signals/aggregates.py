@@ -24,7 +24,7 @@ class Recency(NamedTuple):
 
     @classmethod
     def from_settings(cls, settings: LightFMSettings, span: float) -> "Recency":
-        """For a log that covers `span` horizons."""
+        """For a log that covers `span` time units."""
         if settings.recency == "fade":
             return cls(floor=float(settings.floor), decay=1.0, half_life=float(settings.half_life))
         if settings.recency == "power" and span:

@@ -77,7 +77,7 @@ class Calibration:
     def signals(self, goal: Goal) -> Records:
         """Return a `SIGNAL` without an age for each event, as a model of this log with this goal would read it."""
         task = Task(goal=goal, horizon=DAY, repeats=True)
-        spec = ModelSpec(task=task, signals=self.settled(goal), rating_range=self.rating_range())
+        spec = ModelSpec(task=task, time_unit=DAY, signals=self.settled(goal), rating_range=self.rating_range())
         meanings, running_times = Meanings(spec, self._event_types), np.zeros((0, 2), np.float32)
         if meanings.has_watches:
             running_times = with_running_times(running_times, self._items(), spec)

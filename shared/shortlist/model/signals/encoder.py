@@ -66,7 +66,7 @@ class EventEncoder:
 
     @cached_property
     def _recency(self) -> Recency:
-        return Recency.from_settings(self.spec.lightfm, self.log_time.span / self.log_time.horizon)
+        return Recency.from_settings(self.spec.lightfm, self.log_time.span / self.log_time.unit)
 
 
 def _batch(sets: Sequence[BitMap]) -> tuple[Offsets, Keys]:

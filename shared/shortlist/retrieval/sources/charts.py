@@ -29,7 +29,7 @@ def top_of(scores: Floats, order: Keys, eligible: Bits, count: int) -> Keys:
     return top
 
 
-def _source(name: str, reason: ReasonKind, chart_of: Callable[[ModelState], Chart]) -> Source:
+def _source(name: str, reason: ReasonKind, default_quota: int, chart_of: Callable[[ModelState], Chart]) -> Source:
     def retrieve(state: ModelState, _: UserBatch, eligible: Bits, quota: int) -> SourceResult:
         chart = chart_of(state)
 
@@ -38,9 +38,9 @@ def _source(name: str, reason: ReasonKind, chart_of: Callable[[ModelState], Char
 
         return SourceResult(top_of(*chart, eligible, quota), score)
 
-    return Source(name, reason, retrieve)
+    return Source(name, reason, retrieve, default_quota, is_personal=False)
 
 
-TRENDING = _source("trending", ReasonKind.TRENDING, lambda state: state.trending)
-POPULAR = _source("popular", ReasonKind.POPULAR, lambda state: state.popular)
-NEWEST = _source("newest", ReasonKind.NEW, lambda state: state.newest)
+TRENDING = _source("trending", ReasonKind.TRENDING, 100, lambda state: state.trending)
+POPULAR = _source("popular", ReasonKind.POPULAR, 20, lambda state: state.popular)
+NEWEST = _source("newest", ReasonKind.NEW, 20, lambda state: state.newest)

@@ -4,6 +4,7 @@ import numpy as np
 
 from shortlist.data.queries import ReasonKind
 from shortlist.model.columns import PairColumn
+from shortlist.model.item_graph import ItemGraph
 from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
 from shortlist.model.user_batch import UserBatch
@@ -107,7 +108,7 @@ def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: i
     tokens, weights, vocabulary = state.content.tokens, state.content.weights, state.spec.items
     tiebreaks = state.catalogue.ids.tiebreaks
     taste = _mean_tokens(user_batch.offsets, user_batch.items, user_batch.pairs, tokens, weights, vocabulary.size)
-    taken = state.first_stage.links["content"].spread(*taste, state.catalogue.size, _POSTINGS_FOLLOWED)
+    taken = state.first_stage.fitted("content", ItemGraph).spread(*taste, state.catalogue.size, _POSTINGS_FOLLOWED)
     newest = top_of(*state.newest, eligible, _ARRIVALS_COMPARED)
     proposals = np.empty((len(eligible), quota), np.int32)
     newness, half = state.newest.scores, quota // 2
@@ -124,4 +125,4 @@ def _details(spec: ModelSpec) -> list[str]:
     return [f"affinity[{field.name}]" for field in spec.items.term_fields]
 
 
-CONTENT = Source("content", ReasonKind.MATCHES_TASTE, _retrieve, _details)
+CONTENT = Source("content", ReasonKind.MATCHES_TASTE, _retrieve, quota=60, is_fitted=True, details=_details)

@@ -66,4 +66,6 @@ def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: i
     return SourceResult(state.first_stage.index.search(queries, eligible, quota, embeddings.items)[1], score)
 
 
-LIGHTFM = Source("lightfm", ReasonKind.SIMILAR_USERS, _retrieve, lambda _: _Scores._fields[1:], comparable=False)
+LIGHTFM = Source(
+    "lightfm", ReasonKind.SIMILAR_USERS, _retrieve, quota=150, details=lambda _: _Scores._fields[1:], comparable=False
+)

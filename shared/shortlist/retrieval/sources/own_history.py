@@ -20,4 +20,4 @@ def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: i
     return SourceResult(tally.best(eligible, state.catalogue.ids.tiebreaks, quota), tally.look_up)
 
 
-OWN_HISTORY = Source("own_history", ReasonKind.HAD_BEFORE, _retrieve)
+OWN_HISTORY = Source("own_history", ReasonKind.HAD_BEFORE, _retrieve, quota=150)
