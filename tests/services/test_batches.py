@@ -120,7 +120,7 @@ def test_a_stage_refuses_batches_that_do_not_fit_its_model(services, batches):
     current_call.reset(token)
 
 
-@pytest.mark.parametrize("table", ["Pair", "User"])
+@pytest.mark.parametrize("table", ["PairColumn", "UserColumn"])
 def test_columns_in_another_order_are_another_layout(monkeypatch, table):
     monkeypatch.setattr(columns, table, columns.ColumnIndex(table, list(getattr(columns, table).__members__)[::-1]))
     assert layout.layout_checksum() != layout.LAYOUT

@@ -46,7 +46,7 @@ class Sums:
         self.go_on = threading.Event()
         self.go_on.set()
 
-    def scores(self, version, matrix):
+    def scores(self, version, ranker, matrix):
         self.calls.append(current_call.get())
         self.go_on.wait(PATIENCE_SECONDS)
         if self.failure:
@@ -60,7 +60,7 @@ class Bench:
         self.stage = Sums()
         self.settings = settings = ServingSettings(secret=SECRET, **serving)
         guard, self._telemetry = SecretGuard(SECRET), Telemetry("ranking", settings)
-        endpoint = Endpoint(ranking_service(self.stage, lambda _: len(MATRIX)), guard, self._telemetry, settings)
+        endpoint = Endpoint(ranking_service(self.stage, lambda *_: len(MATRIX)), guard, self._telemetry, settings)
         self.server = GrpcServer(endpoint, Listener("127.0.0.1", 0), settings.internal_tls, INTERNAL_OPTIONS)
         stack.callback(endpoint.close)
         stack.callback(self.server.drain, 0)
