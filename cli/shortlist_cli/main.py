@@ -2,8 +2,10 @@
 
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from shortlist.errors import ShortlistError
 from shortlist_cli.commands import experiment, keys, models, users
@@ -20,9 +22,22 @@ from shortlist_cli.commands.serve import serve
 from shortlist_cli.commands.status import status
 from shortlist_cli.commands.train import train
 from shortlist_cli.commands.tune import tune
-from shortlist_cli.options import Home
+from shortlist_cli.options import Home, as_flag
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Run a command, and have the library's errors name options as flags."""
+        try:
+            return super().invoke(ctx)
+        except ShortlistError as error:
+            error.spelling = as_flag
+            raise
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 
 
 @app.callback()

@@ -34,3 +34,9 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Share the work out on this Dask cluster. Default: work here.")
 ]
 Threads = Annotated[int | None, typer.Option(min=1, help="Default: one for each core.")]
+
+
+def as_flag(name: str, value: str) -> str:
+    """Spell an option that the library names as the command line does."""
+    flag = "--with" if name == "attributes" else "--" + name.replace("_", "-")
+    return f"{flag} {value}" if value else flag

@@ -23,7 +23,7 @@ class Listener:
         try:
             found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            raise InvalidInputError(f"The host {host!r} is unknown: give an address such as 127.0.0.1.") from None
+            raise InvalidInputError(f"The host {host!r} is unknown", "give an address such as 127.0.0.1.") from None
         ipv4_first = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         return cls(str(ipv4_first[4][0]), port)
 
@@ -66,7 +66,7 @@ class Listener:
         try:
             opened.bind((self.host, self.port))
         except OSError as error:
-            raise InvalidInputError(f"Cannot listen on {self.address}: {_cure(error, option)}.") from None
+            raise InvalidInputError(f"Cannot listen on {self.address}", f"{_cure(error, option)}.") from None
 
     def _socket(self) -> socket.socket:
         # asyncio turns Nagle's delay off only for sockets that name their protocol.

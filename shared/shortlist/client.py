@@ -148,7 +148,7 @@ class Client:
     ) -> _Response:
         # gRPC would answer RESOURCE_EXHAUSTED, which reads as "try again".
         if request.ByteSize() > limits.MESSAGE_BYTES:
-            raise InvalidInputError(f"The request is over the limit of {limits.MESSAGE_BYTES >> 20} MiB: send less.")
+            raise InvalidInputError(f"The request is over the limit of {limits.MESSAGE_BYTES >> 20} MiB", "send less.")
         try:
             return method(request, timeout=timeout, metadata=self._metadata)
         except grpc.RpcError as failure:
@@ -157,7 +157,7 @@ class Client:
 
 def _ids(field: str, ids: Iterable[str]) -> Iterable[str]:
     if isinstance(ids, str):
-        raise InvalidInputError(f"{field} is one string, which would be read letter by letter: put it in a list.")
+        raise InvalidInputError(f"{field} is one string, which would be read letter by letter", "put it in a list.")
     return ids
 
 
@@ -165,5 +165,5 @@ def _checked(api_key: str) -> str:
     """gRPC's own complaint about a bad header would quote the key."""
     api_key = api_key.strip()
     if not (api_key.isascii() and api_key.isprintable()):
-        raise InvalidInputError("api_key holds characters that no key has: copy it again.")
+        raise InvalidInputError("api_key holds characters that no key has", "copy it again.")
     return api_key

@@ -17,14 +17,14 @@ SECONDS_AHEAD = 24 * 60 * 60
 def check_size(field: str, size: int, limit: int) -> None:
     """Refuse a repeated field that has too many entries."""
     if size > limit:
-        raise InvalidInputError(f"{field} has {size:,} entries, and the limit is {limit:,}: send fewer.")
+        raise InvalidInputError(f"{field} has {size:,} entries, and the limit is {limit:,}", "send fewer.")
 
 
 def check_id(field: str, text: str) -> None:
     """Refuse an id that no store could hold."""
     if not text:
-        raise InvalidInputError(f"{field} is empty: give an id.")
+        raise InvalidInputError(f"{field} is empty", "give an id.")
     if "\0" in text:
-        raise InvalidInputError(f"{field} holds a NUL character: remove it.")
+        raise InvalidInputError(f"{field} holds a NUL character", "remove it.")
     if len(text.encode()) > ID_BYTES:
-        raise InvalidInputError(f"{field} is longer than the limit of {ID_BYTES} bytes: use a shorter id.")
+        raise InvalidInputError(f"{field} is longer than the limit of {ID_BYTES} bytes", "use a shorter id.")

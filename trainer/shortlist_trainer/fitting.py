@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from shortlist.bundle.files import ModelArtifacts
 from shortlist.bundle.manifest import HORIZON, RANKER, Manifest, RankerRecord
 from shortlist.data.records import Snapshot
-from shortlist.errors import NotReadyError
+from shortlist.errors import NotReadyError, option
 from shortlist.features import FeatureSet
 from shortlist.model.state import ModelState
 from shortlist.parallel.cluster import HERE, Cluster
@@ -53,14 +53,14 @@ def prepare(snapshot: Snapshot, settings: Settings, latest: Manifest | None = No
     that is fitted on it or on a part of it, here or on a worker.
     """
     if not len(snapshot.log.events):
-        raise NotReadyError("The store has no events: run `shortlist import --events FILE` first.")
+        raise NotReadyError("The store has no events", "import some first.")
     moments = moments_of(snapshot.log)
     choice = choose_task(snapshot, moments, settings, latest)
     dataset = Dataset.from_snapshot(snapshot, moments, choice.task, settings)
     if not dataset.whole.signals["weight"].any():
         raise NotReadyError(
-            f"No event counts as a positive for the goal ({choice.task.goal_text}), by its type and value: "
-            "import such events, or count every event with --goal all."
+            f"No event counts as a positive for the goal ({choice.task.goal_text}), by its type and value",
+            f"import such events, or count every event with {option('goal', 'all')}.",
         )
     # An attribute that is left out may make room in the spec for one that has not been examined.
     while leaking := leaking_attributes(dataset, settings.training.windows):

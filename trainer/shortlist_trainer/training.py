@@ -8,7 +8,7 @@ from shortlist.bundle.files import UNFINISHED, Bundle, ModelArtifacts, write_bun
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import Registry
-from shortlist.errors import ShortlistError, UnavailableError
+from shortlist.errors import ShortlistError, UnavailableError, option
 from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.settings import Settings
 from shortlist.store import Store
@@ -52,7 +52,9 @@ def train(
         store.models.prune(settings.training.keep_versions)
         _sweep(store, settings, version)
     if objection:
-        return Trained(version, manifest, f"{objection}; `shortlist models activate {version}` or --force overrules")
+        return Trained(
+            version, manifest, f"{objection}; `shortlist models activate {version}` or {option('force')} overrules"
+        )
     return Trained(
         version, manifest, None if active else "a version chosen by hand stays until `shortlist models unpin`"
     )
@@ -99,8 +101,8 @@ def _write_whole(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> 
             shutil.rmtree(remains, ignore_errors=True)
         cause = getattr(error, "strerror", None) or "a file was cut short or removed"
         raise ShortlistError(
-            f"The new model could not be written to {folder.parent} ({cause}), so the active one stays: "
-            "check that the disk has room, and train again."
+            f"The new model could not be written to {folder.parent} ({cause}), so the active one stays",
+            "check that the disk has room, and train again.",
         ) from error
     return bundle.manifest
 

@@ -96,8 +96,8 @@ def _refuse_other_data(store: "Store", dataset: DemoDataset) -> None:
     head = store.head()
     if (head.events_revision or head.items_revision) and not holds_demo(store, dataset):
         raise InvalidInputError(
-            f"The store of {store.settings.home} holds other data, which the demo's would mix with: give the demo a "
-            "folder of its own with --home."
+            f"The store of {store.settings.home} holds other data, which the demo's would mix with",
+            "give the demo a folder of its own with --home.",
         )
 
 

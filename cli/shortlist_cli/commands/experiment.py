@@ -111,4 +111,4 @@ def _weights(split: str) -> list[int]:
     try:
         return [int(weight) for weight in split.split(",")]
     except ValueError:
-        raise InvalidInputError(f"{split!r} is not a split: give a whole number for each arm, as in 90,10.") from None
+        raise InvalidInputError(f"{split!r} is not a split", "give a whole number for each arm, as in 90,10.") from None

@@ -90,7 +90,9 @@ def import_(
     settings = load_settings(home)
     if undo:
         if folder or events or items or users or dry_run or since or until:
-            raise InvalidInputError("--undo takes back the whole of the latest import, and no other option: drop them.")
+            raise InvalidInputError(
+                "--undo takes back the whole of the latest import, and no other option", "drop them."
+            )
         _undo(settings, as_json)
         return
     cells = {"timezone": timezone, "date_order": date_order, "time_unit": time_unit, "decimal": decimal, "keep": keep}

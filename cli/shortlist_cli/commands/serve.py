@@ -41,9 +41,9 @@ def serve(
     from shortlist_services.launcher import launch
 
     if service and split:
-        raise InvalidInputError(f"--split runs all four services: leave out either it or `{service}`.")
+        raise InvalidInputError("--split runs all four services", f"leave out either it or `{service}`.")
     if http_port is not None and service not in (None, ServiceChoice.GATEWAY):
-        raise InvalidInputError(f"Only the gateway serves HTTP: leave out --http-port for `{service}`.")
+        raise InvalidInputError("Only the gateway serves HTTP", f"leave out --http-port for `{service}`.")
     ports = {"http_port": http_port, "metrics_port": metrics_port}
     settings = load_settings(home).changed("serving", host=host, workers=workers, insecure=insecure or None, **ports)
     launch.serve(launch.plan_for(service.value if service else "all", settings, port), say, split)

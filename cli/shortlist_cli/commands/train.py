@@ -1,11 +1,13 @@
 """`shortlist train`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shortlist.data.times import parse_duration
-from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Scheduler, Seed, Threads
+from shortlist.errors import spelled
+from shortlist_cli.options import AsJson, Goal, Home, Horizon, RepeatsFlag, Scheduler, Seed, Threads, as_flag
 
 if TYPE_CHECKING:
     from shortlist.settings import Settings
@@ -55,6 +57,8 @@ def train_once(
         from shortlist_trainer import training
 
         trained = training.train(store, settings, force, step, cluster)
+    if trained.held_back:
+        trained = replace(trained, held_back=spelled(trained.held_back, as_flag))
     if as_json:
         facts = trained.manifest.model_dump(mode="json", include={"task", "index", "notes"})
         ranker = trained.manifest.ranker

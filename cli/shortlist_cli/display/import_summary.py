@@ -5,11 +5,13 @@ from dataclasses import asdict
 from typing import Any
 
 from shortlist.data.times import to_datetime
+from shortlist.errors import spelled
 from shortlist.io.importer.account import Account, FileAccount
 from shortlist.io.importer.job import ImportReport
 from shortlist.io.readers.table import split_kind
 from shortlist.settings.signals import SignalSettings
 from shortlist_cli.display.terminal import print_table, say
+from shortlist_cli.options import as_flag
 
 _LISTED_FILES = 10
 _LISTED_TYPES = 30
@@ -78,7 +80,8 @@ def _fates(report: ImportReport, sort: str) -> dict[str, int]:
 
 def _left_out(report: ImportReport, sort: str) -> dict[str, int]:
     deleted = {"events": report.outcome.events_of_deleted_users, "users": report.outcome.users_deleted}.get(sort)
-    return dict(report.accounts[sort].left_out) | ({"of deleted users": deleted} if deleted else {})
+    reasons = {spelled(reason, as_flag): count for reason, count in report.accounts[sort].left_out.items()}
+    return reasons | ({"of deleted users": deleted} if deleted else {})
 
 
 def _counts(report: ImportReport, sort: str) -> str:

@@ -56,20 +56,22 @@ class LoadPlan:
 
     def __post_init__(self) -> None:
         if not (self.seconds > 0 and 0 <= self.warmup_seconds <= MAX_SECONDS - self.seconds):
-            raise InvalidInputError("A load test lasts at most an hour with its warm-up: choose a duration within it.")
+            raise InvalidInputError(
+                "A load test lasts at most an hour with its warm-up", "choose a duration within it."
+            )
         if self.rate is not None and not 0 < self.rate < math.inf:
-            raise InvalidInputError(f"A rate of {self.rate:g} is no load: give calls a second, above 0.")
+            raise InvalidInputError(f"A rate of {self.rate:g} is no load", "give calls a second, above 0.")
         if self.poisson and self.rate is None:
-            raise InvalidInputError("--poisson spaces the calls of an open loop: add --rate.")
+            raise InvalidInputError("--poisson spaces the calls of an open loop", "add --rate.")
         if not 1 <= self.processes <= self.connections:
             raise InvalidInputError(
-                f"{self.processes} processes cannot share {self.connections} connections: raise --concurrency."
+                f"{self.processes} processes cannot share {self.connections} connections", "raise --concurrency."
             )
         if needs_users(self.mix) and not self.user_ids:
-            raise InvalidInputError("There are no users to ask for: import events, or name a file with --users.")
+            raise InvalidInputError("There are no users to ask for", "import events, or name a file with --users.")
         if needs_items(self.mix) and not self.item_ids:
             raise InvalidInputError(
-                "This mix needs items, and there are none: import some, or name a file with --items."
+                "This mix needs items, and there are none", "import some, or name a file with --items."
             )
 
     @property
@@ -115,6 +117,6 @@ def parse_mix(text: str) -> dict[LoadMethod, float]:
         weights = {}
     if not (0 < sum(weights.values()) < math.inf and min(weights.values()) >= 0):
         raise InvalidInputError(
-            f"{text!r} is not a mix: give weights to some of {', '.join(LoadMethod)}, as in recommend=9,related=1."
+            f"{text!r} is not a mix", f"give weights to some of {', '.join(LoadMethod)}, as in recommend=9,related=1."
         )
     return {method: weight for method, weight in weights.items() if weight}

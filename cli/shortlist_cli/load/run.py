@@ -27,8 +27,8 @@ def check_gateway(plan: LoadPlan) -> None:
                     Caller(plan, client).call(method)
         except UnavailableError as error:
             raise UnavailableError(
-                f"No gateway answers at {plan.address}: start `shortlist serve`, or check the address and --tls "
-                f"({error})."
+                f"No gateway answers at {plan.address}",
+                f"start `shortlist serve`, or check the address and --tls ({error}).",
             ) from None
 
 
@@ -75,7 +75,7 @@ def _generators(plan: LoadPlan) -> Iterator[list[Connection]]:
         _signal_all(pipes)
         yield pipes
     except (EOFError, ConnectionError):
-        raise ShortlistError("A process of the load generator died: try a lower --concurrency.") from None
+        raise ShortlistError("A process of the load generator died", "try a lower --concurrency.") from None
     finally:
         for process, pipe in zip(processes, pipes, strict=True):
             process.terminate()

@@ -65,7 +65,7 @@ def filters_in(form: Mapping[str, str]) -> tuple[Filter, ...]:
                 conditions.setdefault(attribute, {})[condition] = _READERS[condition](text)
         except (ValueError, OverflowError):
             wanted = "a number" if _READERS[condition] is float else "a date such as 2024-06-01"
-            raise InvalidInputError(f"The filter on {attribute} cannot take {text!r}: give {wanted}.") from None
+            raise InvalidInputError(f"The filter on {attribute} cannot take {text!r}", f"give {wanted}.") from None
     return tuple(Filter(attribute, **own) for attribute, own in conditions.items())
 
 
@@ -73,4 +73,4 @@ def repeats_in(form: Mapping[str, str]) -> Repeats:
     try:
         return Repeats(form.get("repeats") or Repeats.DEFAULT)
     except ValueError:
-        raise InvalidInputError(f"repeats is unknown: choose from {', '.join(Repeats)}.") from None
+        raise InvalidInputError("repeats is unknown", f"choose from {', '.join(Repeats)}.") from None

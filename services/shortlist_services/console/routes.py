@@ -90,7 +90,7 @@ class Console:
                 then = f"{path}?{request.query_params}".removesuffix("?")
                 return self._render(request, Page("sign_in", {"then": then, "tried": False}, error))
             if path not in PAGES:
-                raise NotFoundError("There is no such page: choose one from the menu.")
+                raise NotFoundError("There is no such page", "choose one from the menu.")
             page = PAGES[path](self._site, request.query_params)
             return self._render(request, page, simulated=holds_demo(self._site.store, SIMULATED))
 
@@ -136,5 +136,5 @@ class Console:
 async def _form_of(request: Request) -> QueryParams:
     """Any page can submit a form, so here it is not enough that the browser names no other origin."""
     if not is_from_own_page(request.headers):
-        raise PermissionDeniedError("The form did not come from a page of this console: load the page again.")
+        raise PermissionDeniedError("The form did not come from a page of this console", "load the page again.")
     return QueryParams(await read_body(request, _FORM, _FORM_BYTES))

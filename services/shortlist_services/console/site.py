@@ -39,4 +39,4 @@ def version_in(fields: Mapping[str, str], name: str, default: int | None = None)
     try:
         return default if default and name not in fields else int(fields.get(name, ""))
     except ValueError:
-        raise InvalidInputError(f"{name} is not the number of a version: choose one on the Models page.") from None
+        raise InvalidInputError(f"{name} is not the number of a version", "choose one on the Models page.") from None

@@ -40,14 +40,14 @@ def http_app(
             return JSONResponse({"status": "SERVING"})
         return failure(
             UnavailableError(
-                "The gateway is not in step with the database, has no model loaded, or has a full disk: run "
-                "`shortlist status`."
+                "The gateway is not in step with the database, has no model loaded, or has a full disk",
+                "run `shortlist status`.",
             )
         )
 
     async def health(request: Request) -> Response:
         if is_ready() and not is_healthy():
-            return failure(UnavailableError("No item can be recommended: upsert some that are shown and available."))
+            return failure(UnavailableError("No item can be recommended", "upsert some that are shown and available."))
         return await readiness(request)
 
     methods, astray = method_routes(endpoint)

@@ -35,7 +35,7 @@ async def read_body(
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != content_type:
         raise WrongContentTypeError(f"The body's type is not the one taken here: send `content-type: {content_type}`.")
     if request.headers.get("content-encoding", "identity").lower() != "identity":
-        raise WrongContentTypeError("The body has a content-encoding: send it uncompressed.")
+        raise WrongContentTypeError("The body has a content-encoding", "send it uncompressed.")
     _check_length(int(request.headers.get("content-length", 0)), limit)
     body = bytearray()
     try:
@@ -45,9 +45,9 @@ async def read_body(
                     body += part
                     _check_length(len(body), limit)
     except TimeoutError:
-        raise DeadlineExceededError("The body took too long to arrive: send it again.") from None
+        raise DeadlineExceededError("The body took too long to arrive", "send it again.") from None
     except ClientDisconnect:
-        raise InvalidInputError("The connection closed before the whole body had arrived: send it again.") from None
+        raise InvalidInputError("The connection closed before the whole body had arrived", "send it again.") from None
     return bytes(body)
 
 
@@ -74,16 +74,16 @@ def _expire(timeout: asyncio.Timeout) -> None:
 
 def _check_length(length: int, limit: int) -> None:
     if length > limit:
-        raise TooLargeError(f"The body is over the limit of {limit:,} bytes: send less.")
+        raise TooLargeError(f"The body is over the limit of {limit:,} bytes", "send less.")
 
 
 def _object_in(body: bytes) -> dict[str, Any]:
     try:
         fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_checked_object)
     except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"The body is not JSON in UTF-8 ({error}): send an object, such as {{}}.") from None
+        raise InvalidInputError(f"The body is not JSON in UTF-8 ({error})", "send an object, such as {}.") from None
     if not isinstance(fields, dict):
-        raise InvalidInputError("The body is not a JSON object: send one, such as {}.")
+        raise InvalidInputError("The body is not a JSON object", "send one, such as {}.")
     return fields
 
 

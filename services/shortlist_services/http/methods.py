@@ -30,9 +30,9 @@ def method_routes(endpoint: Endpoint) -> tuple[Route, Route]:
         call, method = Call.arriving(request.headers), methods.get(request.scope["path"])
         try:
             if method is None:
-                raise NotFoundError(f"There is no such method: choose from {', '.join(methods)}.")
+                raise NotFoundError("There is no such method", f"choose from {', '.join(methods)}.")
             if request.method != "POST":
-                raise WrongVerbError(f"{method.name} does not take {request.method}: use POST, with a JSON body.")
+                raise WrongVerbError(f"{method.name} does not take {request.method}", "use POST, with a JSON body.")
             response = Response(await _answer(endpoint, method, call, request), media_type=bodies.JSON)
         except Exception as error:
             response = failure(error)

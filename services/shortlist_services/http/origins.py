@@ -26,7 +26,7 @@ class OwnOriginOnly:
             refusal = "A server without API keys does not answer to this Host: add the name to serving.http_hosts."
             app = failure(PermissionDeniedError(refusal))
         elif _is_from_another_site(scope["method"], headers):
-            app = failure(PermissionDeniedError("A page of another Origin may not call: call from your own server."))
+            app = failure(PermissionDeniedError("A page of another Origin may not call", "call from your own server."))
         await app(scope, receive, send)
 
     def _is_own_name(self, name: str) -> bool:

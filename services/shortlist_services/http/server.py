@@ -44,7 +44,7 @@ class HttpServer:
             config.load()
         except ssl.SSLError:
             raise InvalidInputError(
-                f"Cannot serve HTTPS: check that {tls.key} is the key of {tls.certificate}."
+                "Cannot serve HTTPS", f"check that {tls.key} is the key of {tls.certificate}."
             ) from None
         listening = listener.listen("--http-port")
         self.port: int = listening.getsockname()[1]

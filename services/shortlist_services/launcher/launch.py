@@ -44,7 +44,7 @@ def plan_for(role: ServiceRole, settings: Settings, port: int | None = None) -> 
         http = replace(listener, port=settings.serving.http_port)
         http.check_free("--http-port")
         if port and http.port == port:
-            raise InvalidInputError(f"gRPC and HTTP cannot share port {port}: choose another with --http-port.")
+            raise InvalidInputError(f"gRPC and HTTP cannot share port {port}", "choose another with --http-port.")
     return WorkerPlan(role, settings, listener, patient=role != "all", http=http)
 
 

@@ -37,8 +37,8 @@ class KeyGuard:
         self.refresh()
         if exposed and not self._closed:
             raise InvalidInputError(
-                "The gateway listens off loopback only once there is an API key: make one with "
-                "`shortlist keys create --scope read`, or pass --insecure to let anyone call it."
+                "The gateway listens off loopback only once there is an API key",
+                "make one with `shortlist keys create --scope read`, or pass --insecure to let anyone call it.",
             )
 
     @property
@@ -53,7 +53,7 @@ class KeyGuard:
 
     def check(self, headers: Headers, need: Scope) -> None:
         if time.monotonic() - self._read_at > STALE_KEYS_SECONDS:
-            raise UnavailableError("The gateway cannot read the API keys: check that the database is running.")
+            raise UnavailableError("The gateway cannot read the API keys", "check that the database is running.")
         if not self._closed:
             return
         key = _bearer(headers)
@@ -61,9 +61,9 @@ class KeyGuard:
             raise UnauthenticatedError("This server needs an API key: send `authorization: Bearer <key>`.")
         scope = self._scopes.get(hash_key(key))
         if scope is None:
-            raise UnauthenticatedError("The API key is unknown or revoked: make one with `shortlist keys create`.")
+            raise UnauthenticatedError("The API key is unknown or revoked", "make one with `shortlist keys create`.")
         if not _allows(scope, need):
-            raise PermissionDeniedError(f"The API key has the scope {scope}: use one made with `--scope {need}`.")
+            raise PermissionDeniedError(f"The API key has the scope {scope}", f"use one made with `--scope {need}`.")
 
 
 class SecretGuard:
@@ -75,7 +75,7 @@ class SecretGuard:
     def check(self, headers: Headers, need: Scope) -> None:
         if not hmac.compare_digest(_bearer(headers).encode(errors="replace"), self._secret):
             raise UnauthenticatedError(
-                "The secret is wrong: give all four services one SHORTLIST_SERVING__SECRET, or one home folder."
+                "The secret is wrong", "give all four services one SHORTLIST_SERVING__SECRET, or one home folder."
             )
 
 

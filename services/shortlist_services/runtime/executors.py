@@ -84,7 +84,7 @@ class BoundedExecutor:
     def check_room(self) -> None:
         """Raise unless a place is free, or can be taken from a call that has stalled."""
         if self._taken >= self._places and not self._cancel_oldest(STALLED_SECONDS):
-            raise OverloadedError(f"The server has too many {self._name} waiting: try again later, or add workers.")
+            raise OverloadedError(f"The server has too many {self._name} waiting", "try again later, or add workers.")
 
     def submit(
         self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs

@@ -54,7 +54,7 @@ LAYOUT = layout_checksum()
 
 def mismatch(what: str) -> LayoutMismatchError:
     return LayoutMismatchError(
-        f"The services disagree on the layout of {what}: finish the update, so that all four run one release."
+        f"The services disagree on the layout of {what}", "finish the update, so that all four run one release."
     )
 
 

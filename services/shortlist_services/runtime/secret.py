@@ -22,13 +22,13 @@ def shared_secret(settings: Settings, exposed: bool) -> SecretStr:
         return settings.serving.secret
     cure = "set SHORTLIST_SERVING__SECRET for all four services to one value, such as from `openssl rand -hex 32`"
     if exposed:
-        raise InvalidInputError(f"An internal service listens off loopback only with a shared secret: {cure}.")
+        raise InvalidInputError("An internal service listens off loopback only with a shared secret", f"{cure}.")
     path = settings.home / SECRET_FILE
     try:
         settings.make_home()
         return SecretStr(_read(path) or _make(path))
     except OSError as error:
-        raise InvalidInputError(f"Cannot keep the services' secret in {path} ({error.strerror}): {cure}.") from None
+        raise InvalidInputError(f"Cannot keep the services' secret in {path} ({error.strerror})", f"{cure}.") from None
 
 
 def _read(path: Path) -> str:

@@ -100,7 +100,7 @@ class GrpcServer:
             return self._server.add_insecure_port(listener.address)
         except RuntimeError:
             cure = f"check that {tls.key} is the key of {tls.certificate}" if tls.key else "choose another --port"
-            raise InvalidInputError(f"Cannot listen on {listener.address}: {cure}.") from None
+            raise InvalidInputError(f"Cannot listen on {listener.address}", f"{cure}.") from None
 
 
 class _HealthServicer(health.HealthServicer):  # type: ignore[misc]
@@ -156,7 +156,7 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
             return method.request_type.FromString(body)
         except DecodeError:
             name = method.request_type.DESCRIPTOR.full_name
-            raise InvalidInputError(f"The message is not a {name}: build it from the protos, in UTF-8.") from None
+            raise InvalidInputError(f"The message is not a {name}", "build it from the protos, in UTF-8.") from None
 
     def handle(requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes | None:
         body = _first_message(lane, requests, context)

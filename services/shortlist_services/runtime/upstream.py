@@ -137,7 +137,7 @@ class Upstream:
         return UnavailableError(f"{self._name} failed: {error}")
 
     def _no_answer(self) -> UnavailableError:
-        return UnavailableError(f"{self._name} does not answer: check that it and the database are running.")
+        return UnavailableError(f"{self._name} does not answer", "check that it and the database are running.")
 
     def _probe(self) -> None:
         """NOT_SERVING changes nothing: it may come from one replica that is draining, or one stuck on the database."""

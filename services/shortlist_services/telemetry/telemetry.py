@@ -100,7 +100,7 @@ def _traces(service: str, endpoint: str) -> "Traces":
         from shortlist_services.telemetry.traces import Traces
     except ModuleNotFoundError:
         raise InvalidInputError(
-            "serving.traces_endpoint is set, but OpenTelemetry is not installed: "
-            "install Shortlist with its `traces` extra, or remove the setting."
+            "serving.traces_endpoint is set, but OpenTelemetry is not installed",
+            "install Shortlist with its `traces` extra, or remove the setting.",
         ) from None
     return Traces(service, endpoint)

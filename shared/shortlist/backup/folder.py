@@ -29,11 +29,11 @@ def verify(folder: Path) -> None:
     try:
         expected = dict(json.loads((folder / CHECKSUMS).read_bytes()))
     except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
-        raise InvalidInputError(f"{folder} is not a backup: name a folder that `shortlist backup` wrote.") from None
+        raise InvalidInputError(f"{folder} is not a backup", "name a folder that `shortlist backup` wrote.") from None
     found = _checksums(folder)
     for name, checksum in expected.items():
         if found.get(name) != checksum:
-            raise InvalidInputError(f"The backup's file {folder / name} is missing or damaged: use another backup.")
+            raise InvalidInputError(f"The backup's file {folder / name} is missing or damaged", "use another backup.")
 
 
 def sync(folder: Path) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, func, update
 from shortlist.backup.folder import BUNDLES, replace_tables, sync, verify
 from shortlist.backup.keeping import keep_deletions, keep_revocations
 from shortlist.bundle.repository import BundleRepository
-from shortlist.errors import InvalidInputError, UnavailableError
+from shortlist.errors import InvalidInputError, UnavailableError, option
 from shortlist.store import Store, tables
 from shortlist.store.migrations import migrate
 from shortlist.store.sqlite import FILE_NAME, SqliteDatabase
@@ -78,7 +78,7 @@ def _undone_unless_committed(store: Store, new_uuid: str) -> Iterator[ExitStack]
 
 def _check_replaceable(counters: Counters, force: bool) -> None:
     if not force and (counters.next_user or counters.next_item):
-        raise InvalidInputError("The store holds data, which a restore would replace: pass --force.")
+        raise InvalidInputError("The store holds data, which a restore would replace", f"pass {option('force')}.")
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class Saved:
 def back_up(store: Store, folder: Path) -> Saved:
     """The folder appears whole or not at all, and only its owner can read it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InvalidInputError(f"{folder} already exists: name a new or empty folder.")
+        raise InvalidInputError(f"{folder} already exists", "name a new or empty folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder.parent) as scratch:
         draft = scratch / "backup"

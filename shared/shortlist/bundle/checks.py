@@ -31,8 +31,8 @@ def read_manifest(record: ModelRecord) -> Manifest:
         return Manifest.parse(record.manifest)
     except (ValueError, KeyError, TypeError):
         raise NotReadyError(
-            f"The manifest of model version {record.version} cannot be read: upgrade Shortlist if a newer release "
-            "trained it, or else run `shortlist train`."
+            f"The manifest of model version {record.version} cannot be read",
+            "upgrade Shortlist if a newer release trained it, or else run `shortlist train`.",
         ) from None
 
 
@@ -45,8 +45,7 @@ def check_bundle(store: Store, version: int | None) -> None:
             except BucketError:
                 raise
             except UnavailableError as error:
-                fault = str(error).rpartition(": ")[0]
-                raise InvalidInputError(f"{fault}: choose another version, or run `shortlist train`.") from None
+                raise InvalidInputError(error.message, "choose another version, or run `shortlist train`.") from None
 
 
 @lru_cache(1)

@@ -170,11 +170,11 @@ class Bundle:
                         source.download(draft)
                     if _checksum(draft) != wanted:
                         self._verify(path.name, source, source.checksum)
-                        raise UnavailableError(f"{source} was damaged on its way here: try again.")
+                        raise UnavailableError(f"{source} was damaged on its way here", "try again.")
                     draft.replace(path)
         except OSError as error:
             raise UnavailableError(
-                f"{path} cannot be copied from the bucket ({error.strerror}): give the home folder room and rights."
+                f"{path} cannot be copied from the bucket ({error.strerror})", "give the home folder room and rights."
             ) from None
 
     def _verify(self, name: str, where: Path | Place, checksum: Callable[[], str]) -> None:
@@ -184,7 +184,7 @@ class Bundle:
             problem = "does not match its checksum"
         except OSError as error:
             problem = f"cannot be read ({error.strerror})"
-        raise UnavailableError(f"{where} {problem}: run `shortlist train`, or `shortlist models rollback`.")
+        raise UnavailableError(f"{where} {problem}", "run `shortlist train`, or `shortlist models rollback`.")
 
 
 def _named_arrays(artifacts: ModelArtifacts) -> Iterator[tuple[str, Array]]:

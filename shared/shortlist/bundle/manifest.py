@@ -108,6 +108,7 @@ class Manifest(BaseModel):
         if fields["format_version"] > FORMAT_VERSION:
             raise NotReadyError(
                 f"A model has bundle format {fields['format_version']}, and this Shortlist reads up to "
-                f"{FORMAT_VERSION}: upgrade Shortlist."
+                f"{FORMAT_VERSION}",
+                "upgrade Shortlist.",
             )
         return cls.model_validate(format_1.manifest(fields) if fields["format_version"] == 1 else fields)

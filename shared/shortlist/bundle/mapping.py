@@ -75,7 +75,7 @@ def _hold(source: Path, checksum: str, copy: Path) -> int:
                     shutil.copyfileobj(original, file)
                     file.seek(0)
                     if hashlib.file_digest(file, "sha256").hexdigest() != checksum:
-                        raise UnavailableError(f"{source} changed while it was being read: try again.")
+                        raise UnavailableError(f"{source} changed while it was being read", "try again.")
                     os.link(draft, copy)
                     return _open_locked(copy, os.O_RDONLY)
             finally:

@@ -133,7 +133,9 @@ def kind_change_hint(owner: str, name: str, wanted: Kind) -> str:
 
 def check_name(field: str, name: str) -> None:
     if not name or "\0" in name or len(name.encode()) > NAME_BYTES:
-        raise InvalidInputError(f"{field} has a name that is empty, holds a NUL or is over {NAME_BYTES} bytes: fix it.")
+        raise InvalidInputError(
+            f"{field} has a name that is empty, holds a NUL or is over {NAME_BYTES} bytes", "fix it."
+        )
 
 
 def attributes_text(field: str, attributes: Attributes) -> str | None:
@@ -142,7 +144,7 @@ def attributes_text(field: str, attributes: Attributes) -> str | None:
         return None
     text = to_json(attributes)
     if len(text.encode()) > limits.ATTRIBUTES_BYTES:
-        raise InvalidInputError(f"{field} is past the limit of {limits.ATTRIBUTES_BYTES:,} bytes a row: send less.")
+        raise InvalidInputError(f"{field} is past the limit of {limits.ATTRIBUTES_BYTES:,} bytes a row", "send less.")
     return text
 
 
@@ -160,7 +162,7 @@ class Kinds:
     def declare(self, field: str, name: str, kind: Kind) -> Kind:
         check_name(field, name)
         if name in _FIELDS[self.owner]:
-            raise InvalidInputError(f"{field}.{name} is a field of its own: set that field, or use another name.")
+            raise InvalidInputError(f"{field}.{name} is a field of its own", "set that field, or use another name.")
         if name not in self.by_name and len(self.by_name) >= ATTRIBUTE_NAMES:
             self._make_room(f"{field}.{name}")
         self._named.add(name)
@@ -176,8 +178,8 @@ class Kinds:
         unused = self._find_unused(self.by_name.keys() - self._named)
         if not unused:
             raise InvalidInputError(
-                f"{field} is past the limit of {ATTRIBUTE_NAMES} {self.owner} attributes: use fewer names, or first "
-                f"free one by setting it to null for every {self.owner} that has it."
+                f"{field} is past the limit of {ATTRIBUTE_NAMES} {self.owner} attributes",
+                f"use fewer names, or first free one by setting it to null for every {self.owner} that has it.",
             )
         for name in unused:
             del self.by_name[name]
@@ -192,7 +194,7 @@ class Kinds:
             return stored_form(kind, value)
         except ValueError:
             if "\\x00" in repr(value):
-                raise InvalidInputError(f"{field}.{name} holds a NUL character: remove it.") from None
+                raise InvalidInputError(f"{field}.{name} holds a NUL character", "remove it.") from None
             fitting = kind_of(name, value)
             may_be_mistaken = known and fitting is not kind and isinstance(value, str | int | float | list | tuple)
             hint = f" {kind_change_hint(self.owner, name, fitting)}" if may_be_mistaken else ""

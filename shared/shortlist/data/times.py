@@ -36,7 +36,9 @@ def parse_duration(text: str) -> int:
     match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?)\s*([wdhms])", text.strip())
     duration = round(float(match[1]) * _UNITS[match[2]]) if match else 0
     if duration <= 0:
-        raise InvalidInputError(f"{text!r} is not a duration: write a number above 0 and a unit, as in 14d, 6h or 30m.")
+        raise InvalidInputError(
+            f"{text!r} is not a duration", "write a number above 0 and a unit, as in 14d, 6h or 30m."
+        )
     return duration
 
 

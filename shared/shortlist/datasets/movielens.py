@@ -43,17 +43,17 @@ def fetch(settings: Settings, url: str | None = None, note: Callable[[str], obje
 
 def _download(url: str) -> bytes:
     if not url.startswith(("https://", "http://")):
-        raise InvalidInputError(f"{url} is not a web address: correct movielens_url in [importing].")
+        raise InvalidInputError(f"{url} is not a web address", "correct movielens_url in [importing].")
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             content: bytes = response.read(_MAX_BYTES + 1)
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise UnavailableError(
-            f"MovieLens could not be downloaded from {url} ({getattr(error, 'reason', error)}): "
-            "check the connection, or run `shortlist demo`, which needs no download."
+            f"MovieLens could not be downloaded from {url} ({getattr(error, 'reason', error)})",
+            "check the connection, or run `shortlist demo`, which needs no download.",
         ) from None
     if len(content) > _MAX_BYTES:
-        raise InvalidInputError(f"{url} is far larger than MovieLens latest-small: give it to `shortlist import`.")
+        raise InvalidInputError(f"{url} is far larger than MovieLens latest-small", "give it to `shortlist import`.")
     return content
 
 
@@ -61,7 +61,7 @@ def _unpack(archive: Path, url: str, folder: Path) -> None:
     name = f"The download from {url}"
     wanted = [member for member in zip_members(archive, name) if member.name in (*_FILES, _FULL_TERMS)]
     if missing := [file for file in _FILES if file not in {member.name for member in wanted}]:
-        raise InvalidInputError(f"{name} holds no {missing[0]}: correct movielens_url in [importing].")
+        raise InvalidInputError(f"{name} holds no {missing[0]}", "correct movielens_url in [importing].")
     copies = list(unzip(archive, name, wanted, archive.parent))
     folder.mkdir(exist_ok=True)
     for member, copy in copies:

@@ -43,13 +43,13 @@ def start(
     """
     registry, now = store.models.registry(), wall_clock()
     if registry.active is None:
-        raise NotReadyError("There is no model to experiment with: import events and run `shortlist train`.")
+        raise NotReadyError("There is no model to experiment with", "import events and run `shortlist train`.")
     if name is not None and not _NAME.fullmatch(name):
-        raise InvalidInputError(f"{name!r} cannot name an experiment: use up to 64 letters, digits, dots and dashes.")
+        raise InvalidInputError(f"{name!r} cannot name an experiment", "use up to 64 letters, digits, dots and dashes.")
     if not (0 < duration <= _MAX_DURATION and 0 < keep <= _MAX_DURATION):
         raise InvalidInputError(
-            f"An experiment runs, and then keeps its impressions, for at most {format_duration(_MAX_DURATION)} each: "
-            "choose a shorter time."
+            f"An experiment runs, and then keeps its impressions, for at most {format_duration(_MAX_DURATION)} each",
+            "choose a shorter time.",
         )
     active = next(read_manifest(model) for model in registry.models if model.version == registry.active)
     types = _goal(store, goal) if goal else active.task.goal
@@ -60,7 +60,7 @@ def start(
     for source in active.sources:
         if not source.quota and any(arm.baseline == source.name for arm in experiment.arms):
             raise InvalidInputError(
-                f"The active version was trained with the source {source.name} off: give it a quota, and train again."
+                f"The active version was trained with the source {source.name} off", "give it a quota, and train again."
             )
     for version in experiment.versions:
         check_bundle(store, version)
@@ -80,11 +80,11 @@ def history(store: Store) -> list[Experiment]:
 
 def _arms(texts: Sequence[str], weights: Sequence[int] | None, baselines: Sequence[str]) -> tuple[Arm, ...]:
     if not 2 <= len(texts) <= _MAX_ARMS:
-        raise InvalidInputError(f"An experiment compares 2 to {_MAX_ARMS} arms: name them, as in `active trending`.")
+        raise InvalidInputError(f"An experiment compares 2 to {_MAX_ARMS} arms", "name them, as in `active trending`.")
     weights = weights or [1] * len(texts)
     if len(weights) != len(texts) or not all(1 <= weight <= _HEAVIEST for weight in weights):
         raise InvalidInputError(
-            f"The split does not fit the {len(texts)} arms: give each a whole number from 1 to {_HEAVIEST:,}."
+            f"The split does not fit the {len(texts)} arms", f"give each a whole number from 1 to {_HEAVIEST:,}."
         )
     arms = []
     for place, (text, weight) in enumerate(zip(texts, weights, strict=True)):
@@ -99,7 +99,7 @@ def _arm(text: str, baselines: Sequence[str]) -> Arm:
         return Arm(text, version=int(text))
     if text != ACTIVE and text not in baselines:
         raise InvalidInputError(
-            f"{text!r} is not an arm: give a version's number, {ACTIVE}, or a baseline ({', '.join(baselines)})."
+            f"{text!r} is not an arm", f"give a version's number, {ACTIVE}, or a baseline ({', '.join(baselines)})."
         )
     return Arm(text, baseline=None if text == ACTIVE else text)
 
@@ -111,7 +111,7 @@ def _goal(store: Store, text: str) -> tuple[str, ...] | Literal["all"]:
     for name in () if goal == "all" else goal:
         if name not in stored and name not in store.settings.signals.types:
             choices = ", ".join(["all", *filter(None, stored)])
-            raise InvalidInputError(f"No event has the type {name!r}: choose the goal from {choices}.")
+            raise InvalidInputError(f"No event has the type {name!r}", f"choose the goal from {choices}.")
     return goal
 
 

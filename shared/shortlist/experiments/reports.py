@@ -44,11 +44,11 @@ def expire(store: Store, now: int | None = None) -> None:
 def _named(store: Store, name: str | None) -> Experiment:
     experiments = store.experiments.all()
     if not experiments:
-        raise NotReadyError("There has been no experiment: begin one with `shortlist experiment start`.")
+        raise NotReadyError("There has been no experiment", "begin one with `shortlist experiment start`.")
     for experiment in reversed(experiments):
         if name in (None, experiment.name):
             return experiment
-    raise InvalidInputError(f"There is no experiment {name!r}: see `shortlist experiment list`.")
+    raise InvalidInputError(f"There is no experiment {name!r}", "see `shortlist experiment list`.")
 
 
 def _meeting_goal(store: Store, experiment: Experiment, log: EventLog, histories: Histories) -> Flags:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from shortlist.data.experiments import Impression, unpack_items
 from shortlist.data.records import ItemChange, Kind, UserChange
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.parquet import KIND_KEY
 from shortlist.io.writers import Rows, write_tables
 from shortlist.settings.s3 import S3Settings
@@ -51,8 +51,8 @@ def refuse_to_replace_whole_dump(folder: str, s3: S3Settings) -> None:
         sorts = {sort for sort in ("events", "items", "users", "impressions") if f"{sort}.{suffix}" in names}
         if "items" in sorts or (sorts and "impressions" not in sorts):
             raise InvalidInputError(
-                f"{folder} holds a whole dump or other tables, which one person's data must not replace: "
-                "give --out another folder."
+                f"{folder} holds a whole dump or other tables, which one person's data must not replace",
+                f"give {option('out')} another folder.",
             )
 
 
@@ -61,10 +61,10 @@ def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = No
     shown = [] if user_id is None else store.experiments.impressions_of(user_id)
     if user_id is not None and not shown and not list(dump_users(store, user_id)):
         raise InvalidInputError(
-            f"Nothing is stored about the user {user_id!r}: check the id, whose every character counts."
+            f"Nothing is stored about the user {user_id!r}", "check the id, whose every character counts."
         )
     if folder.exists() and not folder.is_dir():
-        raise InvalidInputError(f"{folder} is a file: give --out a folder.")
+        raise InvalidInputError(f"{folder} is a file", f"give {option('out')} a folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     schema = store.schema()
     tables: dict[str, Rows] = {"events": (dump_events(store, user_id), _EVENTS)}

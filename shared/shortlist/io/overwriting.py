@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.transfers import fetched_file
 from shortlist.settings.s3 import S3Settings
 
@@ -20,7 +20,8 @@ def refuse_to_empty(name: str, s3: S3Settings, cause: str) -> None:
     with fetched_file(name, s3) as path:
         if path and not _is_empty(path):
             raise InvalidInputError(
-                f"{cause}, and an empty file would replace {name}: check --home and the options, or remove that file."
+                f"{cause}, and an empty file would replace {name}",
+                f"check {option('home')} and the options, or remove that file.",
             )
 
 

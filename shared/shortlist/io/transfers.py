@@ -19,7 +19,7 @@ def destination(name: str, s3: S3Settings, new: bool = False) -> Iterator[Path]:
     place = Place.at(name, s3)
     place.check_bucket()
     if new and place.files():
-        raise InvalidInputError(f"{place} already exists: name a new or empty folder.")
+        raise InvalidInputError(f"{place} already exists", "name a new or empty folder.")
     with scratch_folder() as scratch:
         path = scratch / f"out{Path(place.name).suffix}"
         yield path
@@ -58,12 +58,12 @@ def fetched_folder(name: str, s3: S3Settings) -> Iterator[Path]:
         return
     with scratch_folder() as scratch:
         if not Place.at(name, s3).download_folder(scratch):
-            raise InvalidInputError(f"There is no folder {name}: check the address.")
+            raise InvalidInputError(f"There is no folder {name}", "check the address.")
         yield scratch
 
 
 def local_path(name: str) -> Path:
     """Another storage's address would pass for a relative path, and a folder such as `gs:` would be made."""
     if "://" in name:
-        raise InvalidInputError("Of addresses, only s3:// can be used here: give that, or a path on this disk.")
+        raise InvalidInputError("Of addresses, only s3:// can be used here", "give that, or a path on this disk.")
     return Path(name)

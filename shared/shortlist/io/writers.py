@@ -52,7 +52,7 @@ def write_rekko_answer(path: Path | str, lists: Iterable[tuple[str, Sequence[str
 def table_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.RecordBatch], None]]:
     writer = {".parquet": _parquet_writer, ".csv": _csv_writer}.get(path.suffix.lower())
     if writer is None:
-        raise InvalidInputError("Only Parquet and CSV can be written: end the file's name with .parquet or .csv.")
+        raise InvalidInputError("Only Parquet and CSV can be written", "end the file's name with .parquet or .csv.")
     with whole_file(path) as file, writer(file, schema) as write:
         yield write
 
@@ -61,9 +61,9 @@ def table_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.RecordB
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """A file that replaces another takes over its permissions."""
     if path.is_dir():
-        raise InvalidInputError(f"{path} is a folder: give the name of a file.")
+        raise InvalidInputError(f"{path} is a folder", "give the name of a file.")
     if not path.parent.is_dir():
-        raise InvalidInputError(f"There is no folder {path.parent} to write {path.name} in: create it.")
+        raise InvalidInputError(f"There is no folder {path.parent} to write {path.name} in", "create it.")
     with scratch_folder(path.parent) as scratch:
         partial = scratch / "partial"
         with partial.open("xb") as file:

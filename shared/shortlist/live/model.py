@@ -97,7 +97,7 @@ class LiveModel:
         own = self._items.view
         if view.epoch != own.epoch:
             raise VersionNotLoadedError(
-                "The store was restored or has failed over, and its model is loading: try again shortly."
+                "The store was restored or has failed over, and its model is loading", "try again shortly."
             )
         return view.sequence > own.sequence and (view.catalogue is not own.catalogue or view.schema is not own.schema)
 

@@ -84,7 +84,7 @@ class ModelCache(Generic[Loaded]):
             if version in self.loaded:
                 return self.loaded[version]
             if view.epoch != self._epoch or version not in {*view.manifests, *view.unreadable}:
-                raise VersionNotLoadedError(f"Model version {version} is not in the registry: try again.")
+                raise VersionNotLoadedError(f"Model version {version} is not in the registry", "try again.")
             failed_at, problem = self._failures.get(version, (-_RETRY_AFTER, ""))
             if time.monotonic() - failed_at < _RETRY_AFTER:
                 raise VersionNotLoadedError(problem)

@@ -63,7 +63,7 @@ class StoreFollower:
         if newest >= view.catalogue.size or any(rule.attribute not in view.catalogue.columns for rule in filters):
             view = self.catch_up()
         if newest >= view.catalogue.size:
-            raise UnavailableError("The store was replaced while the request was under way: try again.")
+            raise UnavailableError("The store was replaced while the request was under way", "try again.")
         return view
 
     def view_with_ids(self, item_ids: Sequence[str]) -> StoreView:
@@ -90,7 +90,7 @@ class StoreFollower:
         """As `catch_up`, for a background thread, which lets a large change be read slowly."""
         asked_at = time.monotonic()
         if not self._lock.acquire(timeout=_MAX_WAIT):
-            raise UnavailableError("The catalogue is still catching up with the store: try again shortly.")
+            raise UnavailableError("The catalogue is still catching up with the store", "try again shortly.")
         try:
             if self.view is None or self._read_at < asked_at:
                 read_at = time.monotonic()

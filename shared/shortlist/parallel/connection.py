@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, closing, nullcontext
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.parallel.cluster import HERE, Cluster
 
 
@@ -14,6 +14,6 @@ def open_cluster(scheduler: str | None) -> AbstractContextManager[Cluster]:
         from shortlist.parallel.dask_cluster import DaskCluster
     except ImportError:
         raise InvalidInputError(
-            '--scheduler needs an extra: run `pip install ".[dask]"` in a clone of Shortlist.'
+            f"{option('scheduler')} needs an extra", 'run `pip install ".[dask]"` in a clone of Shortlist.'
         ) from None
     return closing(DaskCluster(scheduler))

@@ -37,7 +37,7 @@ class DaskCluster:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, AssertionError):
             raise UnavailableError(
-                f"{self._name} does not answer: start `dask scheduler`, and give its address as tcp://HOST:PORT."
+                f"{self._name} does not answer", "start `dask scheduler`, and give its address as tcp://HOST:PORT."
             ) from None
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class DaskCluster:
                 self._client.register_plugin(_Tidying(name, self._client.id), name)
                 self._client.register_plugin(_Bench(pickle.dumps((job.work, job.open_kit))), name)
             except ImportError:
-                raise InvalidInputError(f"{self._name} or a worker lacks Shortlist: install it there.") from None
+                raise InvalidInputError(f"{self._name} or a worker lacks Shortlist", "install it there.") from None
         yield name
         with self._told():
             self._client.unregister_worker_plugin(name)
@@ -77,7 +77,7 @@ class DaskCluster:
             try:
                 self._client.wait_for_workers(1, WORKERLESS_SECONDS)
             except TimeoutError:
-                raise UnavailableError(f"{self._name} has no worker: start some with `dask worker`.") from None
+                raise UnavailableError(f"{self._name} has no worker", "start some with `dask worker`.") from None
             return max(sum(self._client.nthreads().values()), 1)
 
     def _result(self, future: "Future[list[Any]]") -> list[Any]:
@@ -95,11 +95,11 @@ class DaskCluster:
         try:
             yield
         except KilledWorker:
-            raise UnavailableError("One task ended several Dask workers in turn: give them more memory.") from None
+            raise UnavailableError("One task ended several Dask workers in turn", "give them more memory.") from None
         except Exception as error:
             is_the_tasks = future is not None and future.status == "error"
             if not is_the_tasks and (isinstance(error, CancelledError | OSError) or self._client.status != "running"):
-                raise UnavailableError(f"{self._name} was lost: start it, and run the command again.") from None
+                raise UnavailableError(f"{self._name} was lost", "start it, and run the command again.") from None
             raise
 
 
@@ -125,7 +125,9 @@ class _Bench(WorkerPlugin):
 
     def run(self, tasks: list[Any]) -> list[Any]:
         if (own := version("shortlist")) != self._release:
-            raise InvalidInputError(f"A Dask worker has Shortlist {own}, not {self._release}: install the same there.")
+            raise InvalidInputError(
+                f"A Dask worker has Shortlist {own}, not {self._release}", "install the same there."
+            )
         with self._lock:
             if self._opened is None:
                 work, open_kit = pickle.loads(self._job)

@@ -16,7 +16,9 @@ def compile_forest(dump: Mapping[str, Any]) -> Forest:
     trees = dump["tree_info"]
     leaves = max((tree["num_leaves"] for tree in trees), default=1)
     if leaves > MAX_LEAVES:
-        raise InvalidInputError(f"A tree has {leaves} leaves, and the scorer takes {MAX_LEAVES}: lower ranker.leaves.")
+        raise InvalidInputError(
+            f"A tree has {leaves} leaves, and the scorer takes {MAX_LEAVES}", "lower ranker.leaves."
+        )
     compiler = _Compiler(len(trees), leaves, dump["max_feature_idx"] + 1)
     for number, tree in enumerate(trees):
         compiler.add(number, tree["tree_structure"], 0, np.zeros(dump["max_feature_idx"] + 1, np.float32))
@@ -46,7 +48,7 @@ class _Compiler:
 
 def _lane(node: Node) -> tuple[int, float, float]:
     if node["decision_type"] != "<=":
-        raise InvalidInputError("The scorer takes no categorical splits: train without categorical features.")
+        raise InvalidInputError("The scorer takes no categorical splits", "train without categorical features.")
     by_default = -np.inf if node["default_left"] else np.inf
     missing, zero = {"None": (0, 0), "NaN": (by_default, 0), "Zero": (by_default, by_default)}[node["missing_type"]]
     return node["split_feature"], missing, zero

@@ -71,7 +71,7 @@ class Recommender:
         """If none of the items is known, or the candidate service is down, what is trending is the fallback."""
         _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
         if not query.item_ids:
-            raise InvalidInputError("item_ids is empty: name at least one item to relate to.")
+            raise InvalidInputError("item_ids is empty", "name at least one item to relate to.")
         view = self._checked([query.user_id], query.count, query.item_ids, query.exclude_item_ids, query.filters)
         items = view.catalogue.ids.known(query.item_ids)
         user_request = UserRequest(query.user_id, excluded=items + view.catalogue.ids.known(query.exclude_item_ids))
@@ -149,7 +149,7 @@ class Recommender:
         if view.registry.active is None:
             view = self._follower.catch_up()
         if view.registry.active is None:
-            raise NotReadyError("There is no model yet: import events and run `shortlist train`.")
+            raise NotReadyError("There is no model yet", "import events and run `shortlist train`.")
         if filters:
             view = self._follower.view_with_keys(filters=filters)
             view.catalogue.check(filters, "filters")

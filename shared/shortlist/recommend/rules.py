@@ -24,12 +24,12 @@ def check_rules(query: ListQuery, catalogue: Catalogue) -> None:
     limits.check_size("boosts.filters", sum(len(boost.filters) for boost in query.boosts), limits.FILTERS)
     for place, rule in enumerate(query.variety):
         if catalogue.column(rule.attribute, f"variety[{place}]").kind is Kind.DATE:
-            raise InvalidInputError(f"variety[{place}].attribute is a date: name a category, tags or a number.")
+            raise InvalidInputError(f"variety[{place}].attribute is a date", "name a category, tags or a number.")
         if rule.at_most < 1:
-            raise InvalidInputError(f"variety[{place}].at_most is {rule.at_most}: give 1 or more.")
+            raise InvalidInputError(f"variety[{place}].at_most is {rule.at_most}", "give 1 or more.")
     for place, boost in enumerate(query.boosts):
         if not boost.filters:
-            raise InvalidInputError(f"boosts[{place}].filters is empty: say which items to boost.")
+            raise InvalidInputError(f"boosts[{place}].filters is empty", "say which items to boost.")
         catalogue.check(boost.filters, f"boosts[{place}].filters")
         if not (math.isfinite(boost.factor) and 0 < boost.factor <= _MAX_FACTOR):
             raise InvalidInputError(f"boosts[{place}].factor must be above 0 and at most {_MAX_FACTOR:,}.")

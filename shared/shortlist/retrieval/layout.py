@@ -32,9 +32,9 @@ def source_specs(settings: Settings) -> list[SourceSpec]:
     quotas, names = settings.retrieval.quotas, [source.name for source in sources.SOURCES]
     for table, given in ("retrieval.quotas", quotas), ("sources", settings.sources):
         if unknown := sorted(given.keys() - names):
-            raise InvalidInputError(f"[{table}] has no source {unknown[0]!r}: choose from {', '.join(names)}.")
+            raise InvalidInputError(f"[{table}] has no source {unknown[0]!r}", f"choose from {', '.join(names)}.")
     if quotas.get("trending") == 0:
-        raise InvalidInputError("retrieval.quotas.trending is 0, but strangers get what is trending: give 1 or more.")
+        raise InvalidInputError("retrieval.quotas.trending is 0, but strangers get what is trending", "give 1 or more.")
     specs = []
     for source in sources.SOURCES:
         try:
@@ -51,7 +51,7 @@ def layout_of(spec: ModelSpec) -> tuple[Slot, ...]:
     """Return the sources that a model was trained with, in its own order."""
     known = {source.name: source for source in sources.SOURCES}
     if unknown := [listed.name for listed in spec.sources if listed.name not in known]:
-        raise NotReadyError(f"A model has the source {unknown[0]!r}, which this release lacks: upgrade Shortlist.")
+        raise NotReadyError(f"A model has the source {unknown[0]!r}, which this release lacks", "upgrade Shortlist.")
     return tuple(Slot(known[one.name], one.quota, 1 + len(known[one.name].details(spec))) for one in spec.sources)
 
 

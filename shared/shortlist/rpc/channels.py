@@ -177,7 +177,7 @@ def read_pem(path: Path) -> bytes:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise InvalidInputError(f"Cannot read {path} ({error.strerror}): name a PEM file that exists.") from None
+        raise InvalidInputError(f"Cannot read {path} ({error.strerror})", "name a PEM file that exists.") from None
     if b"-----BEGIN " not in content:
-        raise InvalidInputError(f"{path} is not in PEM format: convert it with openssl.")
+        raise InvalidInputError(f"{path} is not in PEM format", "convert it with openssl.")
     return content

@@ -146,7 +146,7 @@ def _filters(field: str, filters: Sequence[api.Filter]) -> tuple[Filter, ...]:
 def _choice(field: str, number: int, choices: Mapping[int, _Choice]) -> _Choice:
     if number not in choices:
         names = ", ".join(f"{field.upper()}_{choice.name}" for choice in choices.values())
-        raise InvalidInputError(f"{field} has the unknown value {number}: choose from {names}.")
+        raise InvalidInputError(f"{field} has the unknown value {number}", f"choose from {names}.")
     return choices[number]
 
 
@@ -154,7 +154,7 @@ def _availability(place: int, item: api.Item, field: str, clear: bool) -> int | 
     if not item.HasField(field):
         return NO_TIME if clear else None
     if clear:
-        raise InvalidInputError(f"items[{place}].{field} is both set and cleared: leave one of the two out.")
+        raise InvalidInputError(f"items[{place}].{field} is both set and cleared", "leave one of the two out.")
     return _time(f"items[{place}].{field}", getattr(item, field))
 
 
@@ -162,7 +162,7 @@ def _time(field: str, moment: Timestamp) -> int:
     seconds, nanos = moment.seconds, moment.nanos
     if seconds not in _TIMESTAMP_SECONDS or nanos not in _TIMESTAMP_NANOS:
         raise InvalidInputError(
-            f"{field} is not a time in the years 1 to 9999: give seconds since 1970, and nanos from 0 to 999,999,999."
+            f"{field} is not a time in the years 1 to 9999", "give seconds since 1970, and nanos from 0 to 999,999,999."
         )
     return seconds * SECOND + nanos // 1_000
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from shortlist.data.profile import Profile
 from shortlist.data.records import Attributes, Event, Head, ItemChange, ItemRows, Recorded, Schema, Snapshot, UserChange
-from shortlist.errors import NotReadyError
+from shortlist.errors import NotReadyError, option
 from shortlist.settings import Settings
 from shortlist.store import item_writer, items, live_events, tombstones, user_merging, users
 from shortlist.store.database import Database
@@ -50,8 +50,8 @@ class Store:
         if create == "if_prepared":
             if not (settings.database_url or settings.home.is_dir()):
                 raise NotReadyError(
-                    f"There is no store in {settings.home}: name the right folder with --home, or create that folder "
-                    "to start with an empty store."
+                    f"There is no store in {settings.home}",
+                    f"name the right folder with {option('home')}, or create that folder to start with an empty store.",
                 )
         elif not (create or settings.database_url or (settings.home / FILE_NAME).exists()):
             raise _no_store(settings)
@@ -143,9 +143,10 @@ class Store:
 
 def _no_store(settings: Settings) -> NotReadyError:
     if settings.database_url:
-        return NotReadyError("There is no store at database_url: correct it, or begin with `shortlist import`.")
+        return NotReadyError("There is no store at database_url", "correct it, or begin with `shortlist import`.")
     return NotReadyError(
-        f"There is no store in {settings.home}: name the right folder with --home, or begin with `shortlist import`."
+        f"There is no store in {settings.home}",
+        f"name the right folder with {option('home')}, or begin with `shortlist import`.",
     )
 
 

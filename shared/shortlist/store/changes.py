@@ -24,7 +24,7 @@ def checked(field: str, change: Change, kinds: Kinds) -> Change:
     limits.check_id(f"{field}.item_id", change.item_id)
     for name, moment in ("available_from", change.available_from), ("available_until", change.available_until):
         if moment is not None and moment != NO_TIME and not EARLIEST_TIME <= moment <= LATEST_TIME:
-            raise InvalidInputError(f"{field}.{name} is not within the years 1 to 9999: check its unit.")
+            raise InvalidInputError(f"{field}.{name} is not within the years 1 to 9999", "check its unit.")
     return ItemChange(change.item_id, attributes, change.hidden, change.available_from, change.available_until)
 
 
@@ -37,7 +37,7 @@ def checked_batch(field: str, changes: Sequence[Change], kinds: Kinds) -> list[C
         for name in dates:
             if isinstance(value := change.attributes.get(name), int) and abs(value) < _MIN_MICROSECONDS:
                 raise InvalidInputError(
-                    f"{field}[{position}].attributes.{name} must be a date: send ISO text such as 2026-03-01."
+                    f"{field}[{position}].attributes.{name} must be a date", "send ISO text such as 2026-03-01."
                 )
     return batch
 

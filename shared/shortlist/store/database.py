@@ -58,13 +58,13 @@ class Database(ABC):
     def unavailable(self, error: BaseException) -> UnavailableError:
         cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
         reason = self._reason(cause) if isinstance(cause, self.driver_error) else type(cause).__name__
-        return UnavailableError(f"{self.name} is unavailable ({reason}): check the database, then try again.")
+        return UnavailableError(f"{self.name} is unavailable ({reason})", "check the database, then try again.")
 
     def busy(self) -> UnavailableError:
-        return UnavailableError(f"{self.name} is busy with a long write, such as an import: try again shortly.")
+        return UnavailableError(f"{self.name} is busy with a long write, such as an import", "try again shortly.")
 
     def already_training(self) -> ShortlistError:
-        return ShortlistError("Another trainer is at work on this store: wait for it to finish, or stop it.")
+        return ShortlistError("Another trainer is at work on this store", "wait for it to finish, or stop it.")
 
     def update(self, connection: Connection, table: Table, keys: Sequence[int], columns: ColumnValues) -> None:
         """Set columns of the rows with these keys."""

@@ -31,14 +31,14 @@ class Experiments:
         with writing(self._database) as write:
             if running := running_experiment(write.connection):
                 raise InvalidInputError(
-                    f"The experiment {running.name!r} is running, and only one can: "
-                    "end it with `shortlist experiment stop`."
+                    f"The experiment {running.name!r} is running, and only one can",
+                    "end it with `shortlist experiment stop`.",
                 )
             if _read(write.connection, _experiments.name == experiment.name):
-                raise InvalidInputError(f"There has been an experiment {experiment.name!r}: choose another name.")
+                raise InvalidInputError(f"There has been an experiment {experiment.name!r}", "choose another name.")
             # Under the write's lock, since a trainer may be pruning.
             if gone := set(experiment.versions) - set(write.connection.scalars(select(tables.models.c.version))):
-                raise InvalidInputError(f"There is no model version {min(gone)}: see `shortlist models list`.")
+                raise InvalidInputError(f"There is no model version {min(gone)}", "see `shortlist models list`.")
             row = asdict(experiment)
             row |= {"arms": json.dumps(row["arms"]), "goal": json.dumps(row["goal"]), "revision": write.revision}
             write.connection.execute(insert(tables.experiments), row)
@@ -48,7 +48,7 @@ class Experiments:
         with writing(self._database) as write:
             now, running = wall_clock(), running_experiment(write.connection)
             if running is None:
-                raise NotReadyError("No experiment is running: `shortlist experiment list` shows the past ones.")
+                raise NotReadyError("No experiment is running", "`shortlist experiment list` shows the past ones.")
             write.connection.execute(
                 update(tables.experiments).where(_experiments.name == running.name).values(stopped_at=now)
             )

@@ -48,8 +48,8 @@ class FileWatch:
         """Raise `UnavailableError` unless the path still leads to the file that was opened."""
         if not self._is_same_file():
             raise UnavailableError(
-                f"{self._path} was removed or replaced while in use: move it back, or stop Shortlist and run "
-                "`shortlist restore` into a new home."
+                f"{self._path} was removed or replaced while in use",
+                "move it back, or stop Shortlist and run `shortlist restore` into a new home.",
             )
 
     def _is_same_file(self) -> bool:

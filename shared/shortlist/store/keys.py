@@ -74,7 +74,7 @@ class ApiKeys:
             key = write.connection.execute(select(_keys.revoked_at).where(_keys.id == key_id)).first()
             if key is None:
                 # What was given is not repeated, because it may be a key itself.
-                raise InvalidInputError("No key has that id: see the ids with `shortlist keys list`.")
+                raise InvalidInputError("No key has that id", "see the ids with `shortlist keys list`.")
             if key.revoked_at is None:
                 write.connection.execute(
                     update(tables.api_keys).where(_keys.id == key_id), {"revoked_at": wall_clock()}

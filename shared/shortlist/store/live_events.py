@@ -73,14 +73,14 @@ def _check(event: Event, latest: int) -> None:
     if event.recommendation_id:
         limits.check_id("recommendation_id", event.recommendation_id)
     if event.value is not None and not abs(event.value) <= MAX_NUMBER:
-        raise InvalidInputError(f"value is not a finite number within ±{MAX_NUMBER:g}: send one, or none.")
+        raise InvalidInputError(f"value is not a finite number within ±{MAX_NUMBER:g}", "send one, or none.")
     if event.timestamp is None:
         if not event.event_id:
-            raise InvalidInputError("timestamp and event_id are both missing: give one, so that a retry is safe.")
+            raise InvalidInputError("timestamp and event_id are both missing", "give one, so that a retry is safe.")
     elif event.timestamp > latest:
-        raise InvalidInputError("timestamp is more than a day ahead: check its unit and the sender's clock.")
+        raise InvalidInputError("timestamp is more than a day ahead", "check its unit and the sender's clock.")
     elif event.timestamp < EARLIEST_TIME:
-        raise InvalidInputError("timestamp is before the year 1: check its unit.")
+        raise InvalidInputError("timestamp is before the year 1", "check its unit.")
 
 
 def _attributes_text(attributes: Attributes) -> str:
@@ -94,7 +94,7 @@ def _plain(name: str, value: object, depth: int) -> object:
     """The value as JSON can hold it."""
     if isinstance(value, str):
         if "\0" in value:
-            raise InvalidInputError(f"attributes.{name} holds a NUL character: remove it.")
+            raise InvalidInputError(f"attributes.{name} holds a NUL character", "remove it.")
         return value
     if value is None or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER):
         return value
@@ -105,5 +105,6 @@ def _plain(name: str, value: object, depth: int) -> object:
     if isinstance(value, dict) and depth < _NESTING:
         return {key: _plain(name, entry, depth + 1) for key, entry in value.items()}
     raise InvalidInputError(
-        f"attributes.{name} is not a text, a finite number, or up to {_NESTING} levels of lists and objects: send one."
+        f"attributes.{name} is not a text, a finite number, or up to {_NESTING} levels of lists and objects",
+        "send one.",
     )

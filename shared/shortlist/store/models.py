@@ -42,7 +42,9 @@ class Models:
         with writing(self._database) as write:
             if version + 1 < write.counters.next_version:
                 # The trainer that reserved a later one takes this bundle for abandoned, and may have removed it.
-                raise ShortlistError(f"Version {version} was dropped, since another trainer overtook it: run only one.")
+                raise ShortlistError(
+                    f"Version {version} was dropped, since another trainer overtook it", "run only one."
+                )
             row = {"version": version, "created_at": wall_clock(), "manifest": manifest}
             write.connection.execute(insert(tables.models), row)
             _save_statistics(write, version, statistics)
@@ -59,7 +61,7 @@ class Models:
             shape = select(func.sum(_statistics.height), func.max(_statistics.width)).where(of_version)
             items, width = connection.execute(shape).one()
             if width is None:
-                raise NotReadyError(f"There is no model version {version}: see `shortlist models list`.")
+                raise NotReadyError(f"There is no model version {version}", "see `shortlist models list`.")
             statistics = np.empty((items, width), np.float32)
             parts = select(_statistics.first_item, _statistics.height, _statistics.floats).where(of_version)
             for ((first, height, floats),) in blocks(connection, parts, 1):
@@ -74,7 +76,7 @@ class Models:
             versions = _versions(write.connection)
             if version not in versions:
                 cure = f"choose from {', '.join(map(str, versions))}" if versions else "run `shortlist train`"
-                raise InvalidInputError(f"There is no model version {version}: {cure}.")
+                raise InvalidInputError(f"There is no model version {version}", f"{cure}.")
             _pin(write, version)
 
     def rollback(self) -> int:
@@ -82,7 +84,7 @@ class Models:
         with writing(self._database) as write:
             previous = write.counters.previous_version
             if previous is None:
-                raise NotReadyError("No other version has been active: choose one with `shortlist models activate`.")
+                raise NotReadyError("No other version has been active", "choose one with `shortlist models activate`.")
             _pin(write, previous)
             return previous
 
@@ -135,8 +137,8 @@ def _check_active(counters: Counters, expected: int | None) -> None:
     """Refuse a change that was decided on an older state of the registry. 0 stands for no active version."""
     if expected is not None and expected != (counters.active_version or 0):
         raise NotReadyError(
-            f"Version {counters.active_version} has become active meanwhile, so nothing was changed: "
-            "look at the versions again."
+            f"Version {counters.active_version} has become active meanwhile, so nothing was changed",
+            "look at the versions again.",
         )
 
 

@@ -137,7 +137,8 @@ def _parse(text: str) -> URL:
     # A bare @ in a password would put the rest of it in the host's name, and so into messages.
     if url is None or url.get_backend_name() not in _SCHEMES or "@" in (url.host or "") + (url.database or ""):
         raise InvalidInputError(
-            "The database URL is not one for PostgreSQL: write postgresql://user:password@host:5432/database, "
-            "with any @ or / in the password percent-encoded, or leave it unset to use SQLite."
+            "The database URL is not one for PostgreSQL",
+            "write postgresql://user:password@host:5432/database, "
+            "with any @ or / in the password percent-encoded, or leave it unset to use SQLite.",
         )
     return url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query})

@@ -26,8 +26,8 @@ _TYPES = select(_types.key, _types.name, _types.retired)
 class TooManyTypesError(InvalidInputError):
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"{name!r} is past the limit of {EVENT_TYPES} event types: move such detail to an attribute, or give the "
-            "type a meaning in [signals.types]."
+            f"{name!r} is past the limit of {EVENT_TYPES} event types",
+            "move such detail to an attribute, or give the type a meaning in [signals.types].",
         )
         self.name = name
 

@@ -33,7 +33,7 @@ def merge_users(database: Database, from_id: str, into_id: str) -> None:
             return
         if source and source.id != from_id:
             # Two people who share a browser must not become one.
-            raise InvalidInputError("from_user_id was already merged into another user: give the visitor a new id.")
+            raise InvalidInputError("from_user_id was already merged into another user", "give the visitor a new id.")
         target = target or _new_user(write, into_id)
         if source:
             _absorb(write, source, target)

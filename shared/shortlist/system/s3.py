@@ -40,7 +40,9 @@ class Place:
     @classmethod
     def at(cls, url: str, settings: S3Settings) -> "Place":
         if not re.fullmatch(BUCKET_URL, url):
-            raise InvalidInputError("An S3 address is s3://BUCKET/PATH: its endpoint and keys go in the [s3] settings.")
+            raise InvalidInputError(
+                "An S3 address is s3://BUCKET/PATH", "its endpoint and keys go in the [s3] settings."
+            )
         return cls(url.rstrip("/"), settings)
 
     def __str__(self) -> str:
@@ -58,7 +60,7 @@ class Place:
         with self._storage() as storage, suppress(FileNotFoundError):
             storage.call_s3("list_objects_v2", Bucket=self._bucket, Prefix=f"{self._key}/".lstrip("/"), MaxKeys=1)
             return
-        raise BucketError(f"There is no bucket {self._bucket}: create it, or correct the address.")
+        raise BucketError(f"There is no bucket {self._bucket}", "create it, or correct the address.")
 
     def files(self) -> list[PurePosixPath]:
         """The names of all the files below a folder."""
@@ -149,9 +151,9 @@ class Place:
         except Exception as error:
             kind = type(error.__cause__ or error).__name__
             if isinstance(error, PermissionError) or "Credential" in kind:
-                raise BucketError(f"Access to {self} was refused: check the [s3] keys and their rights.") from None
+                raise BucketError(f"Access to {self} was refused", "check the [s3] keys and their rights.") from None
             where = self.settings.endpoint or "the default endpoint"
-            raise BucketError(f"{self} cannot be used at {where} ({kind}): check [s3] and the storage.") from None
+            raise BucketError(f"{self} cannot be used at {where} ({kind})", "check [s3] and the storage.") from None
 
 
 def bucket_of(settings: Settings, store_uuid: str) -> Place | None:
@@ -163,7 +165,7 @@ def _file_system(settings: S3Settings) -> Any:
     try:
         from s3fs import S3FileSystem  # Half a second, which only those who use it pay.
     except ImportError:
-        raise InvalidInputError('S3 needs an extra: run `pip install ".[s3]"` in a clone of Shortlist.') from None
+        raise InvalidInputError("S3 needs an extra", 'run `pip install ".[s3]"` in a clone of Shortlist.') from None
     # fsspec keeps one instance, and so one pool of connections, for each set of arguments.
     storage = S3FileSystem(
         endpoint_url=settings.endpoint,

@@ -12,7 +12,7 @@ from shortlist.data.log_time import LogTime
 from shortlist.data.profile import newest_of_each_type
 from shortlist.data.records import Snapshot
 from shortlist.data.times import DAY, HOUR, parse_duration
-from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.errors import InvalidInputError, NotReadyError, option
 from shortlist.model.signals.calibration import Calibration
 from shortlist.model.signals.meanings import check_goal, is_goal_type, strong_times
 from shortlist.model.signals.visits import VISIT_PAUSE
@@ -102,7 +102,9 @@ def _still_holds(latest: Manifest, counts: dict[str, int]) -> bool:
 def _checked(goal: Goal, counts: dict[str, int], settings: Settings) -> Goal:
     check_goal(goal, settings.signals)
     if goal != "all" and (missing := [name for name in goal if name not in counts]):
-        raise InvalidInputError(f"The log has no {missing[0]!r} events: choose a goal from {_listed(counts)}, or all.")
+        raise InvalidInputError(
+            f"The log has no {missing[0]!r} events", f"choose a goal from {_listed(counts)}, or all."
+        )
     return goal
 
 
@@ -119,8 +121,10 @@ def _goal(counts: dict[str, int], settings: Settings) -> Goal:
         if goal and sum(counts[name] for name in goal) >= min(_ENOUGH_EVENTS, _ENOUGH_SHARE * positives):
             return tuple(sorted(goal))
     raise NotReadyError(
-        f"No event shows that a user likes an item (the types are {_listed(counts)}): import such events, "
-        "name the types to predict with --goal, or give them a meaning under [signals.types] in shortlist.toml."
+        f"No event shows that a user likes an item (the types are {_listed(counts)})",
+        f"import such events, "
+        f"name the types to predict with {option('goal')}, or give them a meaning "
+        "under [signals.types] in shortlist.toml.",
     )
 
 

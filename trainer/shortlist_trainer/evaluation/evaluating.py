@@ -2,7 +2,7 @@
 
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.records import Snapshot
-from shortlist.errors import NotReadyError
+from shortlist.errors import NotReadyError, option
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.windows import cutoffs_of
 from shortlist_trainer.evaluation.folds import Fold, run_fold
@@ -24,8 +24,12 @@ def evaluate(
     dataset, choice = prepare(snapshot, settings, latest)
     windows, settings = cutoffs_of(dataset, folds), for_task(settings, choice.task)
     if len(windows) < folds:
-        cure = "ask for fewer --folds, or a shorter --horizon" if windows else "import events that span some time"
-        raise NotReadyError(f"The log has room for {len(windows)} held-out windows, not {folds}: {cure}.")
+        cure = (
+            f"ask for fewer {option('folds')}, or a shorter {option('horizon')}"
+            if windows
+            else "import events that span some time"
+        )
+        raise NotReadyError(f"The log has room for {len(windows)} held-out windows, not {folds}", f"{cure}.")
 
     def progress_of(number: int) -> Progress:
         return lambda step: progress(f"Fold {number} of {folds}: {step}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shortlist.bundle.manifest import HORIZON
-from shortlist.errors import NotReadyError
+from shortlist.errors import NotReadyError, option
 from shortlist.numeric.arrays import Array, Flags, Times
 from shortlist.settings import Settings
 from shortlist_trainer.dataset.dataset import Dataset
@@ -90,7 +90,10 @@ def run_fold(
     parts = list(window.each_batch(users, use, threads_of(settings), count))
     measured = Measurement.joined(measurement for measurement, _ in parts) if parts else None
     if measured is None or not np.diff(past.log.offsets)[measured.users].any():
-        raise NotReadyError("No returning user met the goal after the cutoff: try a longer --horizon, or --goal all.")
+        raise NotReadyError(
+            "No returning user met the goal after the cutoff",
+            f"try a longer {option('horizon')}, or {option('goal', 'all')}.",
+        )
     ground_truth = GroundTruth(
         *(np.concatenate([getattr(own, name) for _, own in parts]) for name in GroundTruth.__slots__)
     )

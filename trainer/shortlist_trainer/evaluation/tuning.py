@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.bundle.manifest import RANKER, Manifest
 from shortlist.data.records import Snapshot
-from shortlist.errors import NotReadyError
+from shortlist.errors import NotReadyError, option
 from shortlist.numeric.arrays import Array
 from shortlist.parallel.cluster import HERE, Cluster, Job
 from shortlist.retrieval.layout import BLEND
@@ -76,7 +76,9 @@ def tune(
     dataset, choice = prepare(snapshot, settings, latest)
     windows, settings = cutoffs_of(dataset, 2), for_task(settings, choice.task)
     if len(windows) < 2:
-        raise NotReadyError("The log is too short to tune on: it needs several horizons. Try a shorter --horizon.")
+        raise NotReadyError(
+            f"The log is too short to tune on: it needs several horizons. Try a shorter {option('horizon')}."
+        )
     for_search, for_confirming = (as_of(dataset.snapshot, cutoff) for cutoff, _ in windows)
 
     progress("Measuring the present settings")

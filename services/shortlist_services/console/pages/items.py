@@ -29,7 +29,7 @@ def _item(site: Site, item_id: str) -> Page:
     limits.check_id("The item's id", item_id)
     attributes, view = site.store.item_attributes([item_id]).get(item_id), site.replica.view()
     if attributes is None:
-        raise NotFoundError(f"There is no item {item_id!r}: search for it on the Items page.")
+        raise NotFoundError(f"There is no item {item_id!r}", "search for it on the Items page.")
     related, problem = {}, None
     try:
         related = {kind: site.recommender().related(RelatedQuery([item_id], kind, count=_RELATED)) for kind in Relation}

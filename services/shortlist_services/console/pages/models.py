@@ -38,7 +38,7 @@ def models(site: Site, query: QueryParams) -> Page:
 def compare(site: Site, query: QueryParams) -> Page:
     view = site.replica.view()
     if (active := view.registry.active) is None:
-        raise NotReadyError("There is no model yet: import events and run `shortlist train`.")
+        raise NotReadyError("There is no model yet", "import events and run `shortlist train`.")
     other = max(view.manifests.keys() - {active}, default=active)
     versions = [_known(view, version_in(query, side, usual)) for side, usual in (("left", other), ("right", active))]
     user_id = query["user"] if "user" in query else next(iter(newest_users(site.store.database, 1)), "")
@@ -71,7 +71,7 @@ def unpin(site: Site, form: QueryParams) -> None:
 
 def _confirmed(form: QueryParams) -> int:
     if not form.get("confirmed"):
-        raise InvalidInputError("The change was not confirmed, so it was not made: begin again on the Models page.")
+        raise InvalidInputError("The change was not confirmed, so it was not made", "begin again on the Models page.")
     return version_in(form, "version")
 
 
@@ -79,7 +79,7 @@ def _known(view: StoreView, version: int) -> int:
     if version in view.unreadable:
         raise NotReadyError(view.unreadable[version])
     if version not in view.manifests:
-        raise NotFoundError(f"There is no model version {version}: choose one on the Models page.")
+        raise NotFoundError(f"There is no model version {version}", "choose one on the Models page.")
     return version
 
 
@@ -94,6 +94,6 @@ def _list_of(site: Site, view: StoreView, version: int, query: ListQuery) -> Rec
     if answer.model_version != version:
         check_bundle(site.store, version)
         raise UnavailableError(
-            f"Model version {version} did not load: try again shortly, or see the log for the cause."
+            f"Model version {version} did not load", "try again shortly, or see the log for the cause."
         )
     return answer

@@ -33,7 +33,7 @@ class SimulatedEvents:
 def check_sizes(**sizes: int) -> None:
     for name, size in sizes.items():
         if size < 1:
-            raise InvalidInputError(f"A simulation cannot have {size} {name}: ask for 1 or more.")
+            raise InvalidInputError(f"A simulation cannot have {size} {name}", "ask for 1 or more.")
 
 
 def event_table(
@@ -70,7 +70,7 @@ def _draw_enough(draw: Callable[[int], Sequence[SimulatedEvents]], count: int, d
         if drawn >= count:
             return groups
         picks = round(picks * min(_MARGIN * count / max(drawn, 1), 2)) + 10
-    raise InvalidInputError(f"So few users and items cannot make {count:,} events: ask for more of them.")
+    raise InvalidInputError(f"So few users and items cannot make {count:,} events", "ask for more of them.")
 
 
 def _of_first_visits(visits: Array, in_time: Array, count: int) -> Array:

@@ -36,7 +36,9 @@ class Simulation:
         cutoff = (times[-1].value // DAY + 1 - horizon_days) * DAY
         earlier = pc.sum(pc.less(times, pa.scalar(cutoff, TIMESTAMP))).as_py()
         if not 0 < earlier < len(times):
-            raise InvalidInputError(f"A horizon of {horizon_days} days does not split this log: choose one within it.")
+            raise InvalidInputError(
+                f"A horizon of {horizon_days} days does not split this log", "choose one within it."
+            )
         past = self.events.slice(0, earlier)
         future = _answers(past, self.events.slice(earlier), repeats)
         _write(folder, events=past, items=self.items, users=self.users, future=future)

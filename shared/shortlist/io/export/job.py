@@ -9,7 +9,7 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from shortlist.data.queries import ListQuery
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.export.audience import ExportUsers
 from shortlist.io.export.lists import Lists, list_job
 from shortlist.io.export.table import ListTable
@@ -28,7 +28,7 @@ def read_request(path: Path | None, count: int | None) -> ListQuery:
     except (json_format.ParseError, UnicodeDecodeError) as error:
         raise InvalidInputError(f"{path} is not a Recommend request in JSON: {error}") from None
     if request.user_id:
-        raise InvalidInputError(f"{path} names a user_id, but is for every list: name users with --users.")
+        raise InvalidInputError(f"{path} names a user_id, but is for every list", f"name users with {option('users')}.")
     query = list_query(request)
     return replace(query, count=count) if count else query
 

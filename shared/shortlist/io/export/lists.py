@@ -29,9 +29,9 @@ def list_job(
 def _lists(query: ListQuery, version: int, recommender: Recommender, batch: ExportBatch) -> Lists:
     answers = recommender.recommend_many(batch.user_ids, query, batch.excluded, Arm("export", version))
     if any(answer.model_version != version for answer in answers):
-        raise UnavailableError(f"Model version {version} was lost in mid-export, so nothing was written: try again.")
+        raise UnavailableError(f"Model version {version} was lost in mid-export, so nothing was written", "try again.")
     if any(answer.degraded for answer in answers):
-        raise UnavailableError("A stage failed during the export, so nothing was written: try again.")
+        raise UnavailableError("A stage failed during the export, so nothing was written", "try again.")
     return batch.user_ids, answers
 
 
@@ -45,6 +45,8 @@ def _open_on_a_worker(home: Path, store_uuid: str) -> Iterator[Recommender]:
     except NotReadyError:
         is_ours = False
     if not is_ours:
-        raise InvalidInputError("A Dask worker does not reach this store: start it with the same SHORTLIST_* settings.")
+        raise InvalidInputError(
+            "A Dask worker does not reach this store", "start it with the same SHORTLIST_* settings."
+        )
     with open_recommender(settings) as (_, recommender):
         yield recommender

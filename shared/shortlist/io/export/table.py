@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from shortlist.data.queries import Recommendations
 from shortlist.data.records import Kind
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.store import Store
 
 _COLUMNS = {"user_id": pa.string(), "item_id": pa.string(), "rank": pa.int32(), "score": pa.float32()}
@@ -25,7 +25,9 @@ class ListTable:
         kinds = store.schema().item_kinds
         if unknown := [name for name in attributes if name not in kinds]:
             known = ", ".join(sorted(kinds)) or "none"
-            raise InvalidInputError(f"--with: items have no attribute {unknown[0]!r}; the known ones are {known}.")
+            raise InvalidInputError(
+                f"{option('attributes')}: items have no attribute {unknown[0]!r}; the known ones are {known}."
+            )
         own = _COLUMNS | ({"reasons": pa.string()} if with_reasons else {})
         added = [(f"item_{name}" if name in own else name, _TYPES[kinds[name]]) for name in attributes]
         self.schema = pa.schema([*own.items(), *added])

@@ -104,7 +104,7 @@ class AttributeColumns:
     def _add(self, name: str, kind: Kind, column: TableColumn) -> None:
         check_name(str(column), name)
         if name in self.readers:
-            raise InvalidInputError(f"{column.table.name} has two columns for the attribute {name!r}: rename one.")
+            raise InvalidInputError(f"{column.table.name} has two columns for the attribute {name!r}", "rename one.")
         self.kinds[name] = self._rules.settled[name] = kind
         if kind is Kind.NUMBER:
             self.readers[name] = NumberReader(column, self._rules.options)

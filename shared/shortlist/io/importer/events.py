@@ -11,6 +11,7 @@ from shortlist import limits
 from shortlist.data.attributes import MAX_NUMBER
 from shortlist.data.records import event_type_name
 from shortlist.data.times import SECOND, wall_clock
+from shortlist.errors import option
 from shortlist.io.importer.account import RowCounter
 from shortlist.io.importer.event_attributes import EventAttributes
 from shortlist.io.importer.event_times import RowOrder, with_date_and_time_joined
@@ -24,10 +25,12 @@ from shortlist.io.readers.times import TimeReader
 from shortlist.settings.importing import ImportSettings
 from shortlist.store.bulk import EVENT_SCHEMA
 
-EVENT_FIELDS = Fields((USER_ID, ITEM_ID), (TIMESTAMP, EVENT_TYPE, VALUE, EVENT_ID), "--map")
-OUTSIDE_THE_CUT = "outside --since and --until"
+EVENT_FIELDS = Fields((USER_ID, ITEM_ID), (TIMESTAMP, EVENT_TYPE, VALUE, EVENT_ID), option("map"))
+OUTSIDE_THE_CUT = f"outside {option('since')} and {option('until')}"
 
-_NO_TIME_COLUMN = ", or, as training splits the log by time, let the order of the rows stand for it with --row-order"
+_NO_TIME_COLUMN = (
+    f", or, as training splits the log by time, let the order of the rows stand for it with {option('row_order')}"
+)
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class EventFile:
         """Without a type, one star would count as a liking."""
         if self._rules.event_type:
             if "event_type" in self._readers:
-                self._account.remarks["event_type"] = "--event-type applies only to its empty cells"
+                self._account.remarks["event_type"] = "the given type applies only to its empty cells"
             return _type_name(self._rules.event_type)
         value = self._readers.get("value")
         if value and "event_type" not in self._readers and snake_case(value.column.name) in ("rating", "stars"):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.errors import InvalidInputError, NotReadyError, option
 from shortlist.io.importer import rekko
 from shortlist.io.importer.account import Account, RowCounter
 from shortlist.io.importer.attributes import AttributeRules
@@ -53,8 +53,9 @@ def run_import(settings: Settings, request: ImportRequest, progress: ImportProgr
         with _open_store(settings, request, scratch) as store, _bad_rows(request.bad_rows) as bad_rows:
             if demo_dataset(store) and not request.force:
                 raise InvalidInputError(
-                    f"The store of {settings.home} holds the demo's data, which yours would mix with: name another "
-                    "folder with --home (and an empty database, if you use one), or use `shortlist import --force`."
+                    f"The store of {settings.home} holds the demo's data, which yours would mix with",
+                    f"name another "
+                    f"folder with {option('home')} (and an empty database, if you use one), or pass {option('force')}.",
                 )
             delivery = _delivery(store, inputs, report, bad_rows, progress)
             report.outcome = merge(store, delivery, lambda done, count: progress("Storing", done / count))
@@ -77,13 +78,20 @@ def _open(request: ImportRequest, settings: Settings, scratch: Path) -> Inputs:
     if not request.preset:
         inputs = open_inputs(request.with_folder_opened(settings.s3), settings.importing, scratch, settings.s3)
     elif request.events or request.items or request.users or request.maps or request.event_type:
-        raise InvalidInputError("--preset says which files and columns to read: import other files separately.")
+        raise InvalidInputError(
+            f"{option('preset')} says which files and columns to read", "import other files separately."
+        )
     else:
         inputs = rekko.open_rekko(request, settings.importing, scratch)
     if not (inputs.events or inputs.items or inputs.users):
-        raise InvalidInputError("There is nothing to import: give a file with --events, --items or --users.")
+        raise InvalidInputError(
+            "There is nothing to import",
+            f"give a file with {option('events')}, {option('items')} or {option('users')}.",
+        )
     if request.snapshot and not inputs.items:
-        raise InvalidInputError("--snapshot says that an item file is the whole catalogue: give one with --items.")
+        raise InvalidInputError(
+            f"{option('snapshot')} says that an item file is the whole catalogue", f"give one with {option('items')}."
+        )
     return inputs
 
 
@@ -125,16 +133,16 @@ def _refuse_if_empty(report: ImportReport) -> None:
         name = account.files[0].name
         if account.read:
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in account.left_out.items())
-            raise InvalidInputError(f"{name} has no row that can be stored ({reasons}): check its columns.")
+            raise InvalidInputError(f"{name} has no row that can be stored ({reasons})", "check its columns.")
         if not anything_read or (sort == "items" and report.request.snapshot):
-            raise InvalidInputError(f"{name} is empty below its header: export it again.")
+            raise InvalidInputError(f"{name} is empty below its header", "export it again.")
 
 
 @contextmanager
 def _bad_rows(path: Path | None) -> Iterator[BadRows]:
     """The file is made only if there is a bad row, and is kept if the import then fails, but not if it is stopped."""
     if path is None:
-        yield BadRows(otherwise="; --skip-bad-rows sets such rows aside")
+        yield BadRows(otherwise=f"; {option('skip_bad_rows')} sets such rows aside")
         return
     with ExitStack() as files:
         writer = cache(lambda: files.enter_context(table_writer(path, _BAD_ROW_SCHEMA)))

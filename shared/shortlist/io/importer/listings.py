@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from shortlist.data.records import ItemChange, UserChange
 from shortlist.data.times import NO_TIME
+from shortlist.errors import option
 from shortlist.io.importer.account import RowCounter
 from shortlist.io.importer.attributes import AttributeColumns, AttributeRules
 from shortlist.io.readers.cells import present
@@ -22,8 +23,8 @@ from shortlist.io.readers.words import FlagReader
 
 _OWN_ITEM_ID = replace(ITEM_ID, usual=f"id {ITEM_ID.usual}", vague="isbn item iid")
 _OWN_USER_ID = replace(USER_ID, usual=f"id {USER_ID.usual}", vague="uid user")
-ITEM_FIELDS = Fields([_OWN_ITEM_ID], (HIDDEN, AVAILABLE_FROM, AVAILABLE_UNTIL), "--item-map", own_name_wins=True)
-USER_FIELDS = Fields([_OWN_USER_ID], (), "--user-map", own_name_wins=True)
+ITEM_FIELDS = Fields([_OWN_ITEM_ID], (HIDDEN, AVAILABLE_FROM, AVAILABLE_UNTIL), option("item_map"), own_name_wins=True)
+USER_FIELDS = Fields([_OWN_USER_ID], (), option("user_map"), own_name_wins=True)
 
 _CLEARED = {HIDDEN.name: False, AVAILABLE_FROM.name: NO_TIME, AVAILABLE_UNTIL.name: NO_TIME}
 """What an empty cell sets each field to."""

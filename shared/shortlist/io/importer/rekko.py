@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tomlkit
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.importer.events import EVENT_FIELDS
 from shortlist.io.importer.listings import ITEM_FIELDS
 from shortlist.io.importer.request import ImportRequest, Inputs
@@ -48,7 +48,9 @@ def with_rekko_options(options: ImportSettings) -> ImportSettings:
 def open_rekko(request: ImportRequest, options: ImportSettings, scratch: Path) -> Inputs:
     folder = None if request.folder is None else Path(request.folder)
     if folder is None or not folder.is_dir():
-        raise InvalidInputError("--preset rekko needs the folder that holds transactions.csv: give its local path.")
+        raise InvalidInputError(
+            f"{option('preset')} rekko needs the folder that holds transactions.csv", "give its local path."
+        )
     inputs = Inputs()
     for name, (event_type, maps) in _LOGS.items():
         if name in _OPTIONAL_LOGS and not (folder / name).exists():
@@ -98,11 +100,11 @@ def _catalogue(path: Path, reading: ReadOptions) -> Table:
     try:
         items = json.loads(path.read_bytes())
     except FileNotFoundError:
-        raise InvalidInputError(f"There is no file {path}: put the challenge's catalogue there.") from None
+        raise InvalidInputError(f"There is no file {path}", "put the challenge's catalogue there.") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is not valid JSON ({error}): get a whole copy.") from None
+        raise InvalidInputError(f"{path} is not valid JSON ({error})", "get a whole copy.") from None
     if not isinstance(items, dict) or not all(isinstance(item, dict) for item in items.values()):
-        raise InvalidInputError(f"{path} does not give an object for each item's id: use the challenge's catalogue.")
+        raise InvalidInputError(f"{path} does not give an object for each item's id", "use the challenge's catalogue.")
     columns = ["item_id", "hidden", *_ATTRIBUTES.values()]
     return Table(str(path), columns, spool(_item_rows(items), columns, str(path), reading), "Rekko's catalogue")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.importer.event_times import RowOrder
 from shortlist.io.importer.events import EVENT_FIELDS, EventRules
 from shortlist.io.importer.listings import ITEM_FIELDS, USER_FIELDS
@@ -43,10 +43,12 @@ class ImportRequest:
     """Where to write bad rows. Without it, one fails the import."""
 
     def event_rules(self, options: ImportSettings) -> EventRules:
-        since = parse_moment(self.since, "--since", options.timezone) if self.since else None
-        until = parse_moment(self.until, "--until", options.timezone) if self.until else None
+        since = parse_moment(self.since, option("since"), options.timezone) if self.since else None
+        until = parse_moment(self.until, option("until"), options.timezone) if self.until else None
         if since is not None and until is not None and since >= until:
-            raise InvalidInputError(f"--since {self.since} is not before --until {self.until}: swap them.")
+            raise InvalidInputError(
+                f"{option('since')} {self.since} is not before {option('until')} {self.until}", "swap them."
+            )
         row_order = RowOrder() if self.row_order else None
         return EventRules(options, EVENT_FIELDS.mapped(self.maps), self.event_type, since, until, row_order)
 
@@ -57,7 +59,8 @@ class ImportRequest:
         found = {sort: _named(self.folder, f"{sort}.*", s3) for sort in ("events", "items", "users")}
         if not any(found.values()):
             raise InvalidInputError(
-                f"{self.folder} holds no file called events, items or users: give it with --events, or add --preset."
+                f"{self.folder} holds no file called events, items or users",
+                f"give it with {option('events')}, or add {option('preset')}.",
             )
         events, items, users = ([*getattr(self, sort), *files] for sort, files in found.items())
         return replace(self, events=events, items=items, users=users)
@@ -67,7 +70,9 @@ def _named(folder: TableSource, pattern: str, s3: S3Settings) -> Sequence[TableS
     if is_in_bucket(folder):
         return [match.url for match in (Place.at(str(folder), s3) / pattern).matches()]
     if not local_path(str(folder)).is_dir():
-        raise InvalidInputError(f"{folder} is not a folder: give a file with --events, --items or --users.")
+        raise InvalidInputError(
+            f"{folder} is not a folder", f"give a file with {option('events')}, {option('items')} or {option('users')}."
+        )
     return sorted(Path(folder).glob(pattern))
 
 

@@ -25,8 +25,8 @@ CODECS = {b"\x1f\x8b": "gzip", **{b"BZh%d" % level: "bz2" for level in range(1, 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
     if unpacked > max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * packed):
         raise InvalidInputError(
-            f"{name} expands to over {_MAX_EXPANSION} times its size, which is the limit: "
-            "if you trust it, save it without compression and import that."
+            f"{name} expands to over {_MAX_EXPANSION} times its size, which is the limit",
+            "if you trust it, save it without compression and import that.",
         )
 
 
@@ -46,7 +46,7 @@ def zip_members(path: Path, name: str) -> list[PurePath]:
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise _damaged(name, error) from None
     if len(members) > _MAX_MEMBERS:
-        raise InvalidInputError(f"{name} holds over {_MAX_MEMBERS:,} files, which is the limit: unpack it first.")
+        raise InvalidInputError(f"{name} holds over {_MAX_MEMBERS:,} files, which is the limit", "unpack it first.")
     check_expansion(name, path.stat().st_size, sum(member.file_size for member in members))
     return [PurePath(member.filename) for member in members]
 
@@ -74,4 +74,4 @@ def copy_to_scratch(stream: IO[bytes], name: str, scratch: Path, packed: IO[byte
 
 
 def _damaged(name: str, error: Exception) -> InvalidInputError:
-    return InvalidInputError(f"{name} cannot be unpacked ({error}): get a whole copy, with no password.")
+    return InvalidInputError(f"{name} cannot be unpacked ({error})", "get a whole copy, with no password.")

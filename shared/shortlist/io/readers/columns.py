@@ -86,10 +86,10 @@ class Fields:
             name, equals, column = (part.strip() for part in setting.partition("="))
             if not equals or name not in names:
                 raise InvalidInputError(
-                    f"{self.option} {setting} is not field=column: the field is one of {', '.join(names)}."
+                    f"{self.option} {setting} is not field=column", f"the field is one of {', '.join(names)}."
                 )
             if chosen.setdefault(name, column) != column:
-                raise InvalidInputError(f"{self.option} names two columns for {name}: give one.")
+                raise InvalidInputError(f"{self.option} names two columns for {name}", "give one.")
         return replace(self, maps=chosen)
 
     def header_score(self, row: Sequence[str]) -> int:
@@ -114,14 +114,16 @@ class Fields:
         if len(found) > 1:
             names = " and ".join(repr(column.name) for column in found)
             cure = f"choose with {self.option} {wanted.name}=COLUMN" if self.option else "remove one"
-            raise InvalidInputError(f"{table.name} has {names}, and either could be {wanted.name}: {cure}.")
+            raise InvalidInputError(f"{table.name} has {names}, and either could be {wanted.name}", f"{cure}.")
         return found[0] if found else None
 
     def require(self, table: Table, wanted: Field, otherwise: str = "") -> TableColumn:
         if column := self.find(table, wanted):
             return column
         cure = f"name it with {self.option} {wanted.name}=COLUMN" if self.option else f"call it {wanted.name}"
-        raise InvalidInputError(f"{table.name} has no column for {wanted.name} ({_listed(table)}): {cure}{otherwise}.")
+        raise InvalidInputError(
+            f"{table.name} has no column for {wanted.name} ({_listed(table)})", f"{cure}{otherwise}."
+        )
 
     def _chosen(self, table: Table, name: str) -> TableColumn:
         given = self.maps[name]
@@ -131,8 +133,8 @@ class Fields:
             found = [int(given) - 1]
         if len(found) != 1:
             raise InvalidInputError(
-                f"{table.name} has {'several columns' if found else 'no column'} {given!r} ({_listed(table)}): "
-                f"give {self.option} {name}= a column's name, or its position from 1."
+                f"{table.name} has {'several columns' if found else 'no column'} {given!r} ({_listed(table)})",
+                f"give {self.option} {name}= a column's name, or its position from 1.",
             )
         return TableColumn(table, found[0])
 

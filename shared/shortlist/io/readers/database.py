@@ -29,7 +29,8 @@ def open_database(source: str, reading: ReadOptions) -> Table:
         engine = sa.create_engine(url, poolclass=sa.NullPool)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         raise InvalidInputError(
-            f"There is no database driver for {url.drivername}:// ({error}): install one, or give a file on this disk."
+            f"There is no database driver for {url.drivername}:// ({error})",
+            "install one, or give a file on this disk.",
         ) from None
     try:
         with engine.connect() as connection:
@@ -42,22 +43,24 @@ def open_database(source: str, reading: ReadOptions) -> Table:
             blocks = spool(rows, columns, name, reading)
     except sa.exc.SQLAlchemyError as error:
         reason = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
-        raise InvalidInputError(f"{name} cannot be read ({reason}): check the address and what follows #.") from None
+        raise InvalidInputError(f"{name} cannot be read ({reason})", "check the address and what follows #.") from None
     return Table(name, columns, tidied(blocks, guarded=False), "SQL")
 
 
 def _parse(address: str, selection: str) -> sa.URL:
     """No message repeats the address, which may hold a password."""
     if address.startswith(("http://", "https://", "gs://", "ftp://")):
-        raise InvalidInputError("Only a database or s3:// can be read by URL: download the file, and give its path.")
+        raise InvalidInputError("Only a database or s3:// can be read by URL", "download the file, and give its path.")
     try:
         url = sa.make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", address))
     except (sa.exc.ArgumentError, ValueError):
-        raise InvalidInputError("The database URL is malformed: write # in a password as %23, and @ as %40.") from None
+        raise InvalidInputError(
+            "The database URL is malformed", "write # in a password as %23, and @ as %40."
+        ) from None
     if not selection.strip():
-        raise InvalidInputError("The database URL does not say what to read: add #TABLE or #SELECT ... to its end.")
+        raise InvalidInputError("The database URL does not say what to read", "add #TABLE or #SELECT ... to its end.")
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-        raise InvalidInputError(f"There is no SQLite file {url.database}: an absolute path takes four slashes.")
+        raise InvalidInputError(f"There is no SQLite file {url.database}", "an absolute path takes four slashes.")
     return url
 
 

@@ -56,7 +56,7 @@ def _find_dialect(file: TextFile, reading: ReadOptions) -> "_Dialect":
         if header and (separator != "::" or len(header.columns) > 1 or reading.options.separator):
             dialects.append(_Dialect(file, separator, header, head, top))
     if not dialects:
-        raise InvalidInputError(f"{file.name} is empty: export it again.")
+        raise InvalidInputError(f"{file.name} is empty", "export it again.")
     return max(dialects, key=_Dialect.fit)
 
 
@@ -177,8 +177,8 @@ class _Dialect:
         """A stray quote swallows the rows that follow it, and neither parser minds."""
         if self._stray_quote:
             raise InvalidInputError(
-                f"{self.file.name}, line {self._stray_quote}, opens a quote that is not closed at the end of a cell: "
-                "close it, and write a quote inside a cell twice."
+                f"{self.file.name}, line {self._stray_quote}, opens a quote that is not closed at the end of a cell",
+                "close it, and write a quote inside a cell twice.",
             )
 
     @cached_property

@@ -14,7 +14,7 @@ from zlib import error as ZlibError
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.grid import HEAD_ROWS, Header, find_header, tidied
 from shortlist.io.readers.spool import Row, spool
@@ -45,7 +45,7 @@ def open_workbook(path: Path, name: str, reading: ReadOptions) -> Table:
             with closing(_formula_rows(path, sheet.title)) as formulas:
                 blocks = spool(_data_rows(sheet, header, formulas, name), header.columns, name, reading)
     except _DAMAGE as error:
-        raise InvalidInputError(f"{name} is not a whole Excel workbook ({error}): save it again.") from None
+        raise InvalidInputError(f"{name} is not a whole Excel workbook ({error})", "save it again.") from None
     form = header.described(f"Excel, sheet {sheet.title!r}")
     return Table(name, header.columns, tidied(blocks, guarded=False), form, named=header.named, from_spreadsheet=True)
 
@@ -59,15 +59,17 @@ def _choose_sheet(workbook: Any, name: str, reading: ReadOptions) -> tuple[Any, 
     wanted = reading.options.sheet
     sheets = [sheet for sheet in workbook.worksheets if wanted in (None, sheet.title)]
     if not sheets:
-        raise InvalidInputError(f"{name} has no sheet {wanted!r}: choose from {', '.join(workbook.sheetnames)}.")
+        raise InvalidInputError(f"{name} has no sheet {wanted!r}", f"choose from {', '.join(workbook.sheetnames)}.")
     tables = [(sheet, header) for sheet in sheets if (header := find_header(_head(sheet), reading))]
     if not tables:
-        raise InvalidInputError(f"{name} is empty: export it again.")
+        raise InvalidInputError(f"{name} is empty", "export it again.")
     top_score = max(header.score for _, header in tables)
     best = [(sheet, header) for sheet, header in tables if header.score == top_score]
     if len(best) > 1:
         titles = ", ".join(repr(sheet.title) for sheet, _ in best)
-        raise InvalidInputError(f"{name} has several sheets that could be meant ({titles}): name one with --sheet.")
+        raise InvalidInputError(
+            f"{name} has several sheets that could be meant ({titles})", f"name one with {option('sheet')}."
+        )
     return best[0]
 
 
@@ -97,8 +99,8 @@ def _refuse_formulas(cells: Sequence[Any], name: str) -> None:
     for cell in cells:
         if cell.data_type == "f":
             raise InvalidInputError(
-                f"{name}, cell {cell.coordinate}, holds a formula with no saved result: "
-                "open the workbook in Excel or LibreOffice, and save it again."
+                f"{name}, cell {cell.coordinate}, holds a formula with no saved result",
+                "open the workbook in Excel or LibreOffice, and save it again.",
             )
 
 

@@ -68,7 +68,7 @@ def _values(stream: TextIO, name: str) -> Iterator[Any]:
             value, position = _value_at(window, position, name, number)
             yield value
         elif depth > 0:
-            raise InvalidInputError(f"{name} ends before its JSON array does: export it again, to the end.")
+            raise InvalidInputError(f"{name} ends before its JSON array does", "export it again, to the end.")
         else:
             return
 

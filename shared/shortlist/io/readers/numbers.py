@@ -5,7 +5,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.cells import (
     as_text,
     flags,
@@ -109,8 +109,8 @@ class NumberReader:
         if doubtful is None:
             return "."
         raise InvalidInputError(
-            f"{self.column}: nothing shows whether {doubtful!r} has a fraction or grouped thousands: "
-            "say which is the decimal mark with --decimal point or --decimal comma."
+            f"{self.column}: nothing shows whether {doubtful!r} has a fraction or grouped thousands",
+            f"say which is the decimal mark with {option('decimal', 'point')} or {option('decimal', 'comma')}.",
         )
 
 

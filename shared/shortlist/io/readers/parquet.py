@@ -85,4 +85,4 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _damaged(name: str, error: Exception) -> InvalidInputError:
-    return InvalidInputError(f"{name} cannot be read as Parquet ({str(error).strip(' .')}): export it again.")
+    return InvalidInputError(f"{name} cannot be read as Parquet ({str(error).strip(' .')})", "export it again.")

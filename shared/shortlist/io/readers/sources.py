@@ -56,7 +56,7 @@ def _open_bucket(place: Place, reading: ReadOptions) -> Iterator[Table]:
     else:
         files = [(match, PurePath() if match == place else PurePath(match.url)) for match in place.matches()]
     if not files:
-        raise InvalidInputError(f"There is no file {place}: check the address.")
+        raise InvalidInputError(f"There is no file {place}", "check the address.")
     for source, file in files:
         copy = reading.scratch / uuid.uuid4().hex
         source.download(copy)
@@ -67,7 +67,7 @@ def _matching(pattern: Path) -> list[Path]:
     found = sorted(Path(match) for match in glob.glob(str(pattern), recursive=True))  # noqa: PTH207 (may be absolute)
     if files := [path for path in found if path.is_file()]:
         return files
-    raise InvalidInputError(f"There is no file {pattern}: check the path.")
+    raise InvalidInputError(f"There is no file {pattern}", "check the path.")
 
 
 def _tables_among(files: Sequence[PurePath], name: str) -> list[PurePath]:
@@ -80,7 +80,7 @@ def _tables_among(files: Sequence[PurePath], name: str) -> list[PurePath]:
         and not file.name.lower().startswith(("readme", "license", "licence"))
     ]
     if not tables:
-        raise InvalidInputError(f"{name} holds no CSV, JSON, Parquet or Excel file: name the file to read.")
+        raise InvalidInputError(f"{name} holds no CSV, JSON, Parquet or Excel file", "name the file to read.")
     return tables
 
 
@@ -95,7 +95,7 @@ def _open_file(path: Path, name: str, reading: ReadOptions, *, unpacked: bool = 
 
         yield open_workbook(path, name, reading)
     elif unpacked and (codec or members is not None):
-        raise InvalidInputError(f"{name} is an archive inside an archive: unpack the outer one first.")
+        raise InvalidInputError(f"{name} is an archive inside an archive", "unpack the outer one first.")
     elif codec:
         yield from _open_file(archives.decompress(path, name, codec, reading.scratch), name, reading, unpacked=True)
     elif members is not None:
@@ -103,7 +103,7 @@ def _open_file(path: Path, name: str, reading: ReadOptions, *, unpacked: bool = 
             tables = _open_file(copy, f"{name}/{member}", reading, unpacked=True)
             yield from (_with_partitions(table, member) for table in tables)
     elif start == _OLD_EXCEL:
-        raise InvalidInputError(f"{name} is an old or a locked Excel workbook: save it as .xlsx, with no password.")
+        raise InvalidInputError(f"{name} is an old or a locked Excel workbook", "save it as .xlsx, with no password.")
     elif start == b"PAR1" or (start and name.lower().endswith(".parquet")):
         yield open_parquet(path, name)
     else:

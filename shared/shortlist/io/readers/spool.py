@@ -65,8 +65,8 @@ def _as_table(rows: Sequence[Row], name: str) -> pa.Table:
         columns = [pa.array(cells, pa.string()) for cells in zip_longest(*(cells for _, cells in rows))]
     except UnicodeError:
         raise InvalidInputError(
-            f"{name} holds half of a Unicode character between rows {numbers[0]} and {numbers[-1]}: "
-            r"remove the lone \ud800 to \udfff escape."
+            f"{name} holds half of a Unicode character between rows {numbers[0]} and {numbers[-1]}",
+            r"remove the lone \ud800 to \udfff escape.",
         ) from None
     return pa.table([numbers, *columns], names=[str(position) for position in range(len(columns) + 1)])
 

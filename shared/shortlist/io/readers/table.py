@@ -136,10 +136,12 @@ class ReadOptions:
 def row_too_long(name: str, number: int | None = None) -> InvalidInputError:
     where = f"{name} has a row that" if number is None else f"{name}, row {number},"
     return InvalidInputError(
-        f"{where} is longer than the limit of {ROW_BYTES // 2**20} MiB: shorten it, or close the quote that it opens."
+        f"{where} is longer than the limit of {ROW_BYTES // 2**20} MiB", "shorten it, or close the quote that it opens."
     )
 
 
 def check_width(name: str, width: int) -> None:
     if width > COLUMNS:
-        raise InvalidInputError(f"{name} has over {COLUMNS:,} columns, which is the limit: export only those you need.")
+        raise InvalidInputError(
+            f"{name} has over {COLUMNS:,} columns, which is the limit", "export only those you need."
+        )

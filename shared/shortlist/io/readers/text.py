@@ -9,7 +9,7 @@ from typing import TextIO
 
 import chardet
 
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.table import ROW_BYTES, row_too_long
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -58,8 +58,8 @@ class TextFile:
 
     def undecodable(self) -> InvalidInputError:
         return InvalidInputError(
-            f"{self.name} is not text in {'UTF-8' if self.is_utf8 else self.encoding} throughout: "
-            "save it as UTF-8, or name its encoding, as in --encoding cp1252."
+            f"{self.name} is not text in {'UTF-8' if self.is_utf8 else self.encoding} throughout",
+            f"save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1252')}.",
         )
 
 

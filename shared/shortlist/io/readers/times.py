@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.data.times import DAY, SECOND
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.cells import as_text, flags, matches, null_where, present, without_missing
 from shortlist.io.readers.dates import COMPACT, ISO, LAYOUTS, PARTIAL, Layout
 from shortlist.io.readers.table import Parsed, TableColumn
@@ -55,11 +55,11 @@ def share_of_dates(cells: pa.Array) -> float:
     return max(float(layout.parse(sample)[1].mean()) for layout in LAYOUTS if layout is not COMPACT)
 
 
-def parse_moment(text: str, option: str, timezone: str) -> int:
+def parse_moment(text: str, what: str, timezone: str) -> int:
     """A time on the command line."""
     moments, readable, zoned = ISO.parse(pa.array([text.strip()]))
     if not readable[0]:
-        raise InvalidInputError(f"{option} {text} is not a time: write it as 2026-03-31 or 2026-03-31T09:15:00Z.")
+        raise InvalidInputError(f"{what} {text} is not a time", "write it as 2026-03-31 or 2026-03-31T09:15:00Z.")
     return int(moments[0] if zoned[0] else _from_local(pa.array(moments), timezone)[0].as_py())
 
 
@@ -147,10 +147,10 @@ class TimeReader:
         for scale in _SCALES.values():
             if scale.least <= usual < scale.most:
                 return scale
-        otherwise = ", or take the order of the rows as time with --row-order" if self._of_events else ""
+        otherwise = f", or take the order of the rows as time with {option('row_order')}" if self._of_events else ""
         raise InvalidInputError(
-            f"{self.column}: numbers like {sample[0].as_py()} are not times in a usual unit: "
-            f"name the unit with --time-unit{otherwise}."
+            f"{self.column}: numbers like {sample[0].as_py()} are not times in a usual unit",
+            f"name the unit with {option('time_unit')}{otherwise}.",
         )
 
     def _order(self, layouts: Sequence[Layout]) -> Layout:
@@ -172,9 +172,9 @@ class TimeReader:
         if doubtful is None:
             return layouts[0]
         what = "day and month" if all(layout.order != "year-first" for layout in layouts) else "day, month and year"
-        options = " or ".join(f"--date-order {layout.order}" for layout in layouts)
+        options = " or ".join(option("date_order", layout.order) for layout in layouts)
         raise InvalidInputError(
-            f"{self.column}: {what} cannot be told apart in dates like {doubtful!r}: give {options}."
+            f"{self.column}: {what} cannot be told apart in dates like {doubtful!r}", f"give {options}."
         )
 
 

@@ -67,9 +67,10 @@ class Calibration:
         if unit is None and matters and len(values) >= _MIN_WATCHES:
             raise InvalidInputError(
                 f"The values of watches (typically {np.median(values):g}) do not look like seconds of the items' "
-                f"{watch.duration_attribute} (typically {np.median(durations):g}): say how much of the value makes "
+                f"{watch.duration_attribute} (typically {np.median(durations):g})",
+                "say how much of the value makes "
                 "1 of the duration with seconds_per_duration_unit under [signals.watch] in shortlist.toml. If the "
-                'values are no times, such as percentages, set value = "nothing" under [signals.types.watch].'
+                'values are no times, such as percentages, set value = "nothing" under [signals.types.watch].',
             )
         watch = watch.model_copy(update={"seconds_per_duration_unit": unit or MINUTES})
         return self._settings.model_copy(update={"watch": watch})

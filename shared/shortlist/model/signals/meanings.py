@@ -36,8 +36,8 @@ def check_goal(goal: Goal, signals: SignalSettings) -> None:
     for name in () if goal == "all" else goal:
         if not is_goal_type(name, goal, signals):
             raise InvalidInputError(
-                f"The event type {name!r} speaks against an item, so it cannot be a goal: name another, "
-                f"or give it another meaning under [signals.types.{name}] in shortlist.toml."
+                f"The event type {name!r} speaks against an item, so it cannot be a goal",
+                f"name another, or give it another meaning under [signals.types.{name}] in shortlist.toml.",
             )
 
 

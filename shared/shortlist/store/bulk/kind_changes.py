@@ -40,7 +40,8 @@ class KindChange:
             old, new = self._changed[name]
             raise InvalidInputError(
                 f"The {self._owner} attribute {name!r} would change from {old} to {new}, which the stored value of "
-                f"{self._owner} {row_id!r} cannot become: keep the kind, or give that {self._owner} a new value."
+                f"{self._owner} {row_id!r} cannot become",
+                f"keep the kind, or give that {self._owner} a new value.",
             )
 
     def _convert(self, table: Table) -> None:

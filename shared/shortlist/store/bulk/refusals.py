@@ -6,7 +6,7 @@ from pyroaring import BitMap
 from sqlalchemy import ColumnElement, and_, func, or_, select
 
 from shortlist.data.times import DAY, MINUTE, to_datetime, wall_clock
-from shortlist.errors import InvalidInputError
+from shortlist.errors import InvalidInputError, option
 from shortlist.store import tables
 from shortlist.store.item_writer import STATE_COLUMNS, ItemState
 from shortlist.store.queries import among
@@ -37,7 +37,8 @@ def refuse_emptied_lists(write: Write, withdrawn: BitMap, was_curated: bool) -> 
     if len(lost) > kept:
         raise InvalidInputError(
             f"This import would take {len(lost):,} of the {len(lost) + kept:,} recently active items out of the lists, "
-            f"such as {min(lost)!r}: check that the item file is whole and has the events' ids, or pass --force."
+            f"such as {min(lost)!r}",
+            f"check that the item file is whole and has the events' ids, or pass {option('force')}.",
         )
 
 
@@ -59,7 +60,8 @@ def refuse_repeated_live_events(write: Write) -> None:
     if count:
         raise InvalidInputError(
             f"{count:,} of these events, the first at {to_datetime(first):%Y-%m-%dT%H:%M:%SZ}, seem to repeat events "
-            "that were recorded live, and would count twice: cut the file with --since or --until, or pass --force."
+            f"that were recorded live, and would count twice",
+            f"cut the file with {option('since')} or {option('until')}, or pass {option('force')}.",
         )
 
 

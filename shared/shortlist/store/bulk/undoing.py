@@ -25,7 +25,7 @@ def undo(store: Store) -> int:
     with writing(store.database) as write:
         revision = write.connection.scalar(select(func.max(tables.imports.c.revision)))
         if revision is None:
-            raise NotReadyError("There is no import to undo: only events that came from a file can be taken back.")
+            raise NotReadyError("There is no import to undo", "only events that came from a file can be taken back.")
         imported = _events.revision == revision
         users, items = _distinct(write, _events.user_key, imported), _distinct(write, _events.item_key, imported)
         removed = write.connection.execute(delete(tables.events).where(imported, _events.live_copy.is_(None))).rowcount

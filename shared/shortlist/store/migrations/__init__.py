@@ -33,12 +33,15 @@ def _is_current(database: Database, connection: Connection) -> bool:
     present = inspect(connection).get_table_names()
     if FORMAT_TABLE not in present:
         if taken := sorted(set(present) & set(tables.metadata.tables)):
-            raise ShortlistError(f"{database.name} already has a table {taken[0]!r}: give Shortlist its own database.")
+            raise ShortlistError(
+                f"{database.name} already has a table {taken[0]!r}", "give Shortlist its own database."
+            )
         return False
     stored: str = connection.execute(text(f"SELECT version_num FROM {FORMAT_TABLE}")).scalar_one()
     if stored > FORMAT:
         raise ShortlistError(
-            f"{database.name} has format {stored}, and this Shortlist reads formats up to {FORMAT}: upgrade Shortlist."
+            f"{database.name} has format {stored}, and this Shortlist reads formats up to {FORMAT}",
+            "upgrade Shortlist.",
         )
     return stored == FORMAT
 
