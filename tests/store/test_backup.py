@@ -75,7 +75,7 @@ def test_a_running_service_sees_a_restore_as_another_store(store, any_settings, 
     old = store.head()
 
     with Store.open(any_settings) as restorer:
-        with pytest.raises(InvalidInputError, match="--force"):
+        with pytest.raises(InvalidInputError, match="`force`"):
             restore(restorer, folder)
         restore(restorer, folder, force=True)
 

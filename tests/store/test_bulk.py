@@ -100,7 +100,7 @@ def test_an_item_that_a_snapshot_drops_returns_with_its_attributes(store):
 
 def test_an_import_that_would_empty_the_lists_needs_force(store):
     imported(store, EVENTS)
-    with pytest.raises(InvalidInputError, match=r"3 of the 3 recently active.*--force"):
+    with pytest.raises(InvalidInputError, match=r"3 of the 3 recently active.*`force`"):
         imported(store, items=[ItemChange("A"), ItemChange("B")])
     imported(store, items=ITEMS)
     head = store.head()
@@ -126,7 +126,7 @@ def test_a_file_that_seems_to_repeat_live_events_needs_force(store, delay):
     store.record_events([live])
     echo = replace(live, timestamp=DAY + delay, event_id="")
 
-    with pytest.raises(InvalidInputError, match=r"^1 of these events.*--since"):
+    with pytest.raises(InvalidInputError, match=r"^1 of these events.*`since`"):
         imported(store, [echo, *EVENTS])
 
     assert imported(store, [echo], force=True).events_stored == 1

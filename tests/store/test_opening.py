@@ -170,7 +170,7 @@ def test_another_programs_tables_are_left_alone(store, any_settings):
 
 
 def test_a_missing_store_is_not_made_when_it_should_exist(settings):
-    with pytest.raises(NotReadyError, match="--home"):
+    with pytest.raises(NotReadyError, match="`home`"):
         Store.open(settings, create=False)
 
     assert not settings.home.exists()

@@ -101,7 +101,7 @@ def test_the_report_is_one_page_in_which_users_text_stays_text(planted, tmp_path
 
 
 def test_a_log_with_no_room_for_the_folds_is_refused(planted):
-    with pytest.raises(NotReadyError, match="fewer --folds"):
+    with pytest.raises(NotReadyError, match="fewer `folds`"):
         run("evaluate", "--folds", 20, "--home", planted.home)
 
 

@@ -145,7 +145,7 @@ def test_one_item(settings):
 
 @pytest.mark.parametrize(
     ("kind", "value", "cure"),
-    [("dislike", None, "--goal"), ("impression", None, r"\[signals.types\]"), ("purchase", -1, "--goal all")],
+    [("dislike", None, "`goal`"), ("impression", None, r"\[signals.types\]"), ("purchase", -1, 'goal="all"')],
 )
 def test_a_log_with_nothing_to_learn_from_is_refused_with_the_cure(settings, kind, value, cure):
     with pytest.raises(NotReadyError, match=cure):
