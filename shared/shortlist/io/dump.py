@@ -9,7 +9,7 @@ import pyarrow as pa
 from shortlist.data.experiments import Impression, unpack_items
 from shortlist.data.records import ItemChange, Kind, UserChange
 from shortlist.errors import InvalidInputError, option
-from shortlist.io.readers.parquet import KIND_KEY
+from shortlist.io.readers.arrow import KIND_KEY
 from shortlist.io.writers import Rows, write_tables
 from shortlist.settings.s3 import S3Settings
 from shortlist.store import Store

@@ -1,5 +1,6 @@
 """What to import, and the tables that this comes to."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from shortlist.io.importer.event_times import RowOrder
 from shortlist.io.importer.events import EVENT_FIELDS, EventRules
 from shortlist.io.importer.listings import ITEM_FIELDS, USER_FIELDS
 from shortlist.io.readers.columns import Fields
+from shortlist.io.readers.frames import Frame, open_frame
 from shortlist.io.readers.sources import open_tables
 from shortlist.io.readers.table import ReadOptions, Table
 from shortlist.io.readers.times import parse_moment
@@ -17,7 +19,17 @@ from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
 from shortlist.system.s3 import Place, is_in_bucket
 
-TableSource = Path | str
+Location = Path | str
+"""A file, a folder, a pattern, an s3:// address or a database's URL."""
+
+TableSource = Location | Frame
+
+
+def table_sources(given: TableSource | Sequence[TableSource] | None) -> Sequence[TableSource]:
+    """Return one table, a list of tables or None as the sequence that `ImportRequest` takes."""
+    if given is None:
+        return ()
+    return given if isinstance(given, list | tuple) else [given]
 
 
 @dataclass(frozen=True)
@@ -27,7 +39,7 @@ class ImportRequest:
     events: Sequence[TableSource] = ()
     items: Sequence[TableSource] = ()
     users: Sequence[TableSource] = ()
-    folder: TableSource | None = None
+    folder: Location | None = None
     preset: str | None = None
     maps: Sequence[str] = ()
     item_maps: Sequence[str] = ()
@@ -66,7 +78,7 @@ class ImportRequest:
         return replace(self, events=events, items=items, users=users)
 
 
-def _named(folder: TableSource, pattern: str, s3: S3Settings) -> Sequence[TableSource]:
+def _named(folder: Location, pattern: str, s3: S3Settings) -> Sequence[Location]:
     if is_in_bucket(folder):
         return [match.url for match in (Place.at(str(folder), s3) / pattern).matches()]
     if not local_path(str(folder)).is_dir():
@@ -84,14 +96,18 @@ class Inputs:
 
 
 def open_inputs(request: ImportRequest, options: ImportSettings, scratch: Path, s3: S3Settings) -> Inputs:
-    def tables(sources: Sequence[TableSource], fields: Fields) -> Iterator[Table]:
+    def tables(role: str, sources: Sequence[TableSource], fields: Fields) -> Iterator[Table]:
         reading = ReadOptions(options, fields.header_score, scratch, s3)
-        return (table for source in sources for table in open_tables(source, reading))
+        for index, source in enumerate(sources):
+            if isinstance(source, str | os.PathLike):
+                yield from open_tables(os.fspath(source), reading)
+            else:
+                yield open_frame(source, f"`{role}[{index}]`" if len(sources) > 1 else f"`{role}`", fields)
 
     rules = request.event_rules(options)
     item_fields, user_fields = ITEM_FIELDS.mapped(request.item_maps), USER_FIELDS.mapped(request.user_maps)
     return Inputs(
-        [(table, rules) for table in tables(request.events, rules.fields)],
-        [(table, item_fields) for table in tables(request.items, item_fields)],
-        [(table, user_fields) for table in tables(request.users, user_fields)],
+        [(table, rules) for table in tables("events", request.events, rules.fields)],
+        [(table, item_fields) for table in tables("items", request.items, item_fields)],
+        [(table, user_fields) for table in tables("users", request.users, user_fields)],
     )
