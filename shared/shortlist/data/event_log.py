@@ -42,12 +42,15 @@ class EventLog:
         return EventLog(offsets - offsets[0], self.events[offsets[0] : offsets[-1]], self.contexts)
 
     def where(self, keep: Flags) -> "EventLog":
-        """The same users, with only the flagged events."""
+        """Return the same users, with only the flagged events."""
         kept = np.flatnonzero(keep)
         return EventLog(np.searchsorted(kept, self.offsets), self.events[kept], self.contexts)
 
     def among(self, part: "EventLog") -> Flags:
-        """Which events are in a part of this log. Of several that are alike, as many as the part has: the last."""
+        """Return which events are in a part of this log.
+
+        Of several that are alike, as many as the part has: the last.
+        """
         own, theirs = self._hashes(), np.sort(part._hashes())
         order = np.argsort(own, kind="stable")
         own = own[order]

@@ -29,7 +29,7 @@ class Experiment:
     goal: tuple[str, ...] | Literal["all"]
     started_at: int
     ends_at: int
-    """As planned."""
+    """The planned end. It may be stopped earlier."""
     keep: int
     """How long the impressions outlast the end."""
     stopped_at: int | None = None

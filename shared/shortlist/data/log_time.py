@@ -5,7 +5,7 @@ serves well today, and still does after a tester's clicks or live traffic have j
 
 Time is paid for by *strong* events: those of a goal type, and any consumption. Each earns credit for a few times as
 long as such an event has taken so far, and passing time spends it. Little credit can be saved up, so a weekend is
-covered and an idle month is not. A clock depends only on which events it was given, never on their order.
+covered and an idle month is not. A log time depends only on which events it was given, never on their order.
 """
 
 from functools import cached_property
@@ -22,7 +22,7 @@ _PERIODS_PER_UNIT = 16
 """Events are counted by period, and pay only for later periods. So one that arrives in order retimes no other."""
 
 _CREDIT_PER_EVENT = 4
-"""In average times between events. Log time keeps up until trade falls below a quarter of its average."""
+"""The credit that an event earns, in average times between events. Time keeps up down to a quarter of usual trade."""
 
 _MAX_CREDIT_UNITS = 1 / 4
 _MAX_CREDIT_GAPS = 2
@@ -56,7 +56,7 @@ class LogTime(BaseModel):
     oldest: int
     newest: int
     max_credit: int = 0
-    """0 in a bundle of format 1, whose clock must be built again."""
+    """0 in a bundle of format 1, whose log time must be built again."""
     max_count: int = 0
     periods: _Integers = np.empty(0, np.int64)
     """The numbers of the periods that have strong events, in order."""
@@ -67,7 +67,7 @@ class LogTime(BaseModel):
 
     @classmethod
     def from_times(cls, times: Times, strong_times: Times, unit: int) -> "LogTime":
-        """Build the clock of a log from the sorted times of all its events, and of the strong ones."""
+        """Build the log time of a log from the sorted times of all its events, and of the strong ones."""
         until = max(counted_until(unit), times[0])
         counted, strong = (some[: some.searchsorted(until, side="right")] for some in (times, strong_times))
         periods, counts = _runs(strong // _period_of(unit))
@@ -84,12 +84,12 @@ class LogTime(BaseModel):
         )
 
     def restarted(self, times: Times, strong_times: Times) -> "LogTime":
-        """Return a clock with the same limits, and with only these events, of which there must be some."""
+        """Return a log time with the same limits, and with only these events, of which there must be some."""
         first = int(times[0])
         return self._with(oldest=first, newest=first, periods=[], counts=[]).with_events(times, strong_times)
 
     def with_events(self, times: Times, strong_times: Times) -> "LogTime":
-        """Return the clock once events at these times have been added, of which some are strong."""
+        """Return the log time once events at these times have been added, of which some are strong."""
         added, added_counts = _runs(np.sort(strong_times // _period_of(self.unit)))
         periods, rows = np.unique(np.concatenate([self.periods, added]), return_inverse=True)
         counts = np.bincount(rows, np.concatenate([self.counts, added_counts]))
@@ -97,7 +97,7 @@ class LogTime(BaseModel):
         return self._with(oldest=oldest, newest=newest, periods=periods, counts=np.minimum(counts, self.max_count))
 
     def keeps_times_of(self, earlier: "LogTime") -> bool:
-        """Whether every event of an earlier clock still has the log time that it had."""
+        """Return whether every event of an earlier log time still has the log time that it had."""
         corners = np.concatenate([[earlier.oldest, earlier.newest], self._stops[0], earlier._stops[0]])
         corners = corners[(earlier.oldest <= corners) & (corners <= earlier.newest)]
         return np.array_equal(self.at(corners), earlier.at(corners))

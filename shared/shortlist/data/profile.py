@@ -23,7 +23,7 @@ WHOLE_EVENT = np.dtype(f"V{EVENT.itemsize}")
 
 
 def mark_of(event_type: int, negative: bool) -> int:
-    """The key of an item set. A negative value has its own, because a purchase of -1 is a return."""
+    """Return the key of an item set. A negative value has its own, because a purchase of -1 is a return."""
     return 2 * event_type + negative
 
 
@@ -42,11 +42,11 @@ class Profile:
     total: int = 0
     first_time: int = NO_TIME
     items: Mapping[int, BitMap] = field(default_factory=dict)
-    """By `mark_of`, over all of the user's events."""
+    """The items of all the user's events, by `mark_of` their type."""
     attributes: Attributes = field(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:
-        """Events are compared as bytes, so that one missing value equals another."""
+        """Compare two profiles. Events are compared as bytes, so that one missing value equals another."""
         return isinstance(other, Profile) and self._facts() == other._facts()
 
     def _facts(self) -> tuple[object, ...]:
@@ -54,27 +54,30 @@ class Profile:
 
     @classmethod
     def from_events(cls, events: Records, contexts: Sequence[str]) -> "Profile":
-        """The profile of a user with these events, which are in `EVENT_ORDER`."""
+        """Return the profile of a user with these events, which are in `EVENT_ORDER`."""
         return profiles_of(EventLog(offsets_of([len(events)]), events, contexts))[0]
 
     def merged(self, other: "Profile") -> "Profile":
-        """The profile of both users' events, with this one's attributes. The order of merging does not matter."""
+        """Return the profile of both users' events, with this one's attributes.
+
+        The order of merging does not matter.
+        """
         return merged_profiles([self], [other])[0]
 
 
 def order_of(events: Records, owners: Keys) -> Array:
-    """The positions that sort events by their owners, and then into `EVENT_ORDER`."""
+    """Return the positions that sort events by their owners, and then into `EVENT_ORDER`."""
     order, tied = grouped_order(owners, events["time"])
     if tied.any():
         # Few of a user's events share their time, and only those need the slow sort by every field.
-        places = np.flatnonzero(np.append(tied, False) | np.append(False, tied))
-        rows = order[places]
-        order[places] = rows[np.lexsort([*(events[name][rows] for name in reversed(EVENT_ORDER)), owners[rows]])]
+        indices = np.flatnonzero(np.append(tied, False) | np.append(False, tied))
+        rows = order[indices]
+        order[indices] = rows[np.lexsort([*(events[name][rows] for name in reversed(EVENT_ORDER)), owners[rows]])]
     return order
 
 
 def grouped_order(owners: Keys, numbers: Times) -> tuple[Array, Flags]:
-    """The positions that sort rows by owner and number, and which rows then tie with the next, in no set order."""
+    """Return the indices that sort rows by owner and number, and which rows then tie with the next."""
     by_number = numbers.argsort()
     # Two plain sorts are several times faster than one `lexsort`.
     ranks = np.sort(owners[by_number].astype(np.int64) << 32 | np.arange(len(owners)))
@@ -83,7 +86,7 @@ def grouped_order(owners: Keys, numbers: Times) -> tuple[Array, Flags]:
 
 
 def profiles_of(log: EventLog) -> list[Profile]:
-    """The profile of each user in a log. They may share its memory."""
+    """Return the profile of each user in a log. They may share its memory."""
     marks = marks_of(log.events).tolist()
     items, times = log.events["item"].tolist(), log.events["time"]
     return [
@@ -95,7 +98,7 @@ def profiles_of(log: EventLog) -> list[Profile]:
 
 
 def merged_profiles(profiles: Sequence[Profile], others: Sequence[Profile]) -> list[Profile]:
-    """Each profile with the other's events too."""
+    """Return each profile merged with its counterpart among the others."""
     pairs = list(zip(profiles, others, strict=True))
     halves = log_of(list(chain.from_iterable(pairs)))
     log = EventLog(halves.offsets[::2], halves.events, halves.contexts)
@@ -114,24 +117,24 @@ def merged_profiles(profiles: Sequence[Profile], others: Sequence[Profile]) -> l
 
 
 def log_of(profiles: Sequence[Profile]) -> EventLog:
-    """The profiles' events as one batch."""
+    """Return the profiles' events as one batch."""
     return joined_log([profile.events for profile in profiles], [profile.contexts for profile in profiles])
 
 
 def joined_log(events: Sequence[Records], contexts: Sequence[Sequence[str]]) -> EventLog:
-    """Several users' events, each numbered by contexts of their own, as one batch."""
+    """Join several users' events, each numbered by contexts of their own, into one log."""
     # numpy joins records far more slowly than bytes.
     joined = np.frombuffer(bytearray().join([part.tobytes() for part in events]), EVENT)
     offsets, texts = offsets_of(map(len, events)), list(chain.from_iterable(contexts))
-    places = {text: place for place, text in enumerate(sorted(set(texts)))}
-    if len(texts) < len(places) * len(contexts):
+    indices = {text: place for place, text in enumerate(sorted(set(texts)))}
+    if len(texts) < len(indices) * len(contexts):
         firsts = offsets_of(map(len, contexts))[:-1].repeat(np.diff(offsets))
-        joined["context"] = np.array([places[text] for text in texts], np.int32)[firsts + joined["context"]]
-    return EventLog(offsets, joined, list(places))
+        joined["context"] = np.array([indices[text] for text in texts], np.int32)[firsts + joined["context"]]
+    return EventLog(offsets, joined, list(indices))
 
 
 def _put_in_order(log: EventLog, seams: Offsets) -> None:
-    """Each user's events are two ordered runs. New events are mostly the latest, so most users need no sorting."""
+    """Sort each user's events, which are two ordered runs. New events are mostly the latest, so few users need it."""
     times = log.events["time"]
     disordered = (log.offsets[:-1] < seams) & (seams < log.offsets[1:])
     disordered[disordered] = times[seams[disordered]] <= times[seams[disordered] - 1]
@@ -176,7 +179,7 @@ def newest_of_each_type(log: EventLog) -> EventLog:
 
 
 def _newest(log: EventLog) -> list[tuple[Records, Sequence[str]]]:
-    """For each user, the events that a profile keeps, with only the contexts that they use."""
+    """Return, for each user, the events that a profile keeps, with only the contexts that they use."""
     if len(log.events) > NEWEST_EVENTS:
         log = newest_of_each_type(log)
     spans = pairwise(log.offsets.tolist())
@@ -187,7 +190,7 @@ def _newest(log: EventLog) -> list[tuple[Records, Sequence[str]]]:
 
 
 def _with_own_contexts(log: EventLog) -> tuple[Records, list[list[str]]]:
-    """A copy of the events, in which each user's are numbered by that user's contexts."""
+    """Return a copy of the events, in which each user's are numbered by that user's contexts."""
     count = len(log.contexts)
     floors, lengths = np.arange(0, (log.users + 1) * count, count), log.offsets[1:] - log.offsets[:-1]
     pairs = floors[:-1].repeat(lengths) + log.events["context"]

@@ -28,13 +28,13 @@ RELEASED_AT = "released_at"
 
 
 def title_of(attributes: Attributes) -> str:
-    """What a person would call an item, or the empty text."""
+    """Return what a person would call an item, or the empty text."""
     by_name = {name.lower(): value for name, value in attributes.items() if isinstance(value, str)}
     return next((by_name[name] for name in ("title", "name", "product_name", "description") if name in by_name), "")
 
 
 def event_type_name(spelling: str) -> str:
-    """One name for `Add To Cart`, `add-to-cart` and `addToCart`."""
+    """Return the normal spelling of an event type: `Add To Cart` and `addToCart` are both `add_to_cart`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelling.strip())
     return re.sub(r"[\s_-]+", "_", words).lower()
 
@@ -130,7 +130,7 @@ class Snapshot:
     """A user's position in it is the user's key."""
     items: Sequence[ItemRows]
     user_attributes: Mapping[int, Attributes]
-    """By key, for the users who have any."""
+    """The attributes of the users who have any, by key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,5 +153,5 @@ class Registry:
     """The one that was running when the registry was read. Its time may have run out since."""
 
     def tested(self, now: int) -> list[int]:
-        """The versions that a running experiment names."""
+        """Return the versions that a running experiment names."""
         return self.experiment.versions if self.experiment and self.experiment.runs_at(now) else []

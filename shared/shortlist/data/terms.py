@@ -15,7 +15,7 @@ _CHARACTERS_READ = 2_000
 
 
 def terms_of(kind: Kind, value: Any) -> Sequence[str]:
-    """The distinct terms in a stored value."""
+    """Return the distinct terms in a stored value."""
     if isinstance(value, str):
         if kind is Kind.TEXT:
             return list(dict.fromkeys(_WORD.findall(value[:_CHARACTERS_READ].lower())))
@@ -24,6 +24,6 @@ def terms_of(kind: Kind, value: Any) -> Sequence[str]:
 
 
 def numbers_of(rows: Sequence[Attributes], name: str) -> Doubles:
-    """One attribute of each row, with NaN where it is missing or no longer a number."""
+    """Return one attribute of each row, with NaN where it is missing or no longer a number."""
     values = (row.get(name) for row in rows)
     return np.array([value if isinstance(value, int | float) else np.nan for value in values], dtype=np.float64)

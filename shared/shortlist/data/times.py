@@ -18,7 +18,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def wall_clock() -> int:
-    """The time now, as opposed to the log's newest time."""
+    """Return the time now, as opposed to the log's newest time."""
     return time.time_ns() // 1_000
 
 
@@ -27,7 +27,7 @@ def to_datetime(moment: int) -> datetime:
 
 
 def from_datetime(moment: datetime) -> int:
-    """A time without a zone is taken as UTC."""
+    """Return a time in microseconds since 1970. One without a zone is taken as UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
@@ -43,6 +43,6 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(duration: int) -> str:
-    """The inverse of `parse_duration`."""
+    """Spell a duration as `parse_duration` reads it."""
     unit = next((unit for unit in "dhm" if duration % _UNITS[unit] == 0), "s")
     return f"{duration / _UNITS[unit]:g}{unit}"

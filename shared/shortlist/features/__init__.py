@@ -8,7 +8,7 @@ from shortlist.features.attributes import ATTRIBUTES
 from shortlist.features.group import Feature
 from shortlist.features.history import HISTORY
 from shortlist.features.item import ITEM
-from shortlist.features.preferences import TASTE
+from shortlist.features.preferences import PREFERENCES
 from shortlist.features.scores import SCORES
 from shortlist.features.user import USER
 from shortlist.model.spec import ModelSpec
@@ -17,7 +17,7 @@ from shortlist.model.user_batch import UserBatch
 from shortlist.numeric.arrays import Floats
 from shortlist.retrieval.shortlist import Shortlist
 
-GROUPS = (SCORES, ITEM, ATTRIBUTES, USER, TASTE, HISTORY)
+GROUPS = (SCORES, ITEM, ATTRIBUTES, USER, PREFERENCES, HISTORY)
 
 
 class FeatureSet:
@@ -35,7 +35,7 @@ class FeatureSet:
         return None if wanted == self.names else [self.names.index(name) for name in wanted]
 
     def matrix(self, state: ModelState, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
-        """A row for each feature, and a column for each candidate."""
+        """Return the feature matrix, with a row for each feature and a column for each candidate."""
         matrix, row = np.empty((len(self.features), len(shortlist.items)), np.float32), 0
         for group, height in zip(GROUPS, self._heights, strict=True):
             group.fill(state, user_batch, shortlist, matrix[row : row + height])

@@ -6,6 +6,7 @@ from shortlist.data.queries import ReasonKind
 from shortlist.data.records import Kind
 from shortlist.features.group import Feature, Group
 from shortlist.model.columns import PairColumn
+from shortlist.model.content.vocabulary import PADDING
 from shortlist.model.spec import ModelSpec
 from shortlist.model.state import ModelState
 from shortlist.model.user_batch import UserBatch
@@ -19,13 +20,14 @@ _FEW_VALUES = 32
 
 @kernel
 def _popularity(items: Keys, tokens: Keys, fields: Keys, token_popularity: Floats, out: Floats) -> None:
-    """How items with the same values fare: all that there is to go on for a new item."""
+    """Write how popular the items with the same attribute values are, which is all there is to go on for a new item."""
     for row, item in enumerate(items):
         for field in range(len(fields) - 1):
             total, count = np.float32(0), 0
             for column in range(fields[field], fields[field + 1]):
                 total += token_popularity[tokens[item, column]]
-                count += tokens[item, column] != 0
+                if tokens[item, column] != PADDING:
+                    count += 1
             out[field, row] = total / count if count else 1.0
 
 
@@ -36,9 +38,9 @@ def _numbers(
     for user in range(len(offsets) - 1):
         for number in range(numbers.shape[1]):
             weight = total = 0.0
-            for place in range(history_offsets[user], history_offsets[user + 1]):
-                weight += pairs[place, PairColumn.AFFINITY]
-                total += pairs[place, PairColumn.AFFINITY] * numbers[history[place], number]
+            for index in range(history_offsets[user], history_offsets[user + 1]):
+                weight += pairs[index, PairColumn.AFFINITY]
+                total += pairs[index, PairColumn.AFFINITY] * numbers[history[index], number]
             mean = total / weight
             for row in range(offsets[user], offsets[user + 1]):
                 value = numbers[items[row], number]
@@ -47,7 +49,7 @@ def _numbers(
 
 def _small_categories(spec: ModelSpec) -> list[int]:
     fields = enumerate(spec.items.term_fields)
-    return [place for place, field in fields if field.kind is Kind.CATEGORY and len(field.terms) <= _FEW_VALUES]
+    return [index for index, field in fields if field.kind is Kind.CATEGORY and len(field.terms) <= _FEW_VALUES]
 
 
 def _features(spec: ModelSpec) -> list[Feature]:
@@ -56,7 +58,7 @@ def _features(spec: ModelSpec) -> list[Feature]:
     for field in spec.items.number_fields:
         features += [Feature(f"item[{field.name}]"), Feature(f"user_mean[{field.name}]")]
         features.append(Feature(f"gap[{field.name}]", ReasonKind.MATCHES_TASTE))
-    return features + [Feature(f"item[{terms[place].name}]") for place in _small_categories(spec)]
+    return features + [Feature(f"item[{terms[index].name}]") for index in _small_categories(spec)]
 
 
 def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: Floats) -> None:
@@ -66,9 +68,9 @@ def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: F
     _numbers(
         user_batch.offsets, user_batch.items, user_batch.pairs, shortlist.offsets, items, content.numbers, out[row:]
     )
-    for written, place in enumerate(_small_categories(state.spec), row + 3 * content.numbers.shape[1]):
+    for written, index in enumerate(_small_categories(state.spec), row + 3 * content.numbers.shape[1]):
         # A missing value counts as the commonest, so that the ranker learns nothing from its being missing.
-        out[written] = np.maximum(content.tokens[items, fields[place]], state.spec.items.first_tokens[place])
+        out[written] = np.maximum(content.tokens[items, fields[index]], state.spec.items.first_tokens[index])
 
 
 ATTRIBUTES = Group(_features, _fill)

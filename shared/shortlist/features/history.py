@@ -44,13 +44,13 @@ def _compute(
     never = np.full(PAIR_COLUMNS, np.nan, np.float32)
     for user in range(len(users)):
         table = np.full(table_size(history_offsets[user + 1] - history_offsets[user], len(statistics)), EMPTY, np.int32)
-        places = np.full(len(table), EMPTY, np.int64)
-        for place in range(history_offsets[user], history_offsets[user + 1]):
-            slot = slot_of(table, history[place])
-            table[slot], places[slot] = history[place], place
+        indices = np.full(len(table), EMPTY, np.int64)
+        for index in range(history_offsets[user], history_offsets[user + 1]):
+            slot = slot_of(table, history[index])
+            table[slot], indices[slot] = history[index], index
         for row in range(offsets[user], offsets[user + 1]):
-            place, item = places[slot_of(table, items[row])], statistics[items[row]]
-            pair = never if place == EMPTY else pairs[place]
+            index, item = indices[slot_of(table, items[row])], statistics[items[row]]
+            pair = never if index == EMPTY else pairs[index]
             times = pair[PairColumn.GOALS]
             interval = (pair[PairColumn.FIRST_GOAL_AGE] - pair[PairColumn.LAST_GOAL_AGE]) / (times - 1)
             features = _HistoryFeatures(

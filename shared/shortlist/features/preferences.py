@@ -14,7 +14,7 @@ from shortlist.retrieval.shortlist import Shortlist
 
 _RARE_SHARE = np.float32(0.1)
 _BRAND_NEW = np.float32(0.1)
-"""Both keep a logarithm finite."""
+"""These two are added before a logarithm, to keep it finite."""
 
 
 class _PreferenceFeatures(NamedTuple):
@@ -29,8 +29,8 @@ class _PreferenceFeatures(NamedTuple):
 
 
 @kernel
-def _traits(item: Floats, age: float, shares: Floats) -> tuple[float, float, float]:
-    """An item's popularity, age and audience, on scales where a mean makes sense."""
+def _item_profile(item: Floats, age: float, shares: Floats) -> tuple[float, float, float]:
+    """Return an item's popularity, age and audience, on scales where a mean makes sense."""
     popularity = np.log(item[ItemColumn.DECAY_4] * shares[ItemColumn.DECAY_4] + _RARE_SHARE)
     return (
         popularity,
@@ -55,14 +55,14 @@ def _compute(
 ) -> None:
     for user in range(len(users)):
         total = popularity = age = audience = 0.0
-        for place in range(history_offsets[user], history_offsets[user + 1]):
+        for index in range(history_offsets[user], history_offsets[user + 1]):
             weight, age_then = (
-                pairs[place, PairColumn.AFFINITY],
-                ages[history[place]] - pairs[place, PairColumn.LAST_AGE],
+                pairs[index, PairColumn.AFFINITY],
+                ages[history[index]] - pairs[index, PairColumn.LAST_AGE],
             )
-            traits = _traits(table[history[place]], age_then if age_then > 0 else 0.0, shares)
-            total, popularity = total + weight, popularity + weight * traits[0]
-            age, audience = age + weight * traits[1], audience + weight * traits[2]
+            profile = _item_profile(table[history[index]], age_then if age_then > 0 else 0.0, shares)
+            total, popularity = total + weight, popularity + weight * profile[0]
+            age, audience = age + weight * profile[1], audience + weight * profile[2]
         popularity, age, audience = popularity / total, age / total, audience / total
 
         # The decay whose half-life is the user's absence stands in for a count of the events since. The first five
@@ -75,15 +75,15 @@ def _compute(
 
         for row in range(offsets[user], offsets[user + 1]):
             item = table[items[row]]
-            traits = _traits(item, ages[items[row]], shares)
+            profile = _item_profile(item, ages[items[row]], shares)
             since = lower_weight * item[lower] + upper_weight * item[lower + 1]
             features = _PreferenceFeatures(
                 user_mean_popularity=popularity,
                 user_mean_item_age=age,
                 user_mean_audience=audience,
-                gap_popularity=traits[0] - popularity,
-                gap_item_age=traits[1] - age,
-                gap_audience=traits[2] - audience,
+                gap_popularity=profile[0] - popularity,
+                gap_item_age=profile[1] - age,
+                gap_audience=profile[2] - audience,
                 events_since_last_visit=since / item[ItemColumn.WEIGHT],
                 arrived_after_last_visit=absence
                 - (item[ItemColumn.FIRST_AGE] + lag if item[ItemColumn.WEIGHT] else 0.0),
@@ -97,4 +97,4 @@ def _fill(state: ModelState, user_batch: UserBatch, shortlist: Shortlist, out: F
     _compute(*history, shortlist.offsets, shortlist.items, *statistics, out)
 
 
-TASTE = Group(lambda _: [Feature(name) for name in _PreferenceFeatures._fields], _fill)
+PREFERENCES = Group(lambda _: [Feature(name) for name in _PreferenceFeatures._fields], _fill)

@@ -24,14 +24,17 @@ _STEPS_PER_DEVIATION = 1_000
 
 @summing_kernel
 def _standardise(scores: Floats, usual_size: int, z_scores: Floats, ranks: Floats) -> None:
-    """Against the first `usual_size` candidates, so that a longer shortlist leaves the figures as they were."""
+    """Write each score's z-score and rank among the first `usual_size` candidates.
+
+    So a longer shortlist changes neither.
+    """
     count = min(len(scores), usual_size)
     total = squares = 0.0
-    for place in range(count):
-        total += scores[place]
+    for index in range(count):
+        total += scores[index]
     mean = total / count
-    for place in range(count):
-        squares += (scores[place] - mean) ** 2
+    for index in range(count):
+        squares += (scores[index] - mean) ** 2
     scale, steps = 1 / max(np.sqrt(squares / count), 1e-12), np.empty(len(scores), np.int16)
     for row in range(len(scores)):
         z_scores[row] = min(max((scores[row] - mean) * scale, -_FURTHEST), _FURTHEST)

@@ -1,4 +1,4 @@
-"""The clock and the item statistics of one model version, kept up with the stored events.
+"""The log time and the item statistics of one model version, kept up with the stored events.
 
 They are a function of what is stored: a process that has followed the events one by one holds the same figures as one
 that has just started.
@@ -32,7 +32,7 @@ _MAX_SHARE_FOLLOWED = 0.25
 
 
 class EventFollower:
-    """For one thread only. Others may read `current` at any time."""
+    """Keeps a version's log time and item statistics current. One thread follows, and any may read `current`."""
 
     def __init__(self, store: Store, version: int, bundle: Bundle) -> None:
         self._store = store
@@ -144,7 +144,7 @@ class EventFollower:
         return log_time
 
     def _clock_as_trained(self, histories: Histories, old: LogTime) -> LogTime:
-        """Build the clock of a bundle of format 1 again, from the events of its time."""
+        """Build the log time of a bundle of format 1 again, from the events of its time."""
         blocks = [self._times(log.where(log.events["time"] <= old.newest)) for _, log in histories.all()]
         nothing = np.empty(0, np.int64)
         times = np.concatenate([[old.newest], *(times for times, _ in blocks)])

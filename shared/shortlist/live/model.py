@@ -61,7 +61,10 @@ class LiveModel:
         return self._events.current[0].newest
 
     def state(self, view: StoreView) -> ModelState:
-        """With all the items and event types of the view. After a large change, attributes wait for `follow_items`."""
+        """Return the model's state, with all the items and event types of the view.
+
+        After a large change, attributes wait for `follow_items`.
+        """
         if self._lacks(view):
             with self._lock:
                 if self._lacks(view):
@@ -102,7 +105,7 @@ class LiveModel:
         return view.sequence > own.sequence and (view.catalogue is not own.catalogue or view.schema is not own.schema)
 
     def _with_view(self, items: _Items, view: StoreView) -> _Items:
-        """With room for the view's new items, which have no attributes until they are encoded."""
+        """Return the items with room for the view's new ones, which have no attributes until they are encoded."""
         meanings = Meanings(self._spec, view.schema.event_types)
         return replace(items.with_room(view.catalogue.size), view=view, meanings=meanings)
 

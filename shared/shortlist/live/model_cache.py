@@ -40,7 +40,7 @@ class ModelCache(Generic[Loaded]):
         return bool(self._failures) and not self.loaded
 
     def get(self, version: int) -> Loaded:
-        """A request waits for a version to load only if no other can answer in its place."""
+        """Return a loaded version. A request waits for one to load only if no other can answer in its place."""
         view = self._follower.view or self._follower.current()
         if view.epoch > self._epoch:
             self._forget(view)
@@ -74,7 +74,7 @@ class ModelCache(Generic[Loaded]):
                 self.loaded = {version: one for version, one in self.loaded.items() if version in wanted}
 
     def _forget(self, view: StoreView) -> None:
-        """After a restore or a failover, the same numbers name other versions."""
+        """Drop every version after a restore or a failover, since the same numbers then name others."""
         with self._lock:
             if view.epoch > self._epoch:
                 self.loaded, self._failures, self._epoch = {}, {}, view.epoch

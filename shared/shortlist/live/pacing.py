@@ -19,7 +19,10 @@ def is_large_change(store: Store, after: int) -> bool:
 
 
 def paced(blocks: Iterable[ItemRows], is_awaited: Callable[[], bool] = lambda: False) -> Iterator[ItemRows]:
-    """The same rows in small slices. After each, it sleeps as long as the caller worked, unless awaited."""
+    """Yield the same rows in small slices.
+
+    After each, sleep as long as the caller worked, unless a request is waiting.
+    """
     for rows in blocks:
         for start in range(0, len(rows.keys), _ITEMS_PER_SLICE):
             started = time.thread_time()

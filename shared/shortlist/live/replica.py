@@ -66,14 +66,14 @@ class Replica:
     def recommender(
         self, features: Features | None = None, candidates: Candidates | None = None, ranking: Ranking | None = None
     ) -> Recommender:
-        """A stage that is not given runs in this process."""
+        """Return a recommender over these stages. A stage that is not given runs in this process."""
         self._follower.needs_items = True
         pipeline = Pipeline(features or self.features(), candidates or self.candidates(), ranking or self.ranking())
         return Recommender(self._follower, pipeline)
 
     @property
     def is_ready(self) -> bool:
-        """In step with a store that has room for writes, and with a model loaded unless there is none yet."""
+        """Whether it is in step with a store that has room for writes, and has a model loaded unless there is none."""
         if self._store.settings.database_url is None and is_disk_full(self._store.settings.home):
             return False
         return self._follower.is_current and not any(versions.is_stranded for versions in self._needed)
@@ -91,11 +91,11 @@ class Replica:
         return view.registry if view else Registry((), None, None, False)
 
     def view(self) -> StoreView:
-        """With every write that has been committed."""
+        """Return a view with every write that has been committed."""
         return self._follower.catch_up()
 
     def newest_event_time(self) -> int | None:
-        """None in a process that holds no item statistics."""
+        """Return the time of the newest event, or None in a process that holds no item statistics."""
         return max((model.newest_event_time for model in self._models.loaded.values()), default=None)
 
     def sync(self, all_in_use: bool = False) -> None:

@@ -94,7 +94,7 @@ class LocalRanking:
 
 
 def _is_ahead(profile: Profile, user_request: UserRequest, view: StoreView) -> bool:
-    """Whether the user's latest events name an item or a type that the view has yet to learn of."""
+    """Return whether the user's latest events name an item or a type that the view has yet to learn of."""
     newest_item = max([*user_request.session, *(items.max() for items in profile.items.values())], default=-1)
     return newest_item >= view.catalogue.size or max(profile.items, default=0) >= mark_of(
         len(view.schema.event_types), False

@@ -53,11 +53,11 @@ class StoreFollower:
         return time.monotonic() - self._fresh_at < STALE_AFTER
 
     def current(self) -> StoreView:
-        """A view that is not stale."""
+        """Return a view that is not stale."""
         return self.view if self.is_current and self.view else self.catch_up()
 
     def view_with_keys(self, *keys: Keys | Sequence[int], filters: Sequence[Filter] = ()) -> StoreView:
-        """A view with these items and attributes, which a caller that is a little ahead may have named."""
+        """Return a view with these items and attributes, which a caller that is a little ahead may have named."""
         view = self.current()
         newest = max([np.asarray(some).max() for some in keys if len(some)], default=-1)
         if newest >= view.catalogue.size or any(rule.attribute not in view.catalogue.columns for rule in filters):
@@ -67,7 +67,7 @@ class StoreFollower:
         return view
 
     def view_with_ids(self, item_ids: Sequence[str]) -> StoreView:
-        """A view with each of these items that the store has, even if it came a moment ago."""
+        """Return a view with each of these items that the store has, even if it came a moment ago."""
         view = self.current()
         known = len(view.catalogue.ids.known(item_ids))
         if known == len(item_ids) or (head := self._store.head()) == view.head:
@@ -79,7 +79,10 @@ class StoreFollower:
         return self.catch_up()
 
     def catch_up(self) -> StoreView:
-        """A view with every write that was committed before this call. No read is paced while the caller waits."""
+        """Return a view with every write that was committed before this call.
+
+        No read is paced while the caller waits.
+        """
         self._waiting.add(threading.get_ident())
         try:
             return self.poll()
@@ -87,7 +90,7 @@ class StoreFollower:
             self._waiting.discard(threading.get_ident())
 
     def poll(self) -> StoreView:
-        """As `catch_up`, for a background thread, which lets a large change be read slowly."""
+        """Catch up as `catch_up` does, but from a background thread, which lets a large change be read slowly."""
         asked_at = time.monotonic()
         if not self._lock.acquire(timeout=_MAX_WAIT):
             raise UnavailableError("The catalogue is still catching up with the store", "try again shortly.")
@@ -127,7 +130,10 @@ class StoreFollower:
         return self.view.sequence + 1 if self.view else 0
 
     def _read_timeline(self, has_news: bool) -> str | None:
-        """A promoted standby may have lost commits and taken as many others, and then the head shows nothing."""
+        """Return the database's timeline.
+
+        A promoted standby may have lost commits and taken as many others, which the head would not show.
+        """
         if self._timeline is None or not (has_news or time.monotonic() - self._timeline_read_at > POLL_SECONDS):
             return self._timeline
         timeline = timeline_of(self._store.database)
@@ -150,7 +156,7 @@ class StoreFollower:
         return catalogue.withdrawing(withdrawn_after(self._store.database, head.revision))
 
     def _beside_requests(self, view: StoreView, after: int) -> Iterator[ItemRows]:
-        """The changed items, slowly. Requests go on with the old view, which loses each item that is withdrawn."""
+        """Yield the changed items slowly. Requests go on with the old view, which loses each item that is withdrawn."""
         revision, checked_at = view.head.revision, 0.0
         for rows in paced(self._store.items(after), lambda: bool(self._waiting)):
             if (now := time.monotonic()) - checked_at > POLL_SECONDS:
@@ -161,7 +167,7 @@ class StoreFollower:
             yield rows
 
     def _models(self, old: StoreView | None) -> tuple[Registry, Mapping[int, Manifest], Mapping[int, str]]:
-        """A manifest of a newer release leaves the other versions usable."""
+        """Read the registry and its manifests. One of a newer release leaves the other versions usable."""
         registry, manifests, unreadable = self._store.models.registry(), {}, {}
         for model in registry.models:
             try:
@@ -176,7 +182,7 @@ def _followed(head: Head) -> tuple[int, int, int]:
 
 
 def _has_forked(old: Head, new: Head) -> bool:
-    """Whether the new head cannot have come from the old one, since each write takes a later revision."""
+    """Return whether the new head cannot have come from the old one, since each write takes a later revision."""
     moves = zip(_followed(old), _followed(new), strict=True)
     rewritten = any(later != earlier and later <= old.revision for earlier, later in moves)
     return new.store_uuid != old.store_uuid or new.revision < old.revision or rewritten

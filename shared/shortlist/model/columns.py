@@ -103,4 +103,4 @@ class ItemColumn(ColumnIndex):
 PAIR_COLUMNS = len(PairColumn)
 USER_COLUMNS = len(UserColumn)
 ITEM_HALF_LIVES = np.array([1 / 16, 1 / 4, 1, 4, 16, 1 / 2, 1, 1, 1 / 2])
-"""Of the first columns of `ItemColumn`. The others do not decay."""
+"""The half-lives of the first columns of `ItemColumn`, in time units. The others do not decay."""

@@ -26,7 +26,7 @@ class Embeddings:
     """The mean and deviation of the learned items' biases, and their mean norm. Each fit has its own."""
 
     def queries(self, user_batch: UserBatch) -> Floats:
-        """For each user their vector and then 1, so that the product with an item's row adds the item's bias."""
+        """Return each user's vector followed by 1, so that the product with an item's row adds the item's bias."""
         return _fold_in(
             user_batch.offsets,
             user_batch.items,
@@ -49,7 +49,8 @@ def _add_mean(tokens: Keys, token_rows: Floats, row: Floats) -> None:
     """Add the mean of those tokens' rows that are not zero."""
     count = 0
     for token in tokens:
-        count += token_rows[token, 0] != 0
+        if token_rows[token, 0]:
+            count += 1
     for token in tokens:
         if token_rows[token, 0]:
             for factor in range(token_rows.shape[1]):
@@ -67,13 +68,16 @@ def _embed(keys: Keys, tokens: Keys, token_rows: Floats, items: Floats) -> None:
 def _fold_in(
     offsets: Offsets, keys: Keys, pairs: Floats, attribute_tokens: Keys, items: Floats, user_tokens: Floats
 ) -> Floats:
-    """The attributes count as one item of the history, so they matter until there are events."""
+    """Return each user's weighted mean of their items' vectors.
+
+    Their attributes count as one more item, so they matter until there are events.
+    """
     queries = np.zeros((len(offsets) - 1, items.shape[1]), np.float32)
     for user in range(len(queries)):
         query, total = queries[user], 1.0
         _add_mean(attribute_tokens[user], user_tokens, query)
-        for place in range(offsets[user], offsets[user + 1]):
-            weight, item = pairs[place, PairColumn.AFFINITY], items[keys[place]]
+        for index in range(offsets[user], offsets[user + 1]):
+            weight, item = pairs[index, PairColumn.AFFINITY], items[keys[index]]
             total += weight
             for factor in range(len(query)):
                 query[factor] += weight * item[factor]

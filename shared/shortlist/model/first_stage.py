@@ -22,7 +22,7 @@ class FirstStage:
     token_popularity: Floats
     """For each attribute token, how much its items have been taken of late. 1 is the average item."""
     taken_together: ItemGraph | None = None
-    """For related items. A first stage that only makes a window's examples has none."""
+    """The graph of items taken in one visit. A first stage that only makes a window's examples has none."""
 
     def fitted(self, source: str, kind: Callable[..., Fitted]) -> Fitted:
         """Return a source's arrays as the dataclass that its fitter returned."""

@@ -24,7 +24,7 @@ class Index:
 
     @classmethod
     def read(cls, path: Path, mapped: bool = False) -> "Index":
-        """Workers share one copy of a mapped index, whose file must then never change."""
+        """Read an index. Workers share one copy of a mapped one, whose file must then never change."""
         return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY if mapped else 0))
 
     def write(self, path: Path) -> None:
@@ -38,14 +38,15 @@ class Index:
     def search(
         self, queries: Floats, eligible: Bits, count: int, items: Floats, least_probes: int = 0
     ) -> tuple[Floats, Keys]:
-        """Each query's best eligible items with their scores, padded with -1. `items` has every item's row.
+        """Return each query's best eligible items with their scores, padded with -1. `items` has every item's row.
 
         Queries go to faiss one by one: each has its own selector, and a batch would round differently.
         """
         scores = np.empty((len(queries), count), np.float32)
         keys = np.full((len(queries), count), -1, np.int64)
-        for user in range(len(queries) if count and self.faiss_index.ntotal else 0):
-            self._search(queries[user], eligible[user], items, scores[user], keys[user], least_probes)
+        if count and self.faiss_index.ntotal:
+            for user, query in enumerate(queries):
+                self._search(query, eligible[user], items, scores[user], keys[user], least_probes)
         return scores, keys.astype(np.int32)
 
     def _search(

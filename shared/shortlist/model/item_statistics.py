@@ -41,9 +41,9 @@ class ItemStatistics:
 
     table: Floats
     origin: int
-    """In log time. It moves by whole time units, so that every process has the same."""
+    """The log time at which an event weighs 1. It moves by whole time units, so that every process has the same."""
     totals: Doubles
-    """Of the columns that are sums."""
+    """The total of each column that is a sum."""
     remainders: Floats
     """What rounding the table has cut off. Without it, a sum would depend on how its terms were batched."""
 
@@ -59,13 +59,13 @@ class ItemStatistics:
         return ItemStatistics(with_room(self.table, size), self.origin, self.totals, with_room(self.remainders, size))
 
     def lag(self, log_time: LogTime) -> float:
-        """How many time units now is past the origin."""
+        """Return how many time units now is past the origin."""
         return (log_time.now - self.origin) / log_time.unit
 
     def updated(self, log_time: LogTime, added: WeighedLog, removed: WeighedLog | None = None) -> "ItemStatistics":
         """Return the statistics with some users' part added, in place of their `removed` one. Writes in place.
 
-        The removed events must be among the added ones, and the clock must have them all.
+        The removed events must be among the added ones, and the log time must have them all.
         """
         if not 0 <= self.lag(log_time) < 1:
             return self._rebased(log_time).updated(log_time, added, removed)
@@ -101,7 +101,10 @@ class ItemStatistics:
         return int(np.count_nonzero(self.table[:, ItemColumn.WEIGHT]))
 
     def _rebased(self, log_time: LogTime) -> "ItemStatistics":
-        """Within a time unit of the origin, an event weighs up to 2^16 times more, which float32 holds with ease."""
+        """Move the origin to within a time unit of now.
+
+        An event then weighs at most 2^16, which float32 holds with ease.
+        """
         units = (log_time.now - self.origin) // log_time.unit
         exact = self.table + self.remainders.astype(np.float64)
         if units > 0:  # Log time goes back only for an empty table, which is being counted afresh.

@@ -48,7 +48,7 @@ class ModelSpec(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def __hash__(self) -> int:
-        """So that what follows from a spec can be worked out once, and not on each request."""
+        """Hash by identity, so that what follows from a spec can be cached, and is not worked out on each request."""
         return id(self)
 
     def __eq__(self, other: object) -> bool:

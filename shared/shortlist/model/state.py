@@ -98,7 +98,7 @@ class ModelState:
         return self._chart(np.reciprocal(ages + np.float32(1)))
 
     def prepared(self) -> "ModelState":
-        """With the charts worked out, so that no request has to."""
+        """Work out the charts now, so that no request has to, and return the state."""
         _ = self.trending, self.popular, self.newest
         return self
 

@@ -18,7 +18,7 @@ class UserBatch:
     pairs: Floats
     """A row for each of `items`, with the columns of `columns.PairColumn`."""
     users: Floats
-    """A row for each user: the columns of `columns.User`, then the share of each event context."""
+    """A row for each user: the columns of `UserColumn`, then the share of each event context."""
     attribute_tokens: Keys
     """A row for each user: the tokens of their attributes, padded with 0."""
     seen_offsets: Offsets
@@ -31,6 +31,6 @@ class UserBatch:
     """Viewed, saved or put in the cart in the present visit: recommended only if the request allows repeats."""
 
     def is_known(self, user: int) -> bool:
-        """Whether there is anything to make a personal list from: an item that they liked, or their attributes."""
+        """Return whether a personal list can be made for a user, from an item that they liked or their attributes."""
         affinities = self.pairs[self.offsets[user] : self.offsets[user + 1], PairColumn.AFFINITY.value]
         return bool(np.count_nonzero(affinities) or np.count_nonzero(self.attribute_tokens[user]))

@@ -27,17 +27,17 @@ Array = NDArray[Any]
 
 
 def offsets_of(lengths: Iterable[int]) -> Offsets:
-    """The offsets of runs with these lengths."""
+    """Return the offsets of runs with these lengths."""
     return np.array([0, *accumulate(lengths)], dtype=np.int64)
 
 
 def owners_of(offsets: Offsets) -> Keys:
-    """For each row of a batch, the position of the user who owns it."""
+    """Return, for each row of a batch, the position of the user who owns it."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
 def with_room(array: Array, rows: int, fill: float = 0) -> Array:
-    """The array itself if it has this many rows, or else a copy with rows to spare, so that growth is rare."""
+    """Return the array itself if it has this many rows, or else a copy with rows to spare, so that growth is rare."""
     if len(array) >= rows:
         return array
     grown = np.full((rows + rows // 32 + 256, *array.shape[1:]), fill, array.dtype)
@@ -46,7 +46,7 @@ def with_room(array: Array, rows: int, fill: float = 0) -> Array:
 
 
 def bits_of(flags: Flags) -> Bits:
-    """A set of keys as a bitmap, in the layout that faiss reads."""
+    """Return a set of keys as a bitmap, in the layout that faiss reads."""
     return np.packbits(flags, bitorder="little")
 
 

@@ -27,7 +27,10 @@ MIN_FREE_BYTES = 32 * 1024 * 1024
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """`numba.njit` with these options. Where no folder can be written, each process compiles for itself."""
+    """Return the function compiled by `numba.njit`.
+
+    Where no folder can be written, each process compiles for itself.
+    """
     settings = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
     function.__qualname__ += f"_{zlib.crc32(repr([settings, *_dependencies(function)]).encode()):08x}"
     try:
@@ -71,7 +74,7 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 def _describe(value: object, own_file: str, attributes: list[str]) -> object:
-    """Something whose `repr` changes when the value does. Of a module, only the named `attributes` count."""
+    """Return something whose `repr` changes when the value does. Of a module, only the named `attributes` count."""
     if isinstance(value, ModuleType):
         used = [name for name in attributes if name in vars(value)]
         return [
@@ -93,7 +96,7 @@ def _describe(value: object, own_file: str, attributes: list[str]) -> object:
 
 
 def _tuple_fields(kind: object) -> object:
-    """numba reads a named tuple's fields by position, and would not notice that two had changed places."""
+    """Describe named tuples' fields. numba reads them by position, and would not notice that two had changed places."""
     annotations = getattr(kind, "__annotations__", {})
     return [(name, _tuple_fields(annotations.get(name))) for name in getattr(kind, "_fields", ())]
 
@@ -104,7 +107,7 @@ def _file_checksum(path: Path) -> int:
 
 
 def _package_checksum(path: Path) -> list[int]:
-    """Of every file in this library, and in the package that holds the path."""
+    """Return a checksum of every file in this library, and in the package that holds the path."""
     package = path.parent
     while (package.parent / "__init__.py").exists():
         package = package.parent

@@ -18,11 +18,11 @@ class SparseScores:
 
     @classmethod
     def from_entries(cls, offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int) -> "SparseScores":
-        """Of keys that are distinct for each user."""
+        """Build the scores from each user's keys, which must be distinct, and their weights."""
         return cls(*_tabulate(offsets, keys, weights, catalogue_size))
 
     def best(self, eligible: Bits, tiebreaks: Keys, count: int) -> Keys:
-        """A row for each user: the eligible keys with the highest sums."""
+        """Return a row for each user: the eligible keys with the highest sums."""
         return _best(self.offsets, self.keys, self.sums, eligible, tiebreaks, count)
 
     def look_up(self, offsets: Offsets, keys: Keys, out: Floats) -> None:
@@ -38,9 +38,9 @@ def _tabulate(offsets: Offsets, keys: Keys, weights: Floats, catalogue_size: int
     tables, sums = np.full(starts[-1], EMPTY, np.int32), np.zeros(starts[-1], np.float32)
     for user in range(len(offsets) - 1):
         table = tables[starts[user] : starts[user + 1]]
-        for place in range(offsets[user], offsets[user + 1]):
-            slot = slot_of(table, keys[place])
-            table[slot], sums[starts[user] + slot] = keys[place], weights[place]
+        for index in range(offsets[user], offsets[user + 1]):
+            slot = slot_of(table, keys[index])
+            table[slot], sums[starts[user] + slot] = keys[index], weights[index]
     return starts, tables, sums
 
 

@@ -1,4 +1,4 @@
-"""From the trees of `Booster.dump_model()` to a `Forest`."""
+"""Compiles the trees of `Booster.dump_model()` into a `Forest`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -55,7 +55,7 @@ def _lane(node: Node) -> tuple[int, float, float]:
 
 
 def _rounded_down(threshold: float) -> np.float32:
-    """The largest float32 that is not above the threshold, so that float32 values compare as they do in float64."""
+    """Return the largest float32 up to the threshold, so that float32 values compare as they do in float64."""
     largest = float(np.finfo(np.float32).max)
     rounded = np.float32(min(max(threshold, -largest), largest))
     return rounded if float(rounded) <= threshold else np.nextafter(rounded, np.float32("-inf"))

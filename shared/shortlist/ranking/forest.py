@@ -47,21 +47,21 @@ class Forest:
     prior_weights: Floats
     """The linear model that LightGBM was given as its initial score."""
     prior_means: Floats
-    """Of its terms, in training."""
+    """The mean of each of the prior's terms in training."""
 
     def starting_from(self, rows: Keys, weights: Floats, means: Floats, intercept: float) -> "Forest":
-        """With a prior. Every row ends in one leaf of the first tree, so those take the intercept."""
+        """Return the forest with a prior. Every row ends in one leaf of the first tree, so those take the intercept."""
         leaf_values = self.leaf_values.copy()
         leaf_values[0] += intercept
         return replace(self, leaf_values=leaf_values, prior_rows=rows, prior_weights=weights, prior_means=means)
 
     def scores(self, matrix: Floats) -> Floats:
-        """For each column, the prior's score plus LightGBM's raw one."""
+        """Return, for each column, the prior's score plus LightGBM's raw one."""
         terms = prior_terms(matrix, self.prior_rows, self.prior_weights)
         return _scores(matrix, terms, self.lanes, self.splits, self.leaf_values)
 
     def contributions(self, matrix: Floats) -> Floats:
-        """Each feature's part in each column's score. They add up to the score, less the mean in training."""
+        """Return each feature's part in each column's score. They add up to the score, less the mean in training."""
         contributions = np.zeros(matrix.shape[::-1], np.float32)
         _add_contributions(matrix, self.lanes, self.splits, self.leaf_contributions, contributions)
         terms = prior_terms(matrix, self.prior_rows, self.prior_weights)
@@ -72,17 +72,17 @@ class Forest:
 @kernel
 def _lay_out(matrix: Floats, lanes: Records, start: int, end: int) -> Floats:
     block = np.empty((len(lanes), end - start), np.float32)
-    for place, lane in enumerate(lanes):
+    for index, lane in enumerate(lanes):
         values, missing, zero = matrix[lane["feature"], start:end], lane["missing"], lane["zero"]
         for row in range(len(values)):
             value = min(values[row], _MAX_VALUE)
-            block[place, row] = missing if np.isnan(values[row]) else zero if abs(value) <= _ZERO else value
+            block[index, row] = missing if np.isnan(values[row]) else zero if abs(value) <= _ZERO else value
     return block
 
 
 @kernel
-def _read(splits: Records, place: int) -> tuple[int, float, int]:
-    return splits[place]["lane"], splits[place]["threshold"], splits[place]["left_leaves"]
+def _read(splits: Records, index: int) -> tuple[int, float, int]:
+    return splits[index]["lane"], splits[index]["threshold"], splits[index]["left_leaves"]
 
 
 @kernel

@@ -11,11 +11,14 @@ from shortlist.numeric.arrays import Floats, Keys
 
 
 def prior_inputs(values: Floats) -> Floats:
-    """On a scale that is linear near 0 and logarithmic far from it. The values must not be NaN."""
+    """Return the values on a scale that is linear near 0 and logarithmic far from it. They must not be NaN."""
     inputs: Floats = np.copysign(np.log(2 * np.abs(values) + 1), values)
     return inputs
 
 
 def prior_terms(matrix: Floats, rows: Keys, weights: Floats) -> Floats:
-    """What each of the rows adds to each column's score. A matrix product would round by the size of the batch."""
+    """Return what each of the rows adds to each column's score.
+
+    A matrix product would round by the size of the batch.
+    """
     return prior_inputs(matrix.take(rows, axis=0)) * weights[:, None]

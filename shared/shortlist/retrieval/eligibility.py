@@ -9,7 +9,10 @@ from shortlist.numeric.kernels import kernel
 
 
 def eligible_items(allowed: Bits, user_batch: UserBatch, repeats: Repeats, repeats_by_default: bool) -> Bits:
-    """A bitmap for each user. Every source searches within it, so a narrow filter still gives a full list."""
+    """Return a bitmap of the items that each user may be shown.
+
+    Every source searches within it, so a narrow filter still gives a full list.
+    """
     only_seen = repeats is Repeats.ONLY
     no_seen = repeats is Repeats.EXCLUDE or (repeats is Repeats.DEFAULT and not repeats_by_default)
     eligible = np.repeat(allowed[None], len(user_batch.users), axis=0)

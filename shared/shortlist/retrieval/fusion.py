@@ -6,7 +6,7 @@ from shortlist.numeric.arrays import Bits, Floats, Keys, Offsets
 from shortlist.numeric.kernels import EMPTY, holds, kernel, pick_best, slot_of, table_size
 
 RRF_K = 10.0
-"""In reciprocal-rank fusion, keeps one source's first place from outvoting several sources that agree."""
+"""The k of reciprocal-rank fusion. It keeps one source's first place from outvoting several sources that agree."""
 
 _USUAL_QUOTA = 100.0
 
@@ -15,7 +15,7 @@ _USUAL_QUOTA = 100.0
 def fuse(
     proposals: Keys, bounds: Offsets, extras: Keys, filler: Keys, eligible: Bits, tiebreaks: Keys, size: int
 ) -> tuple[Offsets, Keys, Keys, Floats]:
-    """The shortlists' offsets, and each candidate's key, origins and blended score.
+    """Fuse the sources' proposals, and return the shortlists' offsets and each candidate's key, origins and score.
 
     Source `s` has columns `bounds[s]:bounds[s + 1]` of the proposals. The best `size` by reciprocal-rank fusion come
     first; if there are fewer, the first eligible items of `filler` follow; and then the user's row of `extras`.
@@ -29,11 +29,11 @@ def fuse(
         table, votes, voters = np.full(slots, EMPTY, np.int32), np.zeros(slots, np.float32), np.zeros(slots, np.int32)
         for source in range(len(bounds) - 1):
             quota = bounds[source + 1] - bounds[source]
-            for place, key in enumerate(proposals[user, bounds[source] : bounds[source + 1]]):
+            for index, key in enumerate(proposals[user, bounds[source] : bounds[source + 1]]):
                 if key != EMPTY:
                     slot = slot_of(table, key)
                     table[slot] = key
-                    votes[slot] += quota / (RRF_K * _USUAL_QUOTA + _USUAL_QUOTA * place)
+                    votes[slot] += quota / (RRF_K * _USUAL_QUOTA + _USUAL_QUOTA * index)
                     voters[slot] |= 1 << source
         row = start = offsets[user]
         pick_best(table, votes, eligible[user], tiebreaks, items[start : start + size])

@@ -13,7 +13,7 @@ from shortlist.retrieval.source import Source, SourceResult
 from shortlist.settings.section import Section
 
 MAX_LINKS_FOLLOWED = 6_000
-"""For one user and source, so that a long history costs little more than a short one."""
+"""The links followed for one user and source, so that a long history costs little more than a short one."""
 
 
 def graph_source(name: str, quota: int, weight: PairColumn, settings: type[Section] = Section) -> Source:

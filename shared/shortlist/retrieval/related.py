@@ -33,7 +33,10 @@ _SIMILAR_AS_FILLER = 1e-4
 def related_to(
     state: ModelState, user: UserBatch, options: RetrievalOptions, allowed: Bits, relation: Relation, items: Keys
 ) -> Shortlist:
-    """The given items stand in for a history; the user only says what may be shown."""
+    """Return the items most related to the given ones, which stand in for a history.
+
+    The user only says what may be shown.
+    """
     eligible = eligible_items(allowed, user, options.repeats, state.spec.task.repeats)
     basket = state.encoder.user_batch([state.encoder.with_session(Profile(), items.tolist(), UNTYPED)])
     eligible = eligible_items(eligible[0], basket, Repeats.EXCLUDE, False)
@@ -65,7 +68,10 @@ def _nearest(state: ModelState, basket: UserBatch, eligible: Bits, count: int) -
 
 
 def _similarity(state: ModelState, basket: UserBatch, found: Shortlist) -> Floats:
-    """From 0 to 1: the mean of the cosines of attributes and of embeddings, the latter as far as events back it."""
+    """Return the mean of the cosines of attributes and of embeddings, from 0 to 1.
+
+    The latter counts as far as events back it.
+    """
     names, events = score_names(state.spec), state.statistics.table[:, ItemColumn.WEIGHT]
     backing = np.minimum(events[found.items], events[basket.items].max(initial=0))
     by_events = found.scores[names.index("lightfm_cosine")].clip(0, 1) * backing / (backing + _EVENTS_TO_TRUST)

@@ -31,7 +31,7 @@ def retrieve_shortlist(
     favoured: Sequence[Bits] = (),
     only: Source | None = None,
 ) -> Shortlist:
-    """Each user's candidates among the `allowed` items, with a few more from each of the `favoured` sets.
+    """Return each user's candidates among the `allowed` items, with a few more from each of the `favoured` sets.
 
     With `only`, no other source proposes or scores.
     """

@@ -25,7 +25,7 @@ class SourceResult(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Source:
     name: str
-    """Also the name of its quota, its score, its table of settings, and its fitter's module."""
+    """The name of the source, and of its quota, its score, its table of settings and its fitter's module."""
     reason: ReasonKind
     retrieve: Callable[[ModelState, UserBatch, Bits, int], SourceResult]
     """Takes a row of eligible items for each user, and how many to propose."""

@@ -67,7 +67,7 @@ class Settings(BaseSettings, Section):
         return self.home / "models"
 
     def changed(self, section: str, **values: object) -> "Settings":
-        """With those of the values that are not None, such as a command's options, put into a section."""
+        """Return the settings with these values put into a section. A value of None changes nothing."""
         old: Section = getattr(self, section)
         given = {name: value for name, value in values.items() if value is not None}
         try:
@@ -76,7 +76,10 @@ class Settings(BaseSettings, Section):
             raise InvalidInputError(f"Wrong value for {describe_problem(error)}") from None
 
     def for_workers(self) -> "Settings":
-        """Only the method, and so no secret. A task on a cluster takes one thread, unless `threads` says otherwise."""
+        """Return only the method's settings, and so no secret.
+
+        A task on a cluster takes one thread, unless `threads` says otherwise.
+        """
         method = Settings.model_construct(**{name: getattr(self, name) for name in METHOD})
         return method.changed("training", threads=self.training.threads or 1)
 
@@ -88,7 +91,7 @@ class Settings(BaseSettings, Section):
 
 
 def load_settings(home: Path | None = None, default_home: Path = DEFAULT_HOME) -> Settings:
-    """The settings of a home folder; by default `SHORTLIST_HOME`, or else `default_home`."""
+    """Return the settings of a home folder; by default `SHORTLIST_HOME`, or else `default_home`."""
     home = (home or Path(os.environ.get("SHORTLIST_HOME") or default_home)).absolute()
     path = home / SETTINGS_FILE
     try:
@@ -105,7 +108,7 @@ def load_settings(home: Path | None = None, default_home: Path = DEFAULT_HOME) -
 
 
 def describe_problem(error: ValidationError) -> str:
-    """Without the value itself, which may be a secret."""
+    """Describe a wrong setting without its value, which may be a secret."""
     problem = error.errors(include_input=False)[0]
     where = ".".join(map(str, problem["loc"])) or "the top level"
     return f"{where}: {problem['msg'].removeprefix('Value error, ')}"

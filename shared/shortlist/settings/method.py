@@ -34,7 +34,7 @@ class LightFMSettings(Section):
     warm_start: bool = True
     """Start each window's fit from the one before, with a fifth of the epochs."""
     most_pairs: int | None = Field(None, ge=1)
-    """Of user and item. A larger log is sampled, recent users first. By default a tenth, and at least 200,000."""
+    """The most user-item pairs to fit on, recent users first. By default a tenth of all, and at least 200,000."""
     recency: Literal["fade", "power", "none"] = "fade"
     """An event's weight is multiplied by `floor` plus its fade, by its place in the log to `power`, or by 1."""
     half_life: float = Field(4, gt=0)
@@ -42,7 +42,7 @@ class LightFMSettings(Section):
     floor: float = Field(0.05, ge=0)
     """What the oldest event still weighs."""
     power: float = Field(8, ge=0)
-    """For `recency = "power"`."""
+    """The exponent of an event's position in the log, for `recency = "power"`."""
     min_user_positives: int = Field(2, ge=1)
     """Users with fewer are pruned before the fit, and served all the same."""
     min_item_positives: int = Field(2, ge=1)
@@ -52,7 +52,7 @@ class LightFMSettings(Section):
     item_features: bool = True
     """Give items' categories and tags embeddings of their own."""
     words: int = Field(0, ge=0)
-    """Also this many of the commonest words in items' texts."""
+    """How many of the commonest words in items' texts also get embeddings."""
     user_features: bool = True
     """Give users' attributes embeddings, so that a user without events has a vector."""
     feature_share: float = Field(0.3, gt=0)
@@ -113,7 +113,7 @@ class TrainingSettings(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     """With one thread, the same seed and data give the same model."""
     threads: int | None = Field(None, ge=1)
-    """By default, one for each core."""
+    """How many threads training uses. By default, one for each core."""
     keep_versions: int = Field(5, ge=1)
     """Older bundles are removed, unless they are in use."""
 

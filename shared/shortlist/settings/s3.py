@@ -8,7 +8,7 @@ from shortlist.settings.section import Section
 
 SCHEME = "s3://"
 BUCKET_URL = rf"{SCHEME}[\w.-]+(/.*)?"
-"""With no room for keys, so that an address can always be shown."""
+"""The pattern of a bucket's address. It has no room for keys, so an address can always be shown."""
 
 
 class S3Settings(Section):

@@ -14,14 +14,16 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_names(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
+        if not isinstance(given, dict):
+            return given
+        for name in given:
             if name not in cls.model_fields:
                 raise ValueError(f"there is no setting {name!r}: {cls._suggestion(name)}")
         return given
 
     @classmethod
     def paths(cls) -> list[str]:
-        """The dotted name of every setting in and below this section."""
+        """Return the dotted name of every setting in and below this section."""
         paths = []
         for name, field in cls.model_fields.items():
             paths.append(name)

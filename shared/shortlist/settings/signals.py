@@ -8,7 +8,7 @@ from shortlist.data.records import event_type_name
 from shortlist.settings.section import Section
 
 Role = Literal["consumption", "intent", "interest", "rejection"]
-"""From the strongest sign of liking to the weakest, then the opposite."""
+"""The roles of event types, from the strongest sign of liking to the weakest, and then the opposite."""
 
 ValueMeaning = Literal["nothing", "quantity", "rating", "watch_time"]
 
@@ -83,7 +83,7 @@ class WatchSettings(Section):
     exponents: dict[str, float] = Field({"subscription": 1.5, "rental": 1.0, "purchase": 0.7})
     """The exponent of the grade, by mode."""
     default_exponent: float = Field(1.5, gt=0)
-    """For an event with no mode, or with one that `exponents` lacks."""
+    """The exponent for an event with no mode, or with one that `exponents` lacks."""
     paid_modes: tuple[str, ...] = ("rental", "purchase")
     """A watch in one of these modes meets the goal however short it was."""
     goal_share: float = Field(0.5, ge=0)
@@ -102,7 +102,7 @@ class RatingSettings(Section):
     own_mean_from: int = Field(5, ge=1)
     """With fewer ratings than this, a user's mean is taken as `assumed_mean`."""
     assumed_mean: float = Field(0.65, ge=0, le=1)
-    """As a share of the log's own range of ratings."""
+    """The mean that is assumed for a user with few ratings, as a share of the log's range."""
 
 
 class SignalSettings(Section):
@@ -125,6 +125,6 @@ class SignalSettings(Section):
         return types
 
     def describe(self, event_type: str) -> str:
-        """What the type is taken to mean, for a person."""
+        """Return what the type is taken to mean, for a person."""
         unknown = f"unknown: stored, but with no weight unless it is a goal or is set in [signals.types.{event_type}]"
         return str(self.types.get(event_type, unknown))

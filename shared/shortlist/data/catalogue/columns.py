@@ -32,7 +32,7 @@ class Column:
         return self.kind in (Kind.CATEGORY, Kind.TAGS)
 
     def read(self, keys: Keys, rows: Sequence[Attributes]) -> tuple[Keys, Doubles]:
-        """The entries of these items."""
+        """Return the entries of these items."""
         if not self.is_textual:
             values = numbers_of(rows, self.name)
             return keys[~np.isnan(values)], values[~np.isnan(values)]
@@ -41,7 +41,7 @@ class Column:
         return np.repeat(keys, [len(row) for row in terms]), np.array(codes, np.float64)
 
     def replaced(self, changed: Flags, entries: Sequence[tuple[Keys, Doubles]]) -> "Column":
-        """With the entries of the changed items in place of their old ones."""
+        """Return the column with the entries of the changed items in place of their old ones."""
         kept = ~changed[self.keys]
         keys = np.concatenate([self.keys[kept], *(keys for keys, _ in entries)])
         values = np.concatenate([self.values[kept], *(values for _, values in entries)])
@@ -53,13 +53,13 @@ class Column:
         return [self.values[start:end].tolist() for start, end in zip(starts, ends, strict=True)]
 
     def texts(self, values: set[float]) -> tuple[str, ...]:
-        """The values as a filter spells them."""
+        """Return the values as a filter spells them."""
         if self.is_textual:
             return tuple(text for text, code in list(self.codes.items()) if code in values)
         return tuple(map(repr, sorted(values)))
 
     def passing(self, rule: Filter, size: int) -> Flags:
-        """Which of the first `size` items pass a filter that `check` has accepted."""
+        """Return which of the first `size` items pass a filter that `check` has accepted."""
         passing = np.ones(size, np.bool_)
         if rule.any_of:
             passing &= self._items(np.isin(self.values, self._values(rule.any_of)), size)
@@ -107,8 +107,8 @@ class Column:
         return [self.codes[text]] if text in self.codes else []
 
     def _is_held(self, value: float) -> bool:
-        place = self._distinct.searchsorted(value)
-        return bool(place < len(self._distinct) and self._distinct[place] == value)
+        index = self._distinct.searchsorted(value)
+        return bool(index < len(self._distinct) and self._distinct[index] == value)
 
     @cached_property
     def _distinct(self) -> Doubles:

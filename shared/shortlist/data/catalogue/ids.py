@@ -12,7 +12,7 @@ from shortlist.numeric.kernels import EMPTY
 
 
 class Newcomers(NamedTuple):
-    """As arrays: a million Python strings, even for a moment, would leave memory behind that is never given back."""
+    """New items, as arrays. Even for a moment, a million strings would leave memory that is never given back."""
 
     keys: Keys
     ids: Array
@@ -28,7 +28,7 @@ class ItemIds:
     _hashes: Times = field(default_factory=lambda: np.empty(0, np.int64))
     _keys: Keys = field(default_factory=lambda: np.empty(0, np.int32))
     tiebreaks: Keys = field(default_factory=lambda: np.empty(0, np.int32))
-    """By key, a stable hash of the id. Ties broken by it do not depend on the order in which items came."""
+    """A stable hash of each key's id. Ties that it breaks do not depend on the order in which items came."""
     by_tiebreak: Keys = field(default_factory=lambda: np.empty(0, np.int32))
     """All keys, in the order that settles ties."""
 
@@ -40,7 +40,7 @@ class ItemIds:
         return ids
 
     def keys(self, ids: Sequence[str]) -> Keys:
-        """`EMPTY` for an id that is not known."""
+        """Return the key of each id, or `EMPTY` for one that is not known."""
         if not ids or not len(self._keys):
             return np.full(len(ids), EMPTY, np.int32)
         keys = self._keys.take(np.searchsorted(self._hashes, _hashes(ids)), mode="clip")
@@ -48,11 +48,11 @@ class ItemIds:
         return keys
 
     def known(self, ids: Sequence[str]) -> list[int]:
-        """The keys of those ids that are known, in order."""
+        """Return the keys of those ids that are known, in order."""
         return [key for key in self.keys(ids).tolist() if key != EMPTY] if ids else []
 
     def newcomers(self, keys: Keys, ids: Sequence[str]) -> Newcomers:
-        """Those of the items that are not known."""
+        """Return those of the items that are not known yet."""
         new = np.flatnonzero(self.keys(ids) == EMPTY)
         ids = [ids[place] for place in new.tolist()]
         tiebreaks = np.array([zlib.crc32(text.encode()) >> 1 for text in ids], np.int32)

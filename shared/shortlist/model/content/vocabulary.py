@@ -56,12 +56,12 @@ class Vocabulary(BaseModel):
 
     @cached_property
     def first_tokens(self) -> Keys:
-        """Of each field, and then the number of tokens."""
+        """The first token of each field, and then the number of tokens."""
         return (1 + offsets_of(len(field.terms) for field in self.term_fields)).astype(np.int32)
 
     @cached_property
     def first_columns(self) -> Keys:
-        """Of each field in a row of tokens, and then the width of the row."""
+        """The first column of each field in a row of tokens, and then the width of the row."""
         return offsets_of(field.width for field in self.term_fields).astype(np.int32)
 
     @property
@@ -69,7 +69,7 @@ class Vocabulary(BaseModel):
         return int(self.first_tokens[-1])
 
     def tokens(self, rows: Sequence[Attributes]) -> Keys:
-        """A row of tokens for each row of attributes. Each field has columns of its own."""
+        """Return a row of tokens for each row of attributes. Each field has columns of its own."""
         tokens = array("i")
         for row in rows:
             for field, known in self._fields:
@@ -78,7 +78,7 @@ class Vocabulary(BaseModel):
         return np.frombuffer(tokens, np.int32).reshape(len(rows), self.first_columns[-1])
 
     def weights(self, tokens: Keys) -> Floats:
-        """TF-IDF weights for rows of tokens, of unit length. A long text weighs no more than one category."""
+        """Return TF-IDF weights of unit length for rows of tokens. A long text weighs no more than one category."""
         weights = self._rarities[tokens]
         for start, end in zip(self.first_columns, self.first_columns[1:], strict=False):
             weights[:, start:end] /= np.sqrt(np.maximum(np.count_nonzero(tokens[:, start:end], axis=1), 1))[:, None]
@@ -86,7 +86,10 @@ class Vocabulary(BaseModel):
         return weights
 
     def numbers(self, rows: Sequence[Attributes]) -> Floats:
-        """A missing number counts as the median, so that the ranker learns nothing from its being missing."""
+        """Return each row's numbers as quantiles.
+
+        A missing one counts as the median, so that the ranker learns nothing from its being missing.
+        """
         places = np.empty((len(rows), len(self.number_fields)), np.float32)
         for column, field in enumerate(self.number_fields):
             places[:, column] = np.interp(numbers_of(rows, field.name), field.values, field.places)

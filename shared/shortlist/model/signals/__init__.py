@@ -1,1 +1,1 @@
-"""From stored events to what they say about a user."""
+"""Turns stored events into signals: their weights, and whether they meet the goal."""

@@ -1,4 +1,4 @@
-"""From a user's signals to a row for each of their items, and a row for the user."""
+"""Sums a user's signals into a row for each of their items, and a row for the user."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Recency(NamedTuple):
 
     @classmethod
     def from_settings(cls, settings: LightFMSettings, span: float) -> "Recency":
-        """For a log that covers `span` time units."""
+        """Return the recency weights that the settings give a log of `span` time units."""
         if settings.recency == "fade":
             return cls(floor=float(settings.floor), decay=1.0, half_life=float(settings.half_life))
         if settings.recency == "power" and span:
@@ -43,25 +43,25 @@ def recency_weight(age: float, recency: Recency) -> float:
 def sum_pairs(
     offsets: Offsets, events: Records, signals: Records, recency: Recency, catalogue_size: int
 ) -> tuple[Offsets, Keys, Floats]:
-    """Each user's distinct items, the latest first. An item that the catalogue has not reached is left out."""
+    """Return each user's distinct items, the latest first. An item that the catalogue has not reached is left out."""
     pair_offsets = np.zeros(len(offsets), np.int64)
     items = np.empty(len(events), np.int32)
     pairs = np.empty((len(events), PAIR_COLUMNS), np.float32)
     filled = 0
     for user in range(len(offsets) - 1):
-        places = np.full(offsets[user + 1] - offsets[user], EMPTY, np.int64)
+        indices = np.full(offsets[user + 1] - offsets[user], EMPTY, np.int64)
         visits, by_visit = 0, 1.0
         for row in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
             signal = signals[row]
             if events[row]["item"] < catalogue_size and not signal["ignored"]:
-                if places[signal["pair"]] == EMPTY:
-                    places[signal["pair"]], items[filled] = filled, events[row]["item"]
+                if indices[signal["pair"]] == EMPTY:
+                    indices[signal["pair"]], items[filled] = filled, events[row]["item"]
                     pair = pairs[filled]
                     pair[:] = 0
                     pair[PairColumn.LAST_AGE], pair[PairColumn.VISITS_SINCE_LAST] = signal["age"], visits
                     pair[PairColumn.FIRST_GOAL_AGE] = pair[PairColumn.LAST_GOAL_AGE] = pair[PairColumn.VALUE] = np.nan
                     filled += 1
-                pair, weight = pairs[places[signal["pair"]]], signal["weight"]
+                pair, weight = pairs[indices[signal["pair"]]], signal["weight"]
                 decay_16 = np.exp2(np.float32(-signal["age"] / 16))
                 pair[PairColumn.AFFINITY] = min(
                     1.0, pair[PairColumn.AFFINITY] + weight * recency_weight(signal["age"], recency)
@@ -70,7 +70,8 @@ def sum_pairs(
                 pair[PairColumn.DECAY_4] += weight * decay_16**4
                 pair[PairColumn.DECAY_16] += weight * decay_16
                 pair[PairColumn.DECAY_BY_VISIT] += weight * by_visit
-                pair[PairColumn.INTENT] += signal["intent"] * decay_16**4
+                if signal["intent"]:
+                    pair[PairColumn.INTENT] += decay_16**4
                 pair[PairColumn.VISITS_SINCE_FIRST] = visits
                 if signal["consumed"]:
                     pair[PairColumn.CONSUMED] = 1
@@ -89,7 +90,10 @@ def sum_pairs(
 
 @kernel
 def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags: Floats, totals: Times) -> Floats:
-    """A row for each user, but for `UserColumn.SINCE_FIRST`. `totals` counts their events, in the profile or not."""
+    """Return a row for each user, but for `UserColumn.SINCE_FIRST`.
+
+    `totals` counts their events, in the profile or not.
+    """
     users = np.zeros((len(offsets) - 1, USER_COLUMNS + context_flags.shape[1]), np.float32)
     for position, user in enumerate(users):
         start, end = offsets[position], offsets[position + 1]
@@ -103,10 +107,14 @@ def sum_users(offsets: Offsets, events: Records, signals: Records, context_flags
             counted += 1
             decay_4 = np.exp2(np.float32(-signal["age"] / 4))
             user[UserColumn.ITEMS] = max(user[UserColumn.ITEMS], signal["pair"] + 1)
-            user[UserColumn.VISITS] += signal["opens_visit"]
+            if signal["opens_visit"]:
+                user[UserColumn.VISITS] += 1
             user[UserColumn.DECAY_1] += signal["weight"] * decay_4**4
             user[UserColumn.DECAY_4] += signal["weight"] * decay_4
-            goals, repeats = goals + signal["goal"], repeats + signal["repeat"]
+            if signal["goal"]:
+                goals += 1
+            if signal["repeat"]:
+                repeats += 1
             if not np.isnan(signal["rating"]):
                 ratings, rating_sum = ratings + 1, rating_sum + signal["rating"]
             for flag in range(context_flags.shape[1]):

@@ -92,8 +92,10 @@ class Calibration:
 
     def _durations(self, events: Records) -> Doubles:
         """Return the duration of each event's item, or NaN."""
-        durations = np.full(events["item"].max(initial=0) + 1, np.nan)
-        for rows in self._items() if len(events) else ():
+        if not len(events):
+            return np.empty(0)
+        durations = np.full(events["item"].max() + 1, np.nan)
+        for rows in self._items():
             durations = with_room(durations, int(rows.keys[-1]) + 1, np.nan)
             durations[rows.keys] = numbers_of(rows.attributes, self._settings.watch.duration_attribute)
         return np.asarray(durations[events["item"]])

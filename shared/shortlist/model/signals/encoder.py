@@ -31,15 +31,18 @@ class EventEncoder:
     catalogue_size: int
 
     def signals(self, log: EventLog) -> Records:
-        """A `SIGNAL` for each event."""
+        """Return a `SIGNAL` for each event."""
         return self.meanings.signals(log, self.content.running_times, self.log_time.ages(log.events["time"]))
 
     def pairs(self, log: EventLog, signals: Records) -> tuple[Offsets, Keys, Floats]:
-        """Each user's distinct items, with the columns of `Pair`."""
+        """Return each user's distinct items, with the columns of `PairColumn`."""
         return sum_pairs(log.offsets, log.events, signals, self._recency, self.catalogue_size)
 
     def user_batch(self, profiles: Sequence[Profile], excluded: Sequence[Sequence[int]] | None = None) -> UserBatch:
-        """What the profiles mean. `excluded` has, for each, further items to bar."""
+        """Encode profiles as the batch that sources and features read.
+
+        `excluded` has, for each, further items to block.
+        """
         log = log_of(profiles)
         signals, totals = self.signals(log), np.array([profile.total for profile in profiles], np.int64)
         users = sum_users(log.offsets, log.events, signals, self.meanings.context_flags(log.contexts), totals)

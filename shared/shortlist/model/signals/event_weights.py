@@ -51,7 +51,7 @@ class RatingScale(NamedTuple):
 
 @kernel
 def watch_grade(share: float, exponent: float) -> int:
-    """From 0 to 8, for having watched this share of an item's duration."""
+    """Return a grade from 0 to 8 for having watched this share of an item's duration."""
     share = min(max(share, 0.0), _MAX_WATCHED)
     return int(5 * (share / _FULL_MARKS_AT) ** (exponent if share < _FULL_MARKS_AT else _REWATCH_EXPONENT))
 
@@ -84,12 +84,15 @@ def _judge(
         meets_goal = not known or context["paid"] or value > running_times[event["item"], 1]
         signal["value"] = min(max(share, 0.0), _MAX_WATCHED) if known else np.nan
     elif meaning["rating"] and not np.isnan(value):
-        strength = meets_goal = value >= least_rating - _ROUNDING * abs(least_rating)
+        meets_goal = value >= least_rating - _ROUNDING * abs(least_rating)
+        strength = 1.0 if meets_goal else 0.0
         signal["rating"] = min(max((value - scale.lowest) / max(scale.highest - scale.lowest, _ROUNDING), 0.0), 1.0)
     elif meaning["quantity"] and value >= 0 and not returned:
         signal["value"] = np.log1p(value)
-    if meaning["whatever_value"] or returned:
-        strength = meets_goal = not returned
+    if returned:
+        strength, meets_goal = 0.0, False
+    elif meaning["whatever_value"]:
+        strength, meets_goal = 1.0, True
     signal["weight"] = meaning["weight"] * strength
     signal["meets_goal"] = meaning["goal"] and meets_goal
     signal["intent"] = meaning["intent"] and meaning["weight"] > 0

@@ -27,13 +27,18 @@ _CONTEXTS_REMEMBERED = 4_096
 
 
 def is_goal_type(name: str, goal: Goal, signals: SignalSettings) -> bool:
-    """Whether events of a type can meet the goal. Those without a type always can, and a rejection never does."""
+    """Return whether events of a type can meet the goal.
+
+    Those without a type always can, and a rejection never does.
+    """
     return not signals.types.get(name, _UNKNOWN).is_negative and (goal == "all" or not name or name in goal)
 
 
 def check_goal(goal: Goal, signals: SignalSettings) -> None:
     """Refuse a goal that names a type which can never meet it."""
-    for name in () if goal == "all" else goal:
+    if goal == "all":
+        return
+    for name in goal:
         if not is_goal_type(name, goal, signals):
             raise InvalidInputError(
                 f"The event type {name!r} speaks against an item, so it cannot be a goal",

@@ -14,9 +14,11 @@ from shortlist.retrieval.source import Source, SourceResult
 
 @kernel
 def top_of(scores: Floats, order: Keys, eligible: Bits, count: int) -> Keys:
-    """For each user, the first eligible items of a chart that have a score."""
+    """Return, for each user, the first eligible items of a chart that have a score."""
     top = np.full((len(eligible), count), EMPTY, np.int32)
-    for user in range(len(eligible) if count else 0):
+    if not count:
+        return top
+    for user in range(len(eligible)):
         found, bits = 0, eligible[user]
         for key in order:
             if holds(bits, key):

@@ -24,7 +24,7 @@ _ARRIVALS_COMPARED = 300
 def _mean_tokens(
     offsets: Offsets, items: Keys, pairs: Floats, tokens: Keys, weights: Floats, vocabulary_size: int
 ) -> tuple[Offsets, Keys, Floats]:
-    """A tally of each user's tokens: the mean of their items' TF-IDF vectors."""
+    """Return each user's mean of their items' TF-IDF vectors, as the arrays of `SparseScores`."""
     starts = np.zeros(len(offsets), np.int64)
     for user in range(len(offsets) - 1):
         entries = min(offsets[user + 1] - offsets[user], _HISTORY_READ) * tokens.shape[1]
@@ -34,10 +34,10 @@ def _mean_tokens(
         table, sums = tables[starts[user] : starts[user + 1]], all_sums[starts[user] : starts[user + 1]]
         start, end = offsets[user], min(offsets[user + 1], offsets[user] + _HISTORY_READ)
         total = np.float32(1e-12)
-        for place in range(start, end):
-            total += pairs[place, PairColumn.AFFINITY]
-        for place in range(start, end):
-            share, item = pairs[place, PairColumn.AFFINITY] / total, items[place]
+        for index in range(start, end):
+            total += pairs[index, PairColumn.AFFINITY]
+        for index in range(start, end):
+            share, item = pairs[index, PairColumn.AFFINITY] / total, items[index]
             for column, token in enumerate(tokens[item]):
                 slot = slot_of(table, token)
                 table[slot] = token
@@ -93,30 +93,30 @@ def _most_alike(
     for user in range(len(pools)):
         table, sums = tables[starts[user] : starts[user + 1]], all_sums[starts[user] : starts[user + 1]]
         scores = np.zeros(pools.shape[1], np.float32)
-        for place, item in enumerate(pools[user]):
+        for index, item in enumerate(pools[user]):
             if item != EMPTY:
-                scores[place] = newness[item] * _affinity(table, sums, tokens, weights, item, 0, tokens.shape[1])
+                scores[index] = newness[item] * _affinity(table, sums, tokens, weights, item, 0, tokens.shape[1])
         pick_best(pools[user], scores, eligible[user], tiebreaks, best[user])
     return best
 
 
 def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: int) -> SourceResult:
-    """Half of the quota goes to items that are taken, through the bundle's lists of each token's best items.
+    """Propose items with like attributes. Half of the quota comes from the bundle's lists of each token's best items.
 
     The rest goes to the newest items, which are compared one by one: the bundle may not know of them.
     """
     tokens, weights, vocabulary = state.content.tokens, state.content.weights, state.spec.items
     tiebreaks = state.catalogue.ids.tiebreaks
-    taste = _mean_tokens(user_batch.offsets, user_batch.items, user_batch.pairs, tokens, weights, vocabulary.size)
-    taken = state.first_stage.fitted("content", ItemGraph).spread(*taste, state.catalogue.size, _POSTINGS_FOLLOWED)
+    profile = _mean_tokens(user_batch.offsets, user_batch.items, user_batch.pairs, tokens, weights, vocabulary.size)
+    taken = state.first_stage.fitted("content", ItemGraph).spread(*profile, state.catalogue.size, _POSTINGS_FOLLOWED)
     newest = top_of(*state.newest, eligible, _ARRIVALS_COMPARED)
     proposals = np.empty((len(eligible), quota), np.int32)
     newness, half = state.newest.scores, quota // 2
     proposals[:, 0::2] = taken.best(eligible, tiebreaks, quota - half)
-    proposals[:, 1::2] = _most_alike(*taste, tokens, weights, newest, newness, eligible, tiebreaks, half)
+    proposals[:, 1::2] = _most_alike(*profile, tokens, weights, newest, newness, eligible, tiebreaks, half)
 
     def score(offsets: Offsets, items: Keys, out: Floats) -> None:
-        _score(*taste, tokens, weights, vocabulary.first_columns, offsets, items, out)
+        _score(*profile, tokens, weights, vocabulary.first_columns, offsets, items, out)
 
     return SourceResult(proposals, score)
 

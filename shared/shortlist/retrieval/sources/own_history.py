@@ -16,8 +16,8 @@ def _retrieve(state: ModelState, user_batch: UserBatch, eligible: Bits, quota: i
     weights = (
         user_batch.pairs[:, PairColumn.DECAY_4.value] * (state.trending.scores.take(user_batch.items) + 0.05) ** _TILT
     )
-    tally = SparseScores.from_entries(user_batch.offsets, user_batch.items, weights, state.catalogue.size)
-    return SourceResult(tally.best(eligible, state.catalogue.ids.tiebreaks, quota), tally.look_up)
+    table = SparseScores.from_entries(user_batch.offsets, user_batch.items, weights, state.catalogue.size)
+    return SourceResult(table.best(eligible, state.catalogue.ids.tiebreaks, quota), table.look_up)
 
 
 OWN_HISTORY = Source("own_history", ReasonKind.HAD_BEFORE, _retrieve, quota=150)
