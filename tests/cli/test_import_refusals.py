@@ -20,9 +20,9 @@ MEMORY_CAP = 2**30
 DIES_WHILE_STORING = """
 import pathlib, signal, sys
 from shortlist.settings import load_settings
-from shortlist.io.importer.job import Request, run_import
+from shortlist.io.importer.job import ImportRequest, run_import
 home, events, items = map(pathlib.Path, sys.argv[1:])
-request = Request([events], [items], force=True)
+request = ImportRequest([events], [items], force=True)
 run_import(load_settings(home), request, lambda what, _: what == "Storing" and signal.raise_signal(signal.SIGKILL))
 """
 

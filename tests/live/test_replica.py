@@ -21,6 +21,7 @@ from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist_services.candidates.client import RemoteCandidates
 from shortlist_services.features.client import RemoteFeatures
+from shortlist_services.runtime.secret import shared_secret
 from shortlist_services.runtime.upstream import Upstream
 from shortlist_services.telemetry.calls import Call, current_call
 from shortlist_trainer.dataset.windows import Window, ground_truth_in
@@ -64,12 +65,9 @@ def test_the_trainers_rows_at_a_cutoff_equal_the_running_feature_services(any_se
     train_on(settings, earlier, planted_items())
     with Store.open(settings) as store, Deployment(settings, split=True) as deployment, ExitStack() as stack:
         user_ids = [user_id for block in store.user_ids() for user_id in block][:60]
+        serving = deployment.settings.changed("serving", secret=shared_secret(settings, exposed=False)).serving
         features, candidates = (
-            client(
-                stack.enter_context(
-                    closing(Upstream(role, worker.address, deployment.settings.serving, worker.telemetry))
-                )
-            )
+            client(stack.enter_context(closing(Upstream(role, worker.address, serving, worker.telemetry))))
             for client, role in ((RemoteFeatures, "features"), (RemoteCandidates, "candidates"))
             for worker in [deployment.workers[role]]
         )

@@ -70,7 +70,7 @@ def test_reads_go_on_without_hidden_items_while_a_large_change_is_read(planted, 
 
 @pytest.mark.parametrize("is_under_way", [True, False], ids=["in the background", "by the request"])
 def test_a_large_change_is_not_paced_while_a_request_waits_for_it(store, monkeypatch, is_under_way):
-    follower, pauses = following.Following(store), []
+    follower, pauses = following.StoreFollower(store), []
 
     def pause(seconds):
         """Lasts until a request waits."""
@@ -93,9 +93,12 @@ def test_a_large_change_is_not_paced_while_a_request_waits_for_it(store, monkeyp
     assert len(pauses) == (1 if is_under_way else 0)
 
 
+LATER_RANKER = {"features": [["of_a_later_release", None]], "importance": {}, "baseline": None, "quality": None}
+
+
 @pytest.mark.parametrize(
     "changes",
-    [{"format_version": 99}, {"ordering": None}, {"features": [{"name": "of_a_later_release", "reason": None}]}],
+    [{"format_version": 99}, {"rankers": None}, {"rankers": {"horizon": LATER_RANKER}}],
     ids=["newer format", "unreadable", "unknown feature"],
 )
 def test_a_version_of_a_later_release_leaves_the_previous_one_serving(planted, changes):

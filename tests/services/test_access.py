@@ -158,6 +158,7 @@ def test_the_want_of_a_key_is_found_before_anything_is_trained(settings, monkeyp
 
 @pytest.mark.parametrize("role", STAGE_ROLES)
 def test_an_exposed_internal_service_needs_the_secret_even_if_insecure(settings, role):
+    settings.make_home()
     with pytest.raises(InvalidInputError, match="SHORTLIST_SERVING__SECRET"):
         Worker(WorkerPlan(role, settings.changed("serving", insecure=True), Exposed("127.0.0.1", 0)))
 
@@ -188,6 +189,7 @@ def test_a_home_that_cannot_hold_the_secret_is_one_sentence(settings):
 
 @pytest.mark.parametrize("target", ["ranking", "dns:ranking", "dns:///ranking", "dns://127.0.0.1:53/ranking"])
 def test_the_probe_expects_the_services_name_in_the_certificate_and_calls_its_host(settings, tmp_path, target):
+    settings.make_home()
     settings = settings.changed("serving", host="127.0.0.2", internal_tls=self_signed(tmp_path, "ranking"))
     with Worker(WorkerPlan("ranking", settings, Listener("127.0.0.2", 0))) as worker:
         address = f"{target}:{worker.address.rpartition(':')[2]}"

@@ -228,7 +228,7 @@ def test_a_matrix_or_scores_of_the_wrong_shape_go_no_further(start):
         with pytest.raises(UnavailableError, match="one release"):
             remote.scores(1, HORIZON, matrix)
     assert not bench.stage.calls
-    bench.stage.scores = lambda _, matrix: matrix[0, 1:]
+    bench.stage.scores = lambda _version, _ranker, matrix: matrix[0, 1:]
     with pytest.raises(UnavailableError, match="one release"):
         remote.scores(1, HORIZON, MATRIX)
 

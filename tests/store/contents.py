@@ -29,7 +29,7 @@ def batch_of(events: Sequence[Event]) -> pa.RecordBatch:
     return pa.RecordBatch.from_pylist(rows, schema=bulk.EVENT_SCHEMA)
 
 
-def imported(store: Store, events: Sequence[Event] = (), **delivery) -> bulk.Outcome:
+def imported(store: Store, events: Sequence[Event] = (), **delivery) -> bulk.MergeResult:
     return bulk.merge(store, bulk.Delivery(events=[batch_of(events)], **delivery))
 
 

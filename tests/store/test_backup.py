@@ -62,7 +62,7 @@ def test_a_sqlite_store_moves_to_either_database_with_its_models(laptop, store, 
     assert (bundle / "manifest.json").read_text() == model.manifest
     assert json.loads(model.manifest)["store_uuid"] == store.head().store_uuid
     assert store.models.statistics(1).sum() == 4
-    assert imported(store, EVENTS) == bulk.Outcome(events_duplicate=4, events_of_deleted_users=2)
+    assert imported(store, EVENTS) == bulk.MergeResult(events_duplicate=4, events_of_deleted_users=2)
     assert_profiles_match_the_events(store)
 
 

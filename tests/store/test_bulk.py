@@ -33,8 +33,8 @@ def test_an_import_says_what_it_did_and_a_repeat_changes_nothing(store):
     head = store.head()
     second = imported(store, EVENTS, **delivery)
 
-    assert first == bulk.Outcome(12, 1, events_outside_catalogue=4, items_new=2, users_new=1)
-    assert second == bulk.Outcome(0, 12, events_outside_catalogue=4)
+    assert first == bulk.MergeResult(12, 1, events_outside_catalogue=4, items_new=2, users_new=1)
+    assert second == bulk.MergeResult(0, 12, events_outside_catalogue=4)
     assert store.head() == head
     assert head.curated
 

@@ -9,7 +9,7 @@ from shortlist.store import Store
 from shortlist_trainer.measurement import BASELINES, Measurement
 from shortlist_trainer.ordering import choose_ordering
 from shortlist_trainer.ranker.examples import RankerExamples
-from shortlist_trainer.ranker.prior import FEATURES, fit_prior
+from shortlist_trainer.ranker.prior import fit_prior, fitted_features
 from tests.support.logs import START
 from tests.support.models import lists_for, snapshot_of, train_on
 
@@ -34,9 +34,9 @@ def test_where_demand_is_even_neither_unsold_stock_nor_later_arrivals_fill_the_l
 
 def test_new_items_lose_their_handicap_where_the_windows_show_that_they_sell_and_other_unsold_ones_keep_it():
     random = np.random.default_rng(0)
-    names = [*FEATURES, "item_unproven", "item_unsold_new", "item_unsold_old", "item_unsold_undated"]
+    names = [*fitted_features(), "item_unproven", "item_unsold_new", "item_unsold_old", "item_unsold_undated"]
     features = np.zeros((5_000, len(names)), np.float32)
-    features[:, : len(FEATURES)] = random.random((5_000, len(FEATURES)))
+    features[:, : len(fitted_features())] = random.random((5_000, len(fitted_features())))
     features[:1_000, names.index("item_unsold_new")] = 1
     hits = random.random(5_000) < 0.1
 

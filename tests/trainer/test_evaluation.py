@@ -55,7 +55,9 @@ def test_nothing_from_after_the_cutoff_reaches_a_fold_not_even_that_an_item_exis
     (other,) = evaluate(snapshot_of(settings, later, listed), settings)
 
     assert plain.cutoff == other.cutoff
-    assert plain.fitted.contents.ranker.lightgbm_text == other.fitted.contents.ranker.lightgbm_text
+    assert (
+        plain.fitted.contents.rankers["horizon"].lightgbm_text == other.fitted.contents.rankers["horizon"].lightgbm_text
+    )
     shared = np.isin(other.measured.users, plain.measured.users)
     assert plain.measured.lists["ranker"].tolist() == other.measured.lists["ranker"][shared].tolist()
     assert summarise([other], 20).funnel["on offer at the cutoff"].mean < 0.7

@@ -111,14 +111,14 @@ def test_the_comparison_scores_neither_version_on_what_it_learned_and_changes_no
 
 
 def test_a_version_of_the_first_format_is_compared_as_it_serves(settings):
-    shutil.unpack_archive(Path(__file__).parents[1] / "library" / "formats" / "1.tar.xz", settings.home, filter="data")
+    shutil.unpack_archive(Path(__file__).parents[1] / "bundle" / "formats" / "1.tar.xz", settings.home, filter="data")
     snapshot_of(settings, [one for one in later_events(days=7, each=2) if int(one.user_id.split("-")[2]) < 120])
     assert "on the same recent events" in train_with(settings, "retrieval", **ONLY_TRENDING).held_back
 
 
 def test_a_better_version_goes_live_though_its_lift_over_trending_has_fallen_for_good(planted):
     with Store.open(planted) as store:
-        before = Manifest.parse(store.models.registry().models[0].manifest).quality
+        before = Manifest.parse(store.models.registry().models[0].manifest).ranker.quality
     trained = train_on(planted, craze())
     assert trained.manifest.ranker.quality.lift < 0.6 * before.lift
     assert active_version(planted) == 2

@@ -51,7 +51,7 @@ def test_changing_events_after_a_cutoff_changes_none_of_that_windows_candidates_
         window = Window.at_cutoff(past, fitter.fit(past), cutoff, ground_truth_in(dataset, cutoff, cutoff + 7 * DAY))
         batches.append(window.batch(np.flatnonzero(np.diff(past.log.offsets)).astype(np.int32)))
     same, changed = batches
-    assert same.hits.tolist() != changed.hits.tolist()
+    assert same.labels.tolist() != changed.labels.tolist()
     np.testing.assert_array_equal(same.shortlist.items, changed.shortlist.items)
     np.testing.assert_array_equal(same.matrix, changed.matrix)
 

@@ -74,16 +74,12 @@ def unpin(home: Home = None) -> None:
 
 def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:
     """The manifest is read loosely, so that a version in another bundle format is still listed."""
-    from shortlist.bundle.checks import read_manifest
-    from shortlist.data.times import to_datetime
-    from shortlist.errors import NotReadyError
+    from shortlist.bundle.manifest import HORIZON, RANKER
 
     manifest = json.loads(record.manifest)
-    try:
-        ranker = read_manifest(record).ranker
-    except NotReadyError:
-        ranker = None
-    ordering = ranker.ordering if ranker else None
+    # Format 1 has its one ranker's fields at the top.
+    ranker = manifest.get("rankers", {}).get(HORIZON, manifest)
+    ordering = ranker.get("ordering") or ranker.get("baseline") or RANKER
     return {
         "version": record.version,
         "active": record.version == registry.active,
@@ -92,7 +88,7 @@ def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:
         "created_at": to_datetime(record.created_at).isoformat(timespec="seconds"),
         "events": manifest.get("events", 0),
         "ordering": ordering,
-        "mnap": ranker.quality.mnap.get(ranker.ordering) if ranker and ranker.quality else None,
+        "mnap": (ranker.get("quality") or {}).get("mnap", {}).get(ordering),
     }
 
 

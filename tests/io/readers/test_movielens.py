@@ -35,7 +35,7 @@ def publish(path, names):
 def test_the_download_shows_the_terms_is_kept_and_imports_as_ratings(settings, site, tmp_path, capsys):
     publish(tmp_path / "small.zip", SIMULATED)
     events, items = movielens.fetch(settings, f"{site}/small.zip")
-    assert "commercial" in capsys.readouterr().err
+    assert "commercial" in capsys.readouterr().out
     (tmp_path / "small.zip").unlink()
     assert movielens.fetch(settings, f"{site}/small.zip") == (events, items)
     importer = Importer(tmp_path)

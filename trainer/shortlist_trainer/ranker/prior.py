@@ -40,6 +40,11 @@ class Prior(NamedTuple):
     """Of the rows that it was fitted on."""
 
 
+def fitted_features() -> list[str]:
+    """Return the names of the regression's inputs: an item's popularity, and each personal source's z-score."""
+    return [*_POPULARITY, *(f"{source.name}_z" for source in sources.SOURCES if source.is_personal)]
+
+
 def fit_prior(parts: Sequence[RankerExamples], labels: Flags, weights: Doubles) -> Prior:
     """Fit a logistic regression, and then the handicaps of items with few or no events.
 
@@ -47,8 +52,7 @@ def fit_prior(parts: Sequence[RankerExamples], labels: Flags, weights: Doubles) 
     neither the regression nor the trees learn that selling matters, and their noise would lift all such items at once.
     So a handicap starts from an assumption, and moves only as far as the rows give evidence.
     """
-    # How much an item is taken, and what each personal source makes of it.
-    features = [*_POPULARITY, *(f"{source.name}_z" for source in sources.SOURCES if source.is_personal)]
+    features = fitted_features()
     rows = np.array([parts[0].names.index(name) for name in (*features, *_COLD_START)], np.int32)
     inputs = np.concatenate([prior_inputs(part.features[:, rows]) for part in parts])
     fitted = inputs[:, : len(features)]
