@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 IMPERSONAL = ("trending", "popular")
 """The orderings that are the same for every user."""
 
-_HALF_SCORE_PLACE = 10
+_HALF_SCORE_RANK = 10
+"""Without a ranker, the candidate with this many ahead of it scores one half."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,7 @@ class ServingPlan:
 
     @classmethod
     def for_version(cls, version: int, manifest: Manifest, baseline: str | None = None, ranker: str = HORIZON) -> Self:
-        """An experiment's `baseline` goes before the one that training chose."""
+        """Return the plan for a version. An experiment's `baseline` overrides the one that training chose."""
         return cls(version, manifest, ranker, baseline or manifest.rankers[ranker].baseline)
 
 
@@ -44,7 +45,7 @@ class Scored:
     """A batch of shortlists, and as much as the stages could say about them."""
 
     plan: ServingPlan
-    """As it was carried out: a stage that had to be skipped leaves a baseline in it."""
+    """The plan as it was carried out: a stage that had to be skipped leaves a baseline in it."""
     user_batch: UserBatch
     shortlist: Shortlist
     degraded: bool = False
@@ -55,17 +56,20 @@ class Scored:
         return slice(self.shortlist.offsets[user], self.shortlist.offsets[user + 1])
 
     def is_personal(self, user: int) -> bool:
-        return self._ordering(user) not in IMPERSONAL
+        return self.ordering(user) not in IMPERSONAL
 
     def scores(self, user: int) -> Doubles:
         """Return a score from 0 to 1 for each of a user's candidates."""
-        ordering = self._ordering(user)
+        ordering = self.ordering(user)
         if ordering == RANKER and self.ranker_scores is not None:
-            chances: Doubles = 1 / (1 + np.exp(-self.ranker_scores[self.rows(user)].astype(np.float64)))
-            return chances
-        return _by_place(self.shortlist.scores[self.plan.manifest.score_names.index(ordering), self.rows(user)])
+            probabilities: Doubles = 1 / (1 + np.exp(-self.ranker_scores[self.rows(user)].astype(np.float64)))
+            return probabilities
+        return _scores_from_ranks(
+            self.shortlist.scores[self.plan.manifest.score_names.index(ordering), self.rows(user)]
+        )
 
-    def _ordering(self, user: int) -> str:
+    def ordering(self, user: int) -> str:
+        """Return what orders a user's candidates: the ranker, or the name of a first-stage score."""
         ordering = self.plan.baseline or RANKER
         return ordering if self.user_batch.is_known(user) else ordering_for_strangers(ordering)
 
@@ -101,15 +105,15 @@ def ordering_for_strangers(ordering: str) -> str:
     return ordering if ordering in IMPERSONAL else "trending"
 
 
-def _by_place(scores: Floats) -> Doubles:
-    """First-stage scores have no common scale, so their order stands in for them."""
-    by_place = np.empty(len(scores))
-    by_place[np.argsort(-scores, kind="stable")] = _HALF_SCORE_PLACE / (_HALF_SCORE_PLACE + np.arange(len(scores)))
-    return by_place
+def _scores_from_ranks(scores: Floats) -> Doubles:
+    """Return scores from 0 to 1 that depend only on the order, since first-stage scores have no common scale."""
+    by_rank = np.empty(len(scores))
+    by_rank[np.argsort(-scores, kind="stable")] = _HALF_SCORE_RANK / (_HALF_SCORE_RANK + np.arange(len(scores)))
+    return by_rank
 
 
 def _skip(stage: str, error: UnavailableError) -> None:
-    """A stage that is only still loading is no reason to degrade: the previous version can answer in full."""
+    """Log a skipped stage, or raise if it is only still loading: the previous version can then answer in full."""
     if isinstance(error, VersionNotLoadedError):
         raise error
     logger.debug("Answering without %s: %s", stage, error)

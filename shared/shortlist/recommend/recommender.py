@@ -12,6 +12,8 @@ from shortlist.data.queries import Filter, ListQuery, Recommendations, RelatedQu
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
 from shortlist.experiments.assignment import Assignment, place_of
+from shortlist.recommend.explainer import explain_item, trace_funnel
+from shortlist.recommend.explanation import Explanation, Funnel
 from shortlist.recommend.list_builder import ListBuilder
 from shortlist.recommend.pipeline import Pipeline, ServingPlan
 from shortlist.recommend.rules import check_rules, filter_warnings
@@ -23,19 +25,19 @@ Result = TypeVar("Result")
 
 
 class Recommender:
-    """Thread-safe. Raises `InvalidInputError`, `NotReadyError` or `UnavailableError`.
+    """Answers queries, from any thread. Raises `InvalidInputError`, `NotReadyError` or `UnavailableError`.
 
     A read that is given an `arm` is answered by that version or baseline.
     """
 
-    def __init__(self, follower: StoreViews, pipeline: Pipeline) -> None:
-        self._follower = follower
+    def __init__(self, views: StoreViews, pipeline: Pipeline) -> None:
+        self._views = views
         self._pipeline = pipeline
         self._last_served: int | None = None
 
     def assignment(self, user_id: str) -> Assignment | None:
-        """The user's arm in the running experiment. A visitor without an id cannot be followed, and has none."""
-        registry = self._follower.current().registry
+        """Return the user's arm in the running experiment. A visitor without an id cannot be followed, and has none."""
+        registry = self._views.current().registry
         experiment = registry.experiment
         if experiment is None or not user_id or not experiment.runs_at(now := wall_clock()):
             return None
@@ -51,24 +53,41 @@ class Recommender:
         excluded: Sequence[Sequence[str]] | None = None,
         arm: Arm | None = None,
     ) -> list[Recommendations]:
-        """The same query for each of these users. `excluded` has, for each, further ids to leave out."""
-        _check_ids("session_item_ids", query.session_item_ids, limits.SESSION_ITEMS)
-        view = self._checked(user_ids, query.count, query.session_item_ids, query.exclude_item_ids, query.filters)
-        check_rules(query, view.catalogue)
-        keys = view.catalogue.ids.known
-        session, left_out = keys(query.session_item_ids), keys(query.exclude_item_ids)
-        own = map(keys, excluded or [()] * len(user_ids))
-        requests = [UserRequest(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
+        """Answer the same query for each of these users. `excluded` has, for each, further ids to leave out."""
+        view, requests = self._user_requests(user_ids, query, excluded)
 
         def answer(plan: ServingPlan) -> list[Recommendations]:
-            return ListBuilder(self._pipeline, self._follower, plan, query).answers(requests)
+            return ListBuilder(self._pipeline, self._views, plan, query).answers(requests)
 
         answers = self._on_a_loaded_version(view, arm, answer)
         warnings = filter_warnings(view.catalogue, query.filters, query.boosts)
         return [replace(one, warnings=warnings) for one in answers] if warnings else answers
 
+    def explain(self, query: ListQuery, item_id: str, arm: Arm | None = None) -> Explanation:
+        """Return why an item is in the list that `recommend` gives for this query, or where it fell out."""
+        limits.check_id("item_id", item_id)
+        self._views.view_with_ids([item_id])  # An item that was stored a moment ago is not unknown.
+        view, (request,) = self._user_requests([query.user_id], query)
+        query = replace(query, explain=True)
+
+        def answer(plan: ServingPlan) -> Explanation:
+            return explain_item(ListBuilder(self._pipeline, self._views, plan, query), request, item_id)
+
+        return self._on_a_loaded_version(view, arm, answer)
+
+    def funnel(self, query: ListQuery, arm: Arm | None = None) -> Funnel:
+        """Return the list that `recommend` gives, with each candidate's sources and first-stage rank."""
+        view, (request,) = self._user_requests([query.user_id], query)
+
+        def answer(plan: ServingPlan) -> Funnel:
+            return trace_funnel(ListBuilder(self._pipeline, self._views, plan, query), request)
+
+        funnel = self._on_a_loaded_version(view, arm, answer)
+        warnings = filter_warnings(view.catalogue, query.filters, query.boosts)
+        return replace(funnel, answer=replace(funnel.answer, warnings=warnings))
+
     def related(self, query: RelatedQuery, arm: Arm | None = None) -> Recommendations:
-        """If none of the items is known, or the candidate service is down, what is trending is the fallback."""
+        """Return related items, or what is trending if none of the items is known or the candidate service is down."""
         _check_ids("item_ids", query.item_ids, limits.SESSION_ITEMS)
         if not query.item_ids:
             raise InvalidInputError("item_ids is empty", "name at least one item to relate to.")
@@ -89,7 +108,7 @@ class Recommender:
             except UnavailableError:
                 pass
             best = found or features.trending(version, user_batch, options)
-            item_ids = self._follower.view_with_keys(best.items).catalogue.ids.of_keys(best.items[: query.count])
+            item_ids = self._views.view_with_keys(best.items).catalogue.ids.of_keys(best.items[: query.count])
             fallback = (found.origins == 0).tolist() if found else [True] * len(item_ids)
             return Recommendations(
                 item_ids,
@@ -113,7 +132,7 @@ class Recommender:
         ids = list(dict.fromkeys(query.item_ids))
         keys = view.catalogue.ids.keys(ids)
         shown, withheld = view.catalogue.standing_of(keys, wall_clock())
-        unknown = [ids[place] for place in np.flatnonzero(~shown & ~withheld).tolist()]
+        unknown = [ids[index] for index in np.flatnonzero(~shown & ~withheld).tolist()]
         options = RetrievalOptions(1, extra=keys[shown].tolist())
 
         def answer(plan: ServingPlan) -> Recommendations:
@@ -130,6 +149,18 @@ class Recommender:
 
         return self._on_a_loaded_version(view, arm, answer)
 
+    def _user_requests(
+        self, user_ids: Sequence[str], query: ListQuery, excluded: Sequence[Sequence[str]] | None = None
+    ) -> tuple[StoreView, list[UserRequest]]:
+        """Check a query for lists, and return a view that can answer it and a request for each user."""
+        _check_ids("session_item_ids", query.session_item_ids, limits.SESSION_ITEMS)
+        view = self._checked(user_ids, query.count, query.session_item_ids, query.exclude_item_ids, query.filters)
+        check_rules(query, view.catalogue)
+        keys = view.catalogue.ids.known
+        session, left_out = keys(query.session_item_ids), keys(query.exclude_item_ids)
+        own = map(keys, excluded or [()] * len(user_ids))
+        return view, [UserRequest(user, session, left_out + more) for user, more in zip(user_ids, own, strict=True)]
+
     def _checked(
         self,
         user_ids: Sequence[str],
@@ -138,25 +169,25 @@ class Recommender:
         excluded: Sequence[str] = (),
         filters: tuple[Filter, ...] = (),
     ) -> StoreView:
-        """Check what all queries have in common."""
+        """Check what all queries have in common, and return a view that can answer this one."""
         for user_id in filter(None, user_ids):
             limits.check_id("user_id", user_id)
         if not 1 <= count <= limits.COUNT:
             raise InvalidInputError(f"count is {count:,}, and the limit is 1 to {limits.COUNT:,}.")
         _check_ids("exclude_item_ids", excluded, limits.EXCLUDED_ITEMS)
         limits.check_size("filters", len(filters), limits.FILTERS)
-        view = self._follower.view_with_ids([*item_ids, *excluded])
+        view = self._views.view_with_ids([*item_ids, *excluded])
         if view.registry.active is None:
-            view = self._follower.catch_up()
+            view = self._views.catch_up()
         if view.registry.active is None:
             raise NotReadyError("There is no model yet", "import events and run `shortlist train`.")
         if filters:
-            view = self._follower.view_with_keys(filters=filters)
+            view = self._views.view_with_keys(filters=filters)
             view.catalogue.check(filters, "filters")
         return view
 
     def _on_a_loaded_version(self, view: StoreView, arm: Arm | None, answer: Callable[[ServingPlan], Result]) -> Result:
-        """Another version answers while a stage is loading the wanted one, or if that one is damaged."""
+        """Call `answer` with the wanted version, or with another if a stage is loading that one or it is damaged."""
         failure: UnavailableError | None = None
         tested = arm.version if arm else None
         for version in dict.fromkeys([tested, view.registry.active, view.registry.previous, self._last_served]):
@@ -174,5 +205,5 @@ class Recommender:
 
 def _check_ids(field: str, ids: Sequence[str], limit: int) -> None:
     limits.check_size(field, len(ids), limit)
-    for place, text in enumerate(ids):
-        limits.check_id(f"{field}[{place}]", text)
+    for index, text in enumerate(ids):
+        limits.check_id(f"{field}[{index}]", text)

@@ -30,20 +30,20 @@ class Features(Protocol):
         """Read the users' profiles."""
 
     def matrix(self, version: int, ranker: str, user_batch: UserBatch, shortlist: Shortlist) -> Floats:
-        """The ranker's input: a row for each feature, and a column for each candidate."""
+        """Return the ranker's input: a row for each feature, and a column for each candidate."""
 
     def trending(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
-        """A shortlist of what is trending, for when the candidate service is down."""
+        """Return a shortlist of what is trending, for when the candidate service is down."""
 
 
 class Candidates(Protocol):
     def shortlist(self, version: int, user_batch: UserBatch, options: RetrievalOptions) -> Shortlist:
-        """A few hundred items that each user may be shown."""
+        """Return a few hundred items that each user may be shown."""
 
     def related(
         self, version: int, user_batch: UserBatch, options: RetrievalOptions, relation: Relation, items: Keys
     ) -> Shortlist:
-        """For a batch of one user, the items most related to `items`, with one row of scores.
+        """Return, for a batch of one user, the items most related to `items`, with one row of scores.
 
         An item that only fills up the list has the origin 0.
         """
@@ -51,7 +51,7 @@ class Candidates(Protocol):
 
 class Ranking(Protocol):
     def scores(self, version: int, ranker: str, matrix: Floats) -> Floats:
-        """A score for each column of the matrix."""
+        """Return a score for each column of the matrix."""
 
     def contributions(self, version: int, ranker: str, matrix: Floats) -> Floats:
-        """How much each feature moved each score, in the shape of the matrix."""
+        """Return how much each feature moved each score, in the shape of the matrix."""
