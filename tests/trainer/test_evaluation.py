@@ -97,13 +97,14 @@ def test_the_report_is_one_page_in_which_users_text_stays_text(planted, tmp_path
 
     Reader().feed((tmp_path / "report.html").read_text())
     assert "two stages (served)" in printed
+    assert all("MNAP is the usual MAP@20" in text and "MAP (÷ k)" in text for text in (printed, " ".join(texts)))
     assert {"svg"} == tags & {"svg", "script", "link", "img"}
     assert not attributes & {"src", "href"}
     assert {"<script>x</script>", "The funnel", "Feature importance", "LightFM alone"} <= {*texts}
 
 
 def test_a_log_with_no_room_for_the_folds_is_refused(planted):
-    with pytest.raises(NotReadyError, match="fewer `folds`"):
+    with pytest.raises(NotReadyError, match="fewer --folds"):
         run("evaluate", "--folds", 20, "--home", planted.home)
 
 

@@ -1,5 +1,6 @@
 """No bad model goes live, and no stale one stays."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,15 +10,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from shortlist.bundle.checks import held_back
 from shortlist.bundle.manifest import Manifest
 from shortlist.data.records import Event
 from shortlist.data.times import DAY, HOUR, to_datetime
 from shortlist.retrieval.sources import SOURCES
+from shortlist.settings import load_settings
 from shortlist.store import Store
 from shortlist.store.sqlite import FILE_NAME
 from shortlist_trainer.promotion import gate
 from shortlist_trainer.promotion.comparison import compare
-from shortlist_trainer.training import train
+from shortlist_trainer.training import has_news, train
 from tests.support.commands import run
 from tests.support.logs import START, planted_events, quick
 from tests.support.models import lists_for, snapshot_of, train_on
@@ -52,6 +55,21 @@ def test_a_ranker_that_is_clearly_behind_a_baseline_is_not_served(settings):
         for user in ["user-1-1"]
         for item in lists_for(settings, [user])[0]
     )
+
+
+def test_a_version_trained_without_activating_is_not_held_back_and_leaves_the_schedule_due(planted, monkeypatch):
+    monkeypatch.setattr("shortlist_trainer.training.objection_to", lambda *_: "the gate was asked")
+    (planted.home / "shortlist.toml").write_text("[training]\nwindows = 1\nthreads = 1\n[lightfm]\nfactors = 8\n")
+
+    result = json.loads(run("train", "--no-activate", "--json", "--home", planted.home))
+
+    assert (result["version"], result["active"], result["held_back"]) == (2, False, None)
+    with Store.open(load_settings(planted.home)) as store:
+        assert (store.models.registry().active, held_back(store.models.registry())) == (1, None)
+        assert has_news(store)
+        assert not has_news(store, activate=False)
+    run("models", "activate", 2, "--home", planted.home)
+    assert active_version(planted) == 2
 
 
 def later_events(days, each):

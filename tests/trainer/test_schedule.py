@@ -32,6 +32,7 @@ def test_it_waits_survives_a_failure_skips_follows_the_settings_and_never_undoes
             until(lambda: "no events yet" in log.read_text())
             store.record_events([Event("user", "item", "dislike", START)])
             until(lambda: "This round failed" in log.read_text())
+            assert "the types to predict with --goal" in log.read_text()
             record(store, events)
             until(lambda: "skipping this round" in log.read_text())
             assert [model.version for model in store.models.registry().models] == [1]

@@ -57,8 +57,14 @@ class Measurement:
         )
 
     def mnap(self, ordering: str) -> Array:
-        """For each user."""
+        """Return each user's MNAP under an ordering."""
         return normalised_average_precision(self.hits[ordering], self.relevant)
+
+    def lists_of(self, users: Keys, ordering: str) -> Keys:
+        """Return a list for each of the sorted users, which is empty for one who was not measured."""
+        lists = np.full((len(users), self.lists[ordering].shape[1]), EMPTY, np.int32)
+        lists[np.isin(users, self.users)] = self.lists[ordering][np.isin(self.users, users)]
+        return lists
 
 
 def _top_rows(batch: LabelledBatch, scores: Floats, count: int) -> Array:

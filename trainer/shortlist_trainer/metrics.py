@@ -48,13 +48,21 @@ METRICS: Mapping[str, Callable[[Flags, Array], Array]] = {
 }
 METRIC_LABELS = {
     "mnap": "MNAP",
-    "map": "MAP",
+    "map": "MAP (÷ k)",
     "precision": "Precision",
     "recall": "Recall",
     "ndcg": "NDCG",
     "coverage": "Coverage",
     "novelty": "Novelty (bits)",
 }
+
+
+def map_legend(count: int) -> str:
+    """Return the sentences that tell the two kinds of mean average precision apart."""
+    return (
+        f"MNAP is the usual MAP@{count}: it divides by the number of a user's relevant items, up to {count}. "
+        f"MAP (÷ k) always divides by {count}, so it is lower."
+    )
 
 
 class Estimate(NamedTuple):

@@ -1,13 +1,13 @@
 """One round of training: read the store, fit, write the bundle, and activate it if it deserves that."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shortlist.bundle.files import UNFINISHED, Bundle, ModelArtifacts, write_bundle
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.repository import BundleRepository
-from shortlist.data.records import Registry
+from shortlist.data.records import ModelRecord, Registry
 from shortlist.errors import ShortlistError, UnavailableError, option
 from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.settings import Settings
@@ -20,16 +20,27 @@ from shortlist_trainer.rolling import Progress, silently
 
 @dataclass(frozen=True, slots=True)
 class Trained:
+    """The outcome of a training."""
+
     version: int
     manifest: Manifest
     held_back: str | None
-    """Why the version is not active, and what to do about it."""
+    """Why the version is not active although it was meant to be, and what to do about it."""
+    active: bool
 
 
 def train(
-    store: Store, settings: Settings, force: bool = False, progress: Progress = silently, cluster: Cluster = HERE
+    store: Store,
+    settings: Settings,
+    force: bool = False,
+    progress: Progress = silently,
+    cluster: Cluster = HERE,
+    activate: bool = True,
 ) -> Trained:
-    """`force` overrules the promotion gate, but not a version that was chosen by hand."""
+    """Train a new version, and activate it unless the promotion gate objects or a version was chosen by hand.
+
+    `force` skips the gate. Without `activate` the version is only registered, for an experiment or for later.
+    """
     with store.models.training_lock():
         BundleRepository(settings).check_bucket(store.head().store_uuid)
         progress("Reading the store")
@@ -37,7 +48,7 @@ def train(
         fitted = fit(snapshot, settings, latest_manifest(registry), progress, cluster)
 
         objection = None
-        if not force and (incumbent := _sound_active(store, settings)):
+        if activate and not force and (incumbent := _sound_active(store, settings)):
             progress("Comparing with the active version")
             objection = objection_to(fitted, incumbent, settings)
 
@@ -48,29 +59,40 @@ def train(
         manifest = _write_whole(folder, fitted.contents, fitted.manifest.model_copy(update={"held_back": objection}))
         _upload(BundleRepository(settings).bundle(version, manifest))
         statistics = fitted.state.statistics.table
-        active = store.models.publish(version, manifest.model_dump_json(), statistics, activate=objection is None)
+        active = store.models.publish(version, manifest.model_dump_json(), statistics, activate and objection is None)
         store.models.prune(settings.training.keep_versions)
         _sweep(store, settings, version)
+    held_back = None
     if objection:
-        return Trained(
-            version, manifest, f"{objection}; `shortlist models activate {version}` or {option('force')} overrules"
-        )
-    return Trained(
-        version, manifest, None if active else "a version chosen by hand stays until `shortlist models unpin`"
-    )
+        held_back = f"{objection}; `shortlist models activate {version}` or {option('force')} overrules"
+    elif activate and not active:
+        held_back = "a version chosen by hand stays until `shortlist models unpin`"
+    return Trained(version, manifest, held_back, active)
 
 
 def latest_manifest(registry: Registry) -> Manifest | None:
     return Manifest.parse(registry.models[-1].manifest) if registry.models else None
 
 
-def has_news(store: Store) -> bool:
-    """Whether events, items, users or the store's settings have changed since the last training."""
-    head, latest = store.head(), latest_manifest(store.models.registry())
+def has_news(store: Store, activate: bool = True) -> bool:
+    """Return whether events, items, users or the store's settings have changed since the last training.
+
+    For a trainer that activates its versions, one that was only registered does not count: nobody is served by it.
+    """
+    head, registry = store.head(), store.models.registry()
+    if activate and not registry.pinned:
+        registry = replace(registry, models=[model for model in registry.models if _was_offered(model, registry)])
+    latest = latest_manifest(registry)
     changed_at = max(head.events_revision, head.items_revision, head.users_revision, head.undo_revision)
     if latest is None:
         return head.events_revision > 0
     return changed_at > latest.revision or not has_method(latest, store.settings)
+
+
+def _was_offered(model: ModelRecord, registry: Registry) -> bool:
+    """Return whether a version is no newer than those that have served, or else was held back by the gate."""
+    newest_served = max(registry.active or 0, registry.previous or 0)
+    return model.version <= newest_served or Manifest.parse(model.manifest).held_back is not None
 
 
 def _sound_active(store: Store, settings: Settings) -> Bundle | None:

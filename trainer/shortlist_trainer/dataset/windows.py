@@ -27,10 +27,14 @@ _NEWCOMER_SHARE = 0.1
 """Of a window's users, at most this share have attributes but no history."""
 
 
+def window_length(dataset: Dataset) -> int:
+    """Return the length of a window of labels in log time: the horizon, or less in a short log."""
+    return min(dataset.spec.task.horizon, dataset.whole.encoder.log_time.span // _MIN_WINDOWS)
+
+
 def cutoffs_of(dataset: Dataset, count: int) -> list[tuple[int, int]]:
-    """The cutoff and the end of each of the newest windows that have events before them, the oldest first."""
-    log_time = dataset.whole.encoder.log_time
-    length = min(dataset.spec.task.horizon, log_time.span // _MIN_WINDOWS)
+    """Return the cutoff and the end of each of the newest windows that have events before them, the oldest first."""
+    log_time, length = dataset.whole.encoder.log_time, window_length(dataset)
     steps = [step for step in range(count, 0, -1) if length and step * length < log_time.span]
     return [(log_time.moment_before(step * length), log_time.moment_before((step - 1) * length)) for step in steps]
 
