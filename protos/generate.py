@@ -17,7 +17,10 @@ def stubs_in(folder: Path) -> dict[Path, bytes]:
 
 
 def generate() -> dict[Path, bytes]:
-    """The messages' types come from protoc, whose constructors admit a datetime and a dict, as the runtime does."""
+    """Return fresh stubs by path.
+
+    The messages' types come from protoc, whose constructors admit a datetime and a dict, as the runtime does.
+    """
     sources = sorted(PROTOS.rglob("*.proto"))
     services = [source for source in sources if "\nservice " in source.read_text()]
     plugin = Path(sysconfig.get_path("scripts"), "protoc-gen-mypy_grpc")
