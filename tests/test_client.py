@@ -15,7 +15,7 @@ from tests.support.servers import Deployment, eventually
 
 @pytest.fixture
 def client():
-    """Of a port on which nothing listens."""
+    """A client of a port on which nothing listens."""
     with Listener("127.0.0.1", 0).held() as closed, Client(closed.address) as opened:
         yield opened
 
@@ -62,6 +62,10 @@ def test_a_mangled_key_is_refused_without_being_quoted():
     assert "slk_secret" not in str(raised.value)
 
 
-def test_importing_it_loads_none_of_the_heavy_libraries():
-    code = "import sys, shortlist.client; assert not {'numpy', 'sqlalchemy', 'pydantic'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_importing_it_loads_no_library_but_grpc_and_protobuf():
+    code = (
+        "import sys, grpc, google.protobuf.struct_pb2; before = set(sys.modules); import shortlist.client; "
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+    assert set(loaded.split()) - {"google", "grpc"} == {"shortlist"}

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -40,8 +40,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(requested: bool) -> None:
+    if requested:
+        from importlib.metadata import version
+
+        print(f"shortlist {version('shortlist')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+]
+
+
 @app.callback()
-def shortlist(home: Home = None) -> None:
+def shortlist(home: Home = None, version: Version = False) -> None:
     """Personal top-N lists from an event log."""
     if home is not None:
         os.environ["SHORTLIST_HOME"] = str(home)

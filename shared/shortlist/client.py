@@ -14,7 +14,6 @@ import grpc
 from google.protobuf.message import Message
 
 from shortlist import limits
-from shortlist.data.queries import DEFAULT_COUNT
 from shortlist.errors import InvalidInputError
 from shortlist.rpc.channels import RenewingChannel, open_channel
 from shortlist.statuses import error_of
@@ -29,7 +28,7 @@ _Response = TypeVar("_Response")
 
 
 class Client:
-    """One connection, for any number of threads. A failure raises a `shortlist.errors.ShortlistError`.
+    """A connection to a gateway, for any number of threads. A failure raises a `shortlist.errors.ShortlistError`.
 
     `timeout` and `write_timeout` are the deadlines of reads and of writes, in seconds. `tls` is True to trust the
     public authorities, or the PEM file of one's own. With `outside_experiment`, its reads take no part in one.
@@ -55,7 +54,7 @@ class Client:
     def recommend(
         self,
         user_id: str = "",
-        count: int = DEFAULT_COUNT,
+        count: int = limits.DEFAULT_COUNT,
         *,
         session_item_ids: Iterable[str] = (),
         exclude_item_ids: Iterable[str] = (),
@@ -65,7 +64,7 @@ class Client:
         boosts: Iterable[Boost] = (),
         explain: bool = False,
     ) -> ItemList:
-        """The best items for a user, or for an anonymous visitor's session."""
+        """Return the best items for a user, or for an anonymous visitor's session."""
         request = api.RecommendRequest(
             user_id=user_id,
             count=count,
@@ -83,14 +82,14 @@ class Client:
     def related_items(
         self,
         item_ids: Iterable[str],
-        count: int = DEFAULT_COUNT,
+        count: int = limits.DEFAULT_COUNT,
         *,
         relation: Literal["similar", "taken_together"] = "similar",
         user_id: str = "",
         exclude_item_ids: Iterable[str] = (),
         filters: Iterable[Filter] = (),
     ) -> ItemList:
-        """Items that are like these, or are taken together with them."""
+        """Return items that are like these, or are taken together with them."""
         request = api.RelatedItemsRequest(
             item_ids=_ids("item_ids", item_ids),
             relation=f"RELATION_{relation.upper()}",
@@ -103,14 +102,17 @@ class Client:
         return self._call(self._stub.RelatedItems, request, self.timeout)
 
     def rerank(self, user_id: str, item_ids: Iterable[str]) -> ItemList:
-        """These items in the user's order."""
+        """Return these items in the user's order."""
         request = api.RerankRequest(
             user_id=user_id, item_ids=_ids("item_ids", item_ids), outside_experiment=self._outside
         )
         return self._call(self._stub.Rerank, request, self.timeout)
 
     def record_events(self, events: Iterable[Event]) -> api.RecordEventsResponse:
-        """Store all or none. An event with neither id nor time is given the present, in place, so a retry is safe."""
+        """Store all of the events or none.
+
+        An event with neither an id nor a time is given the present time, in place, so that a retry is safe.
+        """
         events = list(events)
         for event in events:
             if not event.event_id and not event.HasField("timestamp"):
@@ -162,7 +164,7 @@ def _ids(field: str, ids: Iterable[str]) -> Iterable[str]:
 
 
 def _checked(api_key: str) -> str:
-    """gRPC's own complaint about a bad header would quote the key."""
+    """Return the key, if a header can hold it. gRPC's own complaint about a bad header would quote the key."""
     api_key = api_key.strip()
     if not (api_key.isascii() and api_key.isprintable()):
         raise InvalidInputError("api_key holds characters that no key has", "copy it again.")

@@ -13,6 +13,9 @@ ATTRIBUTES_BYTES = 64 * 1024
 MESSAGE_BYTES = 16 * 1024 * 1024
 SECONDS_AHEAD = 24 * 60 * 60
 
+DEFAULT_COUNT = 20
+"""The length of a list when a request does not give one."""
+
 
 def check_size(field: str, size: int, limit: int) -> None:
     """Refuse a repeated field that has too many entries."""

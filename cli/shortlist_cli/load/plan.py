@@ -7,8 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from shortlist.client import Client
-from shortlist.data.queries import DEFAULT_COUNT
 from shortlist.errors import InvalidInputError
+from shortlist.limits import DEFAULT_COUNT
 
 MAX_SECONDS = 3_600
 """Every latency is kept, so that percentiles are exact. An hour of them still fits in memory."""
@@ -26,7 +26,7 @@ class LoadMethod(StrEnum):
 
 @dataclass(frozen=True)
 class LoadPlan:
-    """Without a `rate` the loop is closed: each connection calls again as soon as it has its answer."""
+    """The load to make. Without a `rate` the loop is closed: a connection calls again as soon as it has its answer."""
 
     address: str
     user_ids: Sequence[str] = field(default=(), repr=False)
@@ -48,7 +48,7 @@ class LoadPlan:
     batch: int = 1
     """Events in each write."""
     event_type: str = "loadtest"
-    """Of the events written. This one has no meaning, so it moves no list."""
+    """The type of the events written. The default has no meaning, so it moves no list."""
     timeout: float = 5.0
     api_key: str | None = field(default=None, repr=False)
     tls: bool | str | Path = False
@@ -79,7 +79,7 @@ class LoadPlan:
         return self.concurrency or max(OPEN_CONCURRENCY if self.rate else CLOSED_CONCURRENCY, self.processes)
 
     def share(self, process: int) -> "LoadPlan":
-        """The part of this plan that one of its processes carries out."""
+        """Return the part of this plan that one of its processes carries out."""
         return replace(
             self,
             processes=1,
