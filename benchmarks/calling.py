@@ -15,7 +15,7 @@ from shortlist.client import Client
 from shortlist.v1.recommender_pb2 import RecommendRequest
 
 Call = Callable[[int], object]
-"""Takes a number that no earlier call had."""
+"""A call to time. It is given a number that no earlier call had."""
 
 _ROUNDS = 6
 _USERS_LOADED = 12
@@ -30,22 +30,26 @@ def empty_address() -> str:
 
 
 def medians(calls: Mapping[str, Call], each: int) -> dict[str, float]:
-    """In ms, with that of an `empty` call. The kinds take turns, so that noise hits all alike; round 1 is a warm-up."""
-    with Client(empty_address()) as nothing:
-        calls = {"empty": lambda number: nothing.recommend(f"user-{number}"), **calls}
+    """Return the median latency in ms of each kind of call, and of an `empty` one.
+
+    The kinds take turns, so that noise hits all alike. The first round is a warm-up.
+    """
+    with Client(empty_address()) as empty_client:
+        calls = {"empty": lambda number: empty_client.recommend(f"user-{number}"), **calls}
         times: dict[str, list[float]] = {name: [] for name in calls}
-        a_round = -(-each // (_ROUNDS - 1))
-        for first in range(0, _ROUNDS * a_round, a_round):
+        per_round = -(-each // (_ROUNDS - 1))
+        for first in range(0, _ROUNDS * per_round, per_round):
             for name, call in calls.items():
-                for number in range(first, first + (max(a_round, 200) if name == "empty" else a_round)):
+                for number in range(first, first + (max(per_round, 200) if name == "empty" else per_round)):
                     started = time.perf_counter()
                     call(number)
-                    times[name] += [time.perf_counter() - started] * bool(first)
-    return {name: 1_000 * statistics.median(own) for name, own in times.items()}
+                    if first > 0:
+                        times[name].append(time.perf_counter() - started)
+    return {name: 1_000 * statistics.median(seconds) for name, seconds in times.items()}
 
 
 def h2load_command(address: str, user_id: str, options: Sequence[str]) -> list[str]:
-    """One that asks for this user's list again and again."""
+    """Return a command that asks for this user's list again and again."""
     if not shutil.which("h2load"):
         sys.exit("h2load is missing: install Debian's nghttp2-client.")
     body, message = SCRATCH / "request", RecommendRequest(user_id=user_id).SerializeToString()
@@ -55,7 +59,7 @@ def h2load_command(address: str, user_id: str, options: Sequence[str]) -> list[s
 
 
 def throughput(address: str, user_ids: Sequence[str]) -> float:
-    """Answers a second, by h2load. It repeats one request, so it runs once for each of several users."""
+    """Return the answers a second. h2load repeats one request, so it runs once for each of several users."""
     seconds = 0.0
     for user_id in user_ids[:_USERS_LOADED]:
         command = h2load_command(address, user_id, ["-c16", "-m2", f"-n{_CALLS_PER_USER}", "-N10"])

@@ -10,32 +10,38 @@ from shortlist.experiments.analysis import judge
 from shortlist.experiments.assignment import place_of
 from shortlist.store.outcomes import UserOutcome
 
-_APPETITE_SHAPE = 0.8
-"""Of a gamma distribution with mean 1: half of the users take nothing, and a few take ten items or more."""
+_ACTIVITY_SHAPE = 0.8
+"""The shape of a gamma distribution with mean 1: half of the users take nothing, and a few take ten items or more."""
 _RECOMMENDED_SHARE = 0.3
 
 
 def reports(lifts: Sequence[float], users: int, trials: int, weights: Sequence[int] = ()) -> Iterator[Report]:
-    """Each arm's users have `1 + lift` goal events on average. Each trial has its own name, and so its own split."""
+    """Yield a report for each simulated trial. An arm's users have `1 + lift` goal events on average.
+
+    Each trial has its own name, and so its own assignment of users to arms.
+    """
     random = np.random.default_rng(0)
-    arms = tuple(Arm("ABCDE"[place], weight=weight) for place, weight in enumerate(weights or [1] * len(lifts)))
+    arms = tuple(Arm("ABCDE"[index], weight=weight) for index, weight in enumerate(weights or [1] * len(lifts)))
     user_ids = [f"user-{number}" for number in range(users)]
     for trial in range(trials):
         experiment = Experiment(f"trial-{trial}", arms, "all", started_at=0, ends_at=1, keep=1)
-        places = [place_of(experiment, user_id) for user_id in user_ids]
-        appetites = random.gamma(_APPETITE_SHAPE, 1 / _APPETITE_SHAPE, users)
-        taken = random.poisson(appetites * (1 + np.array(lifts)[places]))
-        counts = zip(places, taken.tolist(), random.binomial(taken, _RECOMMENDED_SHARE).tolist(), strict=True)
-        outcomes = [UserOutcome(place, 0, 1, goal_events=goal, on_recommended=own) for place, goal, own in counts]
+        arm_indices = [place_of(experiment, user_id) for user_id in user_ids]
+        activity = random.gamma(_ACTIVITY_SHAPE, 1 / _ACTIVITY_SHAPE, users)
+        taken = random.poisson(activity * (1 + np.array(lifts)[arm_indices]))
+        counts = zip(arm_indices, taken.tolist(), random.binomial(taken, _RECOMMENDED_SHARE).tolist(), strict=True)
+        outcomes = [
+            UserOutcome(index, 0, 1, goal_events=goal, on_recommended=recommended)
+            for index, goal, recommended in counts
+        ]
         yield judge(experiment, outcomes, running=False)
 
 
 def _row(what: str, lifts: Sequence[float], users: int, trials: int, weights: Sequence[int] = ()) -> str:
-    made = list(reports(lifts, users, trials, weights))
-    winners = Counter(report.winner for report in made)
-    intervals = [report.arms[1].goal_events.difference for report in made]
-    held = sum(interval.low <= lifts[1] <= interval.high for interval in intervals)
-    shares = (f"{count / trials:.1%}" for count in (winners["A"], trials - winners["A"] - winners[None], held))
+    results = list(reports(lifts, users, trials, weights))
+    winners = Counter(report.winner for report in results)
+    intervals = [report.arms[1].goal_events.difference for report in results]
+    covered = sum(interval.low <= lifts[1] <= interval.high for interval in intervals)
+    shares = (f"{count / trials:.1%}" for count in (winners["A"], trials - winners["A"] - winners[None], covered))
     return f"| {what} | {users:,} | {trials:,} | {' | '.join(shares)} |"
 
 

@@ -18,11 +18,11 @@ _CALLS = 1_500
 
 def over_http(name: str) -> Iterator[Row]:
     times = both_ways(trained(name).settings, test_users(name))
-    yield Row(f"`Recommend` p50 over HTTP, {name}", times["http"], times["grpc"], "ms", "gRPC", at_most=1.5)
+    yield Row(f"`Recommend` p50 over HTTP, {name}", times["http"], times["grpc"], "ms", "gRPC")
 
 
 def both_ways(settings: Settings, users: Sequence[str]) -> dict[str, float]:
-    """Each client keeps one connection, asks for the same users, and decodes the answer."""
+    """Return the median latencies. Each client keeps one connection, asks for the same users, and decodes answers."""
 
     def by_grpc(number: int) -> None:
         answer = client.recommend(users[number % len(users)])

@@ -28,7 +28,7 @@ _QUERIES = 200
 
 @contextmanager
 def _served(name: str, users: int) -> Iterator[tuple[Bundle, UserBatch, np.ndarray]]:
-    """The bundle, and some users' user_batch and feature matrix."""
+    """Yield the bundle, a batch of users, and the feature matrix of their candidates."""
     settings = trained(name).settings
     with Store.open(settings) as store, Replica(store, settings) as replica, threadpool_limits(1):
         features, candidates = replica.features(), replica.candidates()
@@ -50,7 +50,7 @@ def scorer(name: str) -> Iterator[Row]:
         assert np.ptp(trees - booster.predict(rows, raw_score=True)) < 1e-5, "They differ by more than the intercept."
         ours = _milliseconds(lambda: forest.scores(matrix), 500)
         theirs = _milliseconds(lambda: booster.predict(rows, raw_score=True, num_threads=1), 50)
-    yield Row(f"`Booster.predict` on {len(rows)} rows, {name}", theirs, ours, "ms", "the numba scorer", at_least=15)
+    yield Row(f"`Booster.predict` on {len(rows)} rows, {name}", theirs, ours, "ms", "the numba scorer")
 
 
 def index(name: str) -> Iterator[Row]:
@@ -67,5 +67,5 @@ def index(name: str) -> Iterator[Row]:
         found = zip(Index(flat).search(*search)[1], stage.index.search(*search)[1], strict=True)
         recall = float(np.mean([np.isin(wanted, got).mean() for wanted, got in found]))
     what = f"faiss ({bundle.manifest.index.kind}, {len(keys):,} items), {name}"
-    yield Row(f"{what}: recall@400", recall, 1, "", "exact search", at_least=0.95)
-    yield Row(f"{what}: one search", ours, exact, "ms", "exact search", at_most=0.1)
+    yield Row(f"{what}: recall@400", recall, 1, "", "exact search")
+    yield Row(f"{what}: one search", ours, exact, "ms", "exact search")

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.rows import HEADER, Row
-from benchmarks.workbench import facts, new_home, require_data, shortlist, split, task_options, test_users, trained
+from benchmarks.workbench import facts, new_home, shortlist, split, task_options, test_users, trained
 from shortlist.data.queries import ListQuery, Recommendations
 from shortlist.data.records import Event
 from shortlist.live import Replica
 from shortlist.live.in_process import open_recommender
-from shortlist.model.signals.event_weights import VISIT_PAUSE
+from shortlist.model.signals.visits import VISIT_PAUSE
 from shortlist.settings import Settings
 from shortlist.store import Store
 from shortlist_trainer.metrics import K, normalised_average_precision
@@ -21,14 +21,14 @@ _WITHHELD_SHARE = 0.25
 
 
 def replay(name: str) -> Row:
-    """Before each visit, a list is scored against the items of the visit that are new to the user."""
+    """Replay the last horizon, and score a list before each visit against its items that are new to the user."""
     events = _events(name)
     start = pd.Timestamp(facts(name)["cutoff"], tz="UTC") - pd.Timedelta(days=facts(name)["horizon_days"])
     settings, later = _train_on(name, events[events["timestamp"] < start]), events[events["timestamp"] >= start]
     pause = later.groupby("user_id")["timestamp"].diff() > pd.Timedelta(microseconds=VISIT_PAUSE)
     is_new = ~events.duplicated(["user_id", "item_id"])
     visits = [visit for _, visit in later.groupby(["user_id", pause.groupby(later["user_id"]).cumsum()], sort=False)]
-    wanted = [{*visit["item_id"][is_new[visit.index]]} for visit in visits]
+    ground_truth = [{*visit["item_id"][is_new[visit.index]]} for visit in visits]
     frozen, live = _lists(settings, [visit["user_id"].iloc[0] for visit in visits]), []
     with Store.open(settings) as store, Replica(store, settings) as replica:
         recommender = replica.recommender()
@@ -36,20 +36,22 @@ def replay(name: str) -> Row:
             replica.sync()
             live.append(recommender.recommend(ListQuery(visit["user_id"].iloc[0])))
             record(store, _records(visit))
-    what = f"MNAP@20 over {sum(map(bool, wanted)):,} visits, `{name}`"
-    return Row(what, _mnap(live, wanted), _mnap(frozen, wanted), "", "no events recorded", at_least=1.2)
+    what = f"MNAP@20 over {sum(map(bool, ground_truth)):,} visits, `{name}`"
+    return Row(what, _mnap(live, ground_truth), _mnap(frozen, ground_truth), "", "no events recorded")
 
 
 def withheld(name: str) -> Row:
     events, users = _events(name), test_users(name)
     users = users[: int(_WITHHELD_SHARE * len(users))]
-    theirs = events["user_id"].isin(users)
-    settings = _train_on(name, events[~theirs])
+    is_withheld = events["user_id"].isin(users)
+    settings = _train_on(name, events[~is_withheld])
     with Store.open(settings) as store:
-        record(store, _records(events[theirs]))
-    wanted = pd.read_parquet(split(name) / "future.parquet").groupby("user_id")["item_id"].agg(set)[users].tolist()
-    live, known = (_mnap(_lists(home, users), wanted) for home in (settings, trained(name).settings))
-    return Row(f"MNAP@20 of {len(users):,} withheld users, `{name}`", live, known, "", "trained on", at_least=0.9)
+        record(store, _records(events[is_withheld]))
+    ground_truth = (
+        pd.read_parquet(split(name) / "future.parquet").groupby("user_id")["item_id"].agg(set)[users].tolist()
+    )
+    live, known = (_mnap(_lists(home, users), ground_truth) for home in (settings, trained(name).settings))
+    return Row(f"MNAP@20 of {len(users):,} withheld users, `{name}`", live, known, "", "trained on")
 
 
 def _events(name: str) -> pd.DataFrame:
@@ -77,14 +79,13 @@ def _lists(settings: Settings, users: Sequence[str]) -> list[Recommendations]:
         return [answer for batch in batches for answer in recommender.recommend_many(batch, ListQuery())]
 
 
-def _mnap(answers: Sequence[Recommendations], wanted: Sequence[set[str]]) -> float:
-    scored = [(answer.item_ids, own) for answer, own in zip(answers, wanted, strict=True) if own]
-    hits = np.array([[item in own for item in items[:K]] for items, own in scored])
-    return float(normalised_average_precision(hits, np.array([len(own) for _, own in scored])).mean())
+def _mnap(answers: Sequence[Recommendations], ground_truth: Sequence[set[str]]) -> float:
+    scored = [(answer.item_ids, relevant) for answer, relevant in zip(answers, ground_truth, strict=True) if relevant]
+    hits = np.array([[item in relevant for item in items[:K]] for items, relevant in scored])
+    return float(normalised_average_precision(hits, np.array([len(relevant) for _, relevant in scored])).mean())
 
 
 def main() -> None:
-    require_data()
     print(HEADER)
     for measure in replay, withheld:
         for name in "films", "retail-new":

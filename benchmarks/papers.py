@@ -1,10 +1,10 @@
-"""Repeats the comparisons of the two published systems on the real splits."""
+"""Repeat the comparisons of the two published systems on the real splits."""
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.quality import scores_with
-from benchmarks.workbench import REAL_SPLITS, facts, import_split, new_home, require_data, score, test_users
+from benchmarks.workbench import chosen_splits, facts, import_split, new_home, score, test_users
 from shortlist.data.queries import Repeats
 from shortlist.data.times import wall_clock
 from shortlist.retrieval.eligibility import eligible_items
@@ -31,7 +31,7 @@ TWO_STAGES = {
 
 
 def lightfm_alone(settings: Settings, name: str) -> float:
-    """With users folded in, as in serving."""
+    """Return the MNAP@20 of LightFM with no ranker. Users are folded in, as in serving."""
     users, days, repeats = test_users(name), facts(name)["horizon_days"], facts(name)["repeats"]
     with Store.open(settings) as store:
         snapshot, profiles = store.snapshot(), store.profiles(users)
@@ -50,18 +50,17 @@ def lightfm_alone(settings: Settings, name: str) -> float:
         "rank": np.arange(keys.size),
     }
     pd.DataFrame(lists).to_parquet(settings.home / "lists.parquet")
-    return score(name, settings.home / "lists.parquet")
+    return score(name, settings.home / "lists.parquet").mnap
 
 
 def main() -> None:
-    require_data()
-    columns = []
-    for name in REAL_SPLITS:
+    names, columns = chosen_splits(__doc__), []
+    for name in names:
         import_split(settings := new_home(), name)
         alone = [lightfm_alone(settings.changed("lightfm", **values), name) for values in LIGHTFM_ALONE.values()]
-        columns.append(alone + scores_with(name, list(TWO_STAGES.values())))
-    print("| MNAP@20 |", *(f"`{name}` |" for name in REAL_SPLITS))
-    print("| --- " * (1 + len(REAL_SPLITS)) + "|")
+        columns.append(alone + [scores.mnap for scores in scores_with(name, list(TWO_STAGES.values()))])
+    print("| MNAP@20 |", *(f"`{name}` |" for name in names))
+    print("| --- " * (1 + len(names)) + "|")
     for label, *scores in zip([*LIGHTFM_ALONE, *TWO_STAGES], *columns, strict=True):
         print(f"| {label} |", *(f"{one:.4f} |" for one in scores))
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 
-def theirs(folder: Path) -> dict[str, float]:
-    """Runs in the peers' environment. RecTools has no MNAP; the tests check that one against the scorer."""
+def rectools_figures(folder: Path) -> dict[str, float]:
+    """Return RecTools' metrics, in the peers' environment. It has no MNAP, which tests check against the scorer."""
     from rectools import metrics
 
     chosen = {
@@ -19,31 +19,34 @@ def theirs(folder: Path) -> dict[str, float]:
         "novelty": metrics.MeanInvUserFreq(20),
         "coverage": metrics.CatalogCoverage(20, normalize=True),
     }
-    lists, answers, earlier, on_offer = (
-        pd.read_csv(folder / name) for name in ("lists", "answers", "earlier", "on_offer")
+    lists, ground_truth, earlier, on_offer = (
+        pd.read_csv(folder / name) for name in ("lists", "ground_truth", "earlier", "on_offer")
     )
-    return metrics.calc_metrics(chosen, lists, answers, earlier, on_offer["item_id"])
+    return metrics.calc_metrics(chosen, lists, ground_truth, earlier, on_offer["item_id"])
 
 
 def main() -> None:
     import numpy as np
 
-    from benchmarks.workbench import SCRATCH, import_split, measure, new_home, peer_python, require_data
+    from benchmarks.peers import peer_python, reason_to_skip
+    from benchmarks.workbench import SCRATCH, import_split, measure, new_home
     from shortlist.numeric.arrays import keys_in
     from shortlist.store import Store
     from shortlist_trainer.evaluation.evaluating import evaluate
     from shortlist_trainer.evaluation.summary import summarise
 
-    require_data()
+    if reason := reason_to_skip():
+        print(f"Skipped: {reason}.")
+        return
     import_split(settings := new_home(), "films")
     with Store.open(settings) as store:
         (fold,) = evaluate(store.snapshot(), settings.changed("training", windows=2))
     returning = fold.earlier_events > 0
-    lists, codes = fold.measured.lists["ranker"][returning], fold.answers.codes[returning[fold.answer_rows]]
+    lists, codes = fold.measured.lists["ranker"][returning], fold.ground_truth.codes[returning[fold.ground_truth_rows]]
     ranks = np.tile(np.arange(1, 21), len(lists))
     tables = {
         "lists": {"user_id": np.repeat(fold.measured.users[returning], 20), "item_id": lists.ravel(), "rank": ranks},
-        "answers": {"user_id": codes >> 32, "item_id": codes & 0xFFFFFFFF},
+        "ground_truth": {"user_id": codes >> 32, "item_id": codes & 0xFFFFFFFF},
         "earlier": {"user_id": fold.fitted.dataset.owners, "item_id": fold.window.past.log.events["item"]},
         "on_offer": {"item_id": keys_in(fold.window.on_offer)},
     }
@@ -57,6 +60,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        print(json.dumps(theirs(Path(sys.argv[1]))))
+        print(json.dumps(rectools_figures(Path(sys.argv[1]))))
     else:
         main()

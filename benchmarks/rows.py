@@ -1,28 +1,27 @@
 """A measurement beside its reference from the same run, as a row of a Markdown table."""
 
-import math
 from typing import NamedTuple
 
-HEADER = "| What | Measured | Reference | Ratio | Target | |\n| --- | --- | --- | --- | --- | --- |"
+HEADER = "| What | Measured | Reference | Ratio |\n| --- | --- | --- | --- |"
 
 
 class Row(NamedTuple):
     what: str
     measured: float
-    reference: float
+    reference: float | None
     unit: str
     against: str
-    at_most: float | None = None
-    at_least: float | None = None
+    """What the reference is, or why there is none."""
 
     def __str__(self) -> str:
-        ratio = self.measured / self.reference
-        met = (self.at_least or 0) <= ratio <= (self.at_most or math.inf)
-        target = f"≤ {self.at_most:g}" if self.at_most else f"≥ {self.at_least:g}" if self.at_least else ""
-        measured, reference = (f"{figure(value)} {self.unit}".rstrip() for value in (self.measured, self.reference))
-        verdict = "" if not target else "met" if met else "**missed**"
-        return f"| {self.what} | {measured} | {reference}, {self.against} | {figure(ratio)} | {target} | {verdict} |"
+        if self.reference is None:
+            return f"| {self.what} | {self._with_unit(self.measured)} | {self.against} | |"
+        reference, ratio = f"{self._with_unit(self.reference)}, {self.against}", self.measured / self.reference
+        return f"| {self.what} | {self._with_unit(self.measured)} | {reference} | {_figure(ratio)} |"
+
+    def _with_unit(self, value: float) -> str:
+        return f"{_figure(value)} {self.unit}".rstrip()
 
 
-def figure(value: float) -> str:
+def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

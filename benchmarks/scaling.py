@@ -34,14 +34,14 @@ _COMMANDS = {
 }
 
 
-class Took(NamedTuple):
+class CommandTime(NamedTuple):
     seconds: float
     own_cpu: float
-    """Of the command's own process: the part that no further worker shortens."""
+    """The CPU time of the command's own process: the part that no further worker shortens."""
 
 
 def request_costs(settings: Settings, database: psutil.Process) -> Iterator[Row]:
-    """In CPU time, which a busy machine changes less than it does latency."""
+    """Yield each service's cost in CPU time, which a busy machine changes less than it does latency."""
     with ServeCommand(settings, "--port", 0) as server:
         alone = _cpu_ms(server.address, {"all": psutil.Process(server.process.pid)})["all"]
     with ServeCommand(settings, "--split", "--port", 0) as server:
@@ -52,8 +52,8 @@ def request_costs(settings: Settings, database: psutil.Process) -> Iterator[Row]
         yield Row(f"CPU time of a `Recommend`, {name}, {LOAD}", cost, alone, "ms", "one process")
 
 
-def second_worker(alone: Mapping[str, Took]) -> Iterator[Row]:
-    """`alone` is what each command took without a cluster."""
+def second_worker(alone: Mapping[str, CommandTime]) -> Iterator[Row]:
+    """Yield the times of each command on two Dask workers. `alone` is what each command took without a cluster."""
     took, few = {}, SCRATCH / "few.csv"
     few.write_text("\n".join(["user_id", *test_users(LOAD)[:2_048]]))
     with DaskProcesses() as dask:
@@ -83,19 +83,19 @@ def _cpu_ms(address: str, parts: Mapping[str, psutil.Process]) -> dict[str, floa
 
 
 def _cpu_seconds(process: psutil.Process) -> float:
-    """With that of its children, living or not, since PostgreSQL has one for each connection."""
+    """Return the CPU time of a process and its children, living or not: PostgreSQL has one for each connection."""
     return sum(sum(one.cpu_times()[:4]) for one in (process, *process.children(recursive=True)))
 
 
-def _timed(name: str, *options: str) -> Took:
-    """In this process, so that the time of importing libraries is left out."""
+def _timed(name: str, *options: str) -> CommandTime:
+    """Time a command in this process, so that the time of importing libraries is left out."""
     started, own_cpu = time.perf_counter(), time.process_time()
     run(*_COMMANDS[name], *options)
-    return Took(time.perf_counter() - started, time.process_time() - own_cpu)
+    return CommandTime(time.perf_counter() - started, time.process_time() - own_cpu)
 
 
 def _warm_up() -> None:
-    """Loads the libraries, and compiles the kernels if this is their first use."""
+    """Load the libraries, and compile the kernels if this is their first use."""
     settings = new_home()
     train_on(settings, planted_events(), planted_items())
     lists_for(settings, ["user-0-0"])

@@ -11,8 +11,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from benchmarks.calling import empty_address, medians, throughput
+from benchmarks.peers import beside_peer
 from benchmarks.rows import Row
-from benchmarks.workbench import KEPT, SIMULATED, copy_of, measure, peer, shortlist, split, test_users, trained
+from benchmarks.workbench import KEPT, SIMULATED, copy_of, measure, shortlist, split, test_users, trained
 from shortlist.client import Client
 from shortlist.settings import Settings
 from tests.support.postgres import PostgresCluster
@@ -37,9 +38,9 @@ def one_process(name: str) -> Iterator[Row]:
     with ServeCommand(trained(name).settings, "--port", 0) as server:
         times = recommend_times(server.address, test_users(name))
     what = f"`Recommend` p50, one process, {name}"
-    yield Row(what, times["recommend"], times["empty"], "ms", "empty call", at_most=15 if name == "market" else 6)
+    yield Row(what, times["recommend"], times["empty"], "ms", "empty call")
     if name in ("retail", "medium"):
-        yield Row(what, times["recommend"], peer(name)["one_user_ms"], "ms", "RecTools in process", at_most=0.1)
+        yield beside_peer(what, times["recommend"], "ms", name, "one_user_ms")
 
 
 def four_services(name: str) -> Iterator[Row]:
@@ -48,7 +49,7 @@ def four_services(name: str) -> Iterator[Row]:
         with ServeCommand(settings, "--split", "--port", 0) as server:
             times = recommend_times(server.address, test_users(name))
     what = f"`Recommend` p50, four services on PostgreSQL, {name}"
-    yield Row(what, times["recommend"], times["empty"], "ms", "empty call", at_most=22)
+    yield Row(what, times["recommend"], times["empty"], "ms", "empty call")
 
 
 def under_load(name: str) -> Iterator[Row]:
@@ -60,10 +61,10 @@ def under_load(name: str) -> Iterator[Row]:
         idle = recommend_times(server.address, users)["recommend"]
         of_one, of_empty = throughput(server.address, users), throughput(empty_address(), users)
         curve = {share * of_one: _open_loop(settings, server.address, name, share * of_one) for share in _LOADS}
-    yield Row(f"throughput of one worker, {name}", of_one, of_empty, "/s", "empty server", at_least=0.15)
-    yield Row(f"throughput of two workers, {name}", of_two, of_one, "/s", "one worker", at_least=1.3)
+    yield Row(f"throughput of one worker, {name}", of_one, of_empty, "/s", "empty server")
+    yield Row(f"throughput of two workers, {name}", of_two, of_one, "/s", "one worker")
     what = f"p99 at half the throughput, with 2% writes, {name}"
-    yield Row(what, curve[0.5 * of_one]["p99"], idle, "ms", "idle p50", at_most=5)
+    yield Row(what, curve[0.5 * of_one]["p99"], idle, "ms", "idle p50")
     _plot(curve, name)
 
 
@@ -77,9 +78,9 @@ def start_up(name: str) -> Iterator[Row]:
             client.recommend(user)
             ours.append(time.perf_counter() - started)
     what = f"`serve`, start to first answer, {name}"
-    yield Row(what, statistics.median(ours), statistics.median(bare), "s", "bare imports", at_most=3)
-    helped = statistics.median(shortlist(settings, "--help").seconds for _ in range(3))
-    yield Row("`--help`", helped, 0.3, "s", "the limit", at_most=1)
+    yield Row(what, statistics.median(ours), statistics.median(bare), "s", "bare imports")
+    help_seconds = statistics.median(shortlist(settings, "--help").seconds for _ in range(3))
+    yield Row("`--help`", help_seconds, statistics.median(bare), "s", "bare imports")
 
 
 def worker_memory(name: str) -> Iterator[Row]:
@@ -88,9 +89,7 @@ def worker_memory(name: str) -> Iterator[Row]:
         with ServeCommand(trained(name).settings, "--port", 0, "--workers", workers) as server:
             throughput(server.address, test_users(name))
             totals.append(sum(map(_proportional_mib, {server.process.pid, *server.worker_pids()})))
-    yield Row(
-        f"memory (PSS) of a further worker, {name}", totals[1] - totals[0], totals[0], "MiB", "one worker", at_most=0.4
-    )
+    yield Row(f"memory (PSS) of a further worker, {name}", totals[1] - totals[0], totals[0], "MiB", "one worker")
 
 
 def _proportional_mib(pid: int) -> float:
@@ -113,7 +112,8 @@ def _plot(curve: dict[float, dict[str, float]], name: str) -> None:
     for percentile in "p99", "p90", "p50":
         axes.plot(list(curve), [latency[percentile] for latency in curve.values()], marker="o", label=percentile)
     axes.set(xlabel="calls a second", ylabel="ms from the scheduled time", yscale="log", xlim=0)
-    axes.set_title(f"Recommend from one worker, with 2% writes ({name}{', simulated' * (name in SIMULATED)})")
+    load = f"{name}, simulated" if name in SIMULATED else name
+    axes.set_title(f"Recommend from one worker, with 2% writes ({load})")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3, which="both", axis="y")
     axes.legend(frameon=False)

@@ -5,7 +5,7 @@ import re
 
 from benchmarks import batch, http, kernels, methods, serving
 from benchmarks.rows import HEADER
-from benchmarks.workbench import KEPT, new_home, require_data, shortlist
+from benchmarks.workbench import KEPT, new_home, shortlist
 
 USUAL = [
     (serving.one_process, "retail"),
@@ -41,14 +41,14 @@ def main() -> None:
         "--only", default="", metavar="PATTERN", help="those whose name matches, such as 'one_process retail'"
     )
     options = parser.parse_args()
-    require_data()
     KEPT.mkdir(parents=True, exist_ok=True)
     # The first use of each kernel compiles it, once for an installation.
     shortlist(new_home(), "demo", "--no-serve", SHORTLIST_TRAINING__WINDOWS="2")
     print(HEADER, flush=True)
-    for rows, *loads in USUAL + BIG * options.big:
-        for row in rows(*loads) if re.search(options.only, " ".join([rows.__name__, *loads])) else ():
-            print(row, flush=True)
+    for rows, *loads in USUAL + BIG if options.big else USUAL:
+        if re.search(options.only, " ".join([rows.__name__, *loads])):
+            for row in rows(*loads):
+                print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""Work loads, trained homes and peers' figures, each made once for a run."""
+"""Splits and trained homes, each made once for a run."""
 
+import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -15,24 +15,23 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pydantic import SecretStr
 
+from benchmarks.scorer import ListScores, score_lists
+from benchmarks.splits import BUILT_SPLITS, ROOT, SHARED_DATA, find_split
 from shortlist.datasets.simulation import simulate_cinema
 from shortlist.settings import Settings, load_settings
 from tests.support.servers import environment_of
 
-ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("SHORTLIST_TEST_DATA") or ROOT.parent / "shared" / "data").absolute()
-PEERS = DATA.parent / "bench"
 KEPT = ROOT / "build" / "bench"
 """Simulated logs and the peers' environment stay here between runs."""
 
-REAL_SPLITS = ("films", "retail", "retail-new", "games")
+REAL_SPLITS = ("films", "retail", "retail-new", "games", "baskets")
 SIMULATED = {
     "tenth": (200_000, 10_000, 10_000),
     "medium": (2_000_000, 100_000, 10_000),
     "cinema": (9_600_000, 500_000, 10_200),
     "market": (10_000_000, 500_000, 1_000_000),
 }
-"""Events, users and items."""
+"""The numbers of events, users and items of each simulated split."""
 
 _TEST_USERS = 5_000
 _SCRATCH = tempfile.TemporaryDirectory(prefix="shortlist-bench-")
@@ -51,13 +50,24 @@ class Trained(NamedTuple):
     training: Usage
 
 
-def require_data() -> None:
-    if not DATA.is_dir():
-        sys.exit(f"Skipped: there are no data sets in {DATA}. Set SHORTLIST_TEST_DATA.")
+def chosen_splits(description: str | None) -> list[str]:
+    """Return the splits that the command line names, or else every real one that is present."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", metavar="SPLIT", help=f"default: those present of {', '.join(REAL_SPLITS)}")
+    if names := parser.parse_args().names:
+        for name in names:
+            split(name)  # A wrong name should not wait for the trainings before it.
+        return names
+    present = [name for name in REAL_SPLITS if find_split(name)]
+    if not present:
+        sys.exit("There are no splits: build them with `python -m benchmarks.splits`.")
+    if absent := [name for name in REAL_SPLITS if name not in present]:
+        print(f"Skipped, because they are not present (see benchmarks/README.md): {', '.join(absent)}", file=sys.stderr)
+    return present
 
 
 def measure(command: Sequence[object], environment: dict[str, str] | None = None) -> Usage:
-    """The wall time and peak memory of a command.
+    """Run a command, and return its wall time and peak memory.
 
     A child's peak starts at its parent's, so a small process in between starts it and reports.
     """
@@ -91,9 +101,11 @@ def copy_of(settings: Settings) -> Settings:
 
 @cache
 def split(name: str) -> Path:
-    """A folder in the layout of the real splits."""
-    if name in REAL_SPLITS:
-        return DATA / name
+    """Return the folder of a split. A simulated one is written on its first use."""
+    if name not in SIMULATED:
+        return find_split(name) or sys.exit(
+            f"There is no split `{name}` in {SHARED_DATA} or {BUILT_SPLITS}: see benchmarks/README.md."
+        )
     folder = KEPT / name
     if not (folder / "ready").exists():
         simulate_cinema(*SIMULATED[name]).write_split(folder, horizon_days=14, repeats=False)
@@ -125,7 +137,7 @@ def trained(name: str, url: str | None = None) -> Trained:
 
 
 def test_users(name: str) -> list[str]:
-    """Known users who came back, as those who ask for lists do."""
+    """Return the users of the ground truth, shuffled. Like those who ask for lists, they are returning users."""
     return (
         pd.read_parquet(split(name) / "future.parquet")["user_id"]
         .drop_duplicates()
@@ -134,28 +146,12 @@ def test_users(name: str) -> list[str]:
     )
 
 
-def score(name: str, lists: Path) -> float:
-    """MNAP@20, by the scorer that has none of the product's code."""
-    return json.loads(measure([sys.executable, PEERS / "score.py", split(name), lists]).output)["mnap"]
+def score(name: str, lists: Path) -> ListScores:
+    """Return the scores of a Parquet file of lists on a split."""
+    return score_lists(pd.read_parquet(split(name) / "future.parquet"), pd.read_parquet(lists))
 
 
-def exported_score(settings: Settings, name: str) -> float:
+def exported_scores(settings: Settings, name: str) -> ListScores:
+    """Export the active model's lists for a split's test users, and return their scores."""
     shortlist(settings, "export", "--users", split(name) / "future.parquet", "--out", settings.home / "lists.parquet")
     return score(name, settings.home / "lists.parquet")
-
-
-@cache
-def peer_python() -> Path:
-    """RecTools needs an older numpy, and so an environment of its own."""
-    folder = KEPT / "peer-env"
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", "-r", PEERS / "peer-requirements.txt"], check=True)
-        (folder / "ready").touch()
-    return folder / "bin/python"
-
-
-@cache
-def peer(name: str, model: str = "two-stage") -> dict[str, Any]:
-    usage = measure([peer_python(), PEERS / "rectools_peer.py", split(name), model])
-    return json.loads(usage.output.splitlines()[-1]) | {"peak_mib": usage.peak_mib}

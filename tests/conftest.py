@@ -2,24 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
 from pydantic import SecretStr
 
+from benchmarks.splits import SHARED_DATA, find_split
 from shortlist.settings import Settings, load_settings
 from shortlist.store import Store
 from shortlist_trainer.training import train
 from tests.support.logs import plant, quick
 from tests.support.postgres import PostgresCluster, find_programs
 
-_DEFAULT_TEST_DATA = Path(__file__).parents[2] / "shared" / "data"
-
 
 def skip_unless_strict(reason: str) -> NoReturn:
-    """CI sets SHORTLIST_TEST_STRICT=1, so that a missing dependency cannot pass for a green run."""
+    """Skip for want of a program, or fail under SHORTLIST_TEST_STRICT=1, so that CI cannot pass without it."""
     if os.environ.get("SHORTLIST_TEST_STRICT") == "1":
         pytest.fail(reason)
     pytest.skip(reason)
@@ -39,12 +38,12 @@ def _no_settings_from_the_environment() -> Iterator[None]:
 
 
 def pytest_sessionstart() -> None:
-    """Fixtures of a wider scope are set up before the one above, and must not reach a developer's own store."""
+    """Clear the settings early: fixtures of a wider scope come first, and must not reach a developer's own store."""
     _clear_variables()
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Files with slow tests go first, or one process would be left with them while the others idle."""
+    """Put files with slow tests first, or one process would be left with them while the others idle."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow)
 
@@ -87,11 +86,24 @@ def store(any_settings: Settings) -> Iterator[Store]:
 
 @pytest.fixture(scope="session")
 def test_data() -> Path:
-    """The folder of real data sets."""
-    folder = Path(os.environ.get("SHORTLIST_TEST_DATA") or _DEFAULT_TEST_DATA).absolute()
-    if not folder.is_dir():
-        skip_unless_strict(f"There are no data sets in {folder}: set SHORTLIST_TEST_DATA.")
-    return folder
+    """The folder of real data sets, which has `bench` and `samples` beside it.
+
+    No clone has these, and no script can install them, so their absence skips a test even in a strict run.
+    """
+    for folder in SHARED_DATA, SHARED_DATA.parent / "bench", SHARED_DATA.parent / "samples":
+        if not folder.is_dir():
+            pytest.skip(f"This test needs {folder}, which is not part of the repository.")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def real_split() -> Callable[[str], Path]:
+    """A function that returns the folder of a real split, or skips the test, even in a strict run."""
+
+    def folder_of(name: str) -> Path:
+        return find_split(name) or pytest.skip(f"There is no split `{name}`: see benchmarks/README.md.")
+
+    return folder_of
 
 
 @pytest.fixture(scope="session")

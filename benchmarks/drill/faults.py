@@ -16,8 +16,8 @@ from shortlist_services.plan import STAGE_ROLES
 from tests.support.postgres import PostgresCluster
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
-_LOOK_EVERY = 0.1
-_MAX_CALM = 0.4
+_POLL_SECONDS = 0.1
+_MAX_GAP_SECONDS = 0.4
 """Seconds between faults. They vary, so that a kill finds its victim at a different point each time."""
 
 
@@ -31,7 +31,7 @@ class Form(NamedTuple):
 
 FULL = Form(kills=50, pauses=3, database_restarts=3, switches=20, stage_timeout_seconds=1.0)
 SHORT = Form(kills=5, pauses=1, database_restarts=1, switches=4, stage_timeout_seconds=3.0)
-"""It runs beside other tests, where a stage may be slow without being hung."""
+"""The short form runs beside other tests, where a stage may be slow without being hung."""
 
 
 class Faults:
@@ -48,7 +48,7 @@ class Faults:
 
     def inflict(self) -> None:
         for name, fault in self._schedule():
-            time.sleep(self._random.uniform(0, _MAX_CALM))
+            time.sleep(self._random.uniform(0, _MAX_GAP_SECONDS))
             fault()
             self.done[name] += 1
         self._await_a_new_model()
@@ -98,7 +98,7 @@ class Faults:
         self._await_version(self._site.store.models.rollback())
 
     def _activate_another(self) -> None:
-        """If there is one, a version that no service has loaded."""
+        """Activate another version: if there is one, a version that no service has loaded."""
         registry = self._site.store.models.registry()
         versions = [model.version for model in registry.models if model.version != registry.active]
         version = max(set(versions) - {registry.previous} or versions)
@@ -106,7 +106,7 @@ class Faults:
         self._await_version(version)
 
     def _await_version(self, version: int) -> None:
-        """Afterwards the trainer may switch too, which it then does in the middle of other faults."""
+        """Wait until a version is served, and unpin it, so that the trainer switches in the middle of other faults."""
         _until(lambda: self._site.served_version() == version)
         self._site.store.models.unpin()
 
@@ -127,4 +127,4 @@ class Faults:
 
 
 def _until(condition: Callable[[], bool]) -> None:
-    eventually(condition, PATIENCE_SECONDS, pause=_LOOK_EVERY)
+    eventually(condition, PATIENCE_SECONDS, pause=_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""The ledger held against the store and against the times of the faults."""
+"""Check the callers' ledger against the store and against the times of the faults."""
 
 import statistics
 from collections import Counter

@@ -24,7 +24,7 @@ CALL_SECONDS = 20.0
 
 
 def trained_shop(home: Path, url: str | None) -> Settings:
-    """With two versions, so that there is one to switch to from the start."""
+    """Return a home with two versions, so that there is one to switch to from the start."""
     (home / SETTINGS_FILE).write_text(shop.QUICK_TRAINING)
     settings = load_settings(home).model_copy(update={"database_url": url and SecretStr(url)})
     with Store.open(settings) as store:
@@ -52,7 +52,7 @@ class Trainer:
         self._process.wait()
 
     def is_training(self) -> bool:
-        """Whether it has taken the training lock since it started."""
+        """Return whether it has taken the training lock since it started."""
         return "Reading the store" in self._output.read_text()
 
 
@@ -73,12 +73,12 @@ class Site:
         return self.services.worker_pids(role)[-1]
 
     def has_replaced(self, role: str, pid: int) -> bool:
-        """Only from then on is the gateway's word on that service about the new process."""
+        """Return whether a new process serves the role. Until then, the gateway reports on the old one."""
         successor = self.pid_of(role)
         return successor != pid and bool(re.search(rf'"Serving on .*"pid": {successor}\b', self.services.output))
 
     def is_whole(self) -> bool:
-        """Whether every service is healthy, a list comes in full, and a write is taken."""
+        """Return whether every service is healthy, a list comes in full, and a write is taken."""
         try:
             healthy = all(
                 is_serving(self._channel, name, CALL_SECONDS) for name in ["", *map(health_name, STAGE_ROLES)]

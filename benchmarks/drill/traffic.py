@@ -33,7 +33,7 @@ class Failure(NamedTuple):
 
 @dataclass
 class Ledger:
-    """Threads only ever add to it."""
+    """What the callers were told. Threads only ever add to it."""
 
     acknowledged: list[str] = field(default_factory=list)
     """Event ids."""
@@ -45,7 +45,7 @@ class Ledger:
 
 
 class Traffic:
-    """Runs within a `with` block. What is bought or hidden is the top of a list, where it would otherwise stay."""
+    """The load, within a `with` block. It buys or hides the top item of a list, which would otherwise stay there."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -83,24 +83,24 @@ class Traffic:
             self._listed(lambda: self._client.rerank(user, [*items, *self._ledger.hidden_at.copy()]), set())
 
     def _buy(self, user: str, item: str) -> None:
-        """Some purchases are sent again, as by an app that missed the answer."""
+        """Record a purchase. Some are sent again, as by an app that missed the answer."""
         event = Event(user_id=user, item_id=item, event_type="purchase", event_id=uuid.uuid4().hex)
-        if self._insist(lambda: self._client.record_events([event])):
+        if self._retry(lambda: self._client.record_events([event])):
             self._ledger.acknowledged.append(event.event_id)
             self._seen[user].add(item)
             if random.random() < 0.1:
-                self._insist(lambda: self._client.record_events([event]))
+                self._retry(lambda: self._client.record_events([event]))
 
     def _hide(self, user: str) -> None:
         items = self._recommended(user)
-        if items and self._insist(lambda: self._client.upsert_items([Item(item_id=items[0], hidden=True)])):
+        if items and self._retry(lambda: self._client.upsert_items([Item(item_id=items[0], hidden=True)])):
             self._ledger.hidden_at.setdefault(items[0], time.monotonic())
 
     def _recommended(self, user: str) -> list[str]:
         return self._listed(lambda: self._client.recommend(user, repeats="exclude"), self._seen[user].copy())
 
     def _listed(self, ask: Callable[[], ItemList], seen: set[str]) -> list[str]:
-        """No items, if the call failed."""
+        """Ask for a list, check it, and return its items. A failed call returns none."""
         due = time.monotonic() - HIDING_SECONDS
         hidden = {item for item, moment in self._ledger.hidden_at.copy().items() if moment < due}
         with self._noting_failure():
@@ -112,8 +112,8 @@ class Traffic:
             return items
         return []
 
-    def _insist(self, write: Callable[[], object]) -> bool:
-        """Whether the write was acknowledged before the load stopped."""
+    def _retry(self, write: Callable[[], object]) -> bool:
+        """Retry a write, and return whether it was acknowledged before the load stopped."""
         while not self._stop.is_set():
             with self._noting_failure():
                 write()
