@@ -28,7 +28,7 @@ def spelled(text: str, spelling: Spelling = as_argument) -> str:
 
 
 class ShortlistError(Exception):
-    """Shown to the user as one sentence, without a traceback."""
+    """The base of every error that is shown to the user as one sentence, without a traceback."""
 
     def __init__(self, message: str = "", hint: str = "") -> None:
         super().__init__(message, hint)

@@ -49,8 +49,8 @@ _CAUSES: dict[type[Exception], tuple[str, str]] = {
     LayoutMismatchError: ("shortlist-cause", "layout-mismatch"),
 }
 """The trailers that tell apart errors with one code."""
-_MAX_DETAILS = 2_000
-"""Bytes. Escaping may triple them, and past 8 KiB of trailers a client reports an error of its own instead."""
+_MAX_DETAILS_BYTES = 2_000
+"""Escaping may triple the details, and past 8 KiB of trailers a client reports an error of its own instead."""
 
 
 def code_of(error: Exception) -> grpc.StatusCode:
@@ -61,13 +61,13 @@ def code_of(error: Exception) -> grpc.StatusCode:
 
 
 def details_of(error: Exception) -> str:
-    """What the caller may read. An unforeseen error could hold anything, so it stays in the log."""
+    """Return the text that the caller may read. An unforeseen error could hold anything, so it stays in the log."""
     if not isinstance(error, ShortlistError):
         return "The server failed: its log has the cause, under the x-request-id of this answer."
     text = str(error).replace("\0", "\\0").encode(errors="replace")
-    if len(text) > _MAX_DETAILS:
-        # The field comes first and the cure last.
-        text = text[: _MAX_DETAILS // 2] + b" ... " + text[-_MAX_DETAILS // 2 :]
+    if len(text) > _MAX_DETAILS_BYTES:
+        # The field comes first and the hint last.
+        text = text[: _MAX_DETAILS_BYTES // 2] + b" ... " + text[-_MAX_DETAILS_BYTES // 2 :]
     return text.decode(errors="ignore")
 
 
@@ -76,7 +76,7 @@ def trailers_of(error: Exception) -> Metadata:
 
 
 def error_of(failure: grpc.RpcError) -> Exception:
-    """The error that the server raised, or the nearest to what went wrong on the way."""
+    """Return the error that the server raised, or the nearest to what went wrong on the way."""
     code, details = failure.code(), failure.details() or ""
     trailers: tuple[object, ...] = tuple(failure.trailing_metadata() or ())
     for kind, trailer in _CAUSES.items():

@@ -25,8 +25,8 @@ def backup(
     with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3, new=True) as to:
         saved = back_up(store, to.absolute())
     for version in saved.missing_versions:
-        shelf = store.settings.bundles_url or store.settings.bundles
-        note(f"Warning: the backup lacks model version {version}, because {shelf} does.")
+        repository = store.settings.bundles_url or store.settings.bundles
+        note(f"Warning: the backup lacks model version {version}, because {repository} does.")
     if as_json:
         print_json({"folder": out, **asdict(saved)})
     else:

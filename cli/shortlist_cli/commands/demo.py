@@ -69,7 +69,7 @@ def demo(
 
 
 def _with_http(settings: "Settings") -> "Settings":
-    """Many programs like the usual port, and that must not end a first try."""
+    """Return settings with an HTTP port: the usual one, or any free one if another program has taken that."""
     from shortlist_services.listening import Listener
 
     if settings.serving.http_port is not None:
@@ -82,11 +82,12 @@ def _with_http(settings: "Settings") -> "Settings":
 
 
 def _open_in_browser(url: str) -> None:
-    """Without a desktop, Python would start a text browser over the output. A browser's command may never return."""
+    """Open the URL if there is a desktop. Without one, Python would start a text browser over the output."""
     import threading
     import webbrowser
 
     if any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        # A browser's command may never return.
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
@@ -102,7 +103,7 @@ def _refuse_other_data(store: "Store", dataset: DemoDataset) -> None:
 
 
 def _import(settings: "Settings", dataset: DemoDataset) -> None:
-    """With force, as an earlier run may have marked the store as the demo's."""
+    """Import the data set. This is forced, because an earlier run may have marked the store as the demo's."""
     from shortlist.datasets.movielens import fetch
     from shortlist.datasets.simulation import simulate_cinema
     from shortlist.system.scratch import scratch_folder

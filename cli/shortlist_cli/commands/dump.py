@@ -27,9 +27,9 @@ def dump(
 
     with Store.open(load_settings(home), create=False) as store, destination(out, store.settings.s3) as folder:
         if user is None:
-            for sort in empty_tables(store):
-                name = f"{out.rstrip('/')}/{sort}.{file_format}"
-                refuse_to_empty(name, store.settings.s3, f"The store has no {sort}")
+            for table in empty_tables(store):
+                name = f"{out.rstrip('/')}/{table}.{file_format}"
+                refuse_to_empty(name, store.settings.s3, f"The store has no {table}")
         else:
             refuse_to_replace_whole_dump(out, store.settings.s3)
         written = write_dump(store, folder, file_format, user)
@@ -37,5 +37,5 @@ def dump(
     if as_json:
         print_json(files)
         return
-    for sort, file in files.items():
-        say(f"Wrote {file['rows']:,} {sort} to {file['file']}.")
+    for table, file in files.items():
+        say(f"Wrote {file['rows']:,} {table} to {file['file']}.")

@@ -91,13 +91,15 @@ def list_experiments(as_json: AsJson = False, home: Home = None) -> None:
     if as_json:
         print_json(list(map(asdict, history)))
         return
-    for line in map(describe, history) if history else ["There has been none: see `shortlist experiment start`."]:
-        say(line)
+    if not history:
+        say("There has been none: see `shortlist experiment start`.")
+    for experiment in history:
+        say(describe(experiment))
 
 
 @contextmanager
 def _opened(home: Path | None) -> Iterator["Store"]:
-    """Services remove expired impressions, but there may be none running."""
+    """Open the store and remove expired impressions. Services do that too, but there may be none running."""
     from shortlist.experiments import expire
     from shortlist.settings import load_settings
     from shortlist.store import Store

@@ -73,7 +73,7 @@ def unpin(home: Home = None) -> None:
 
 
 def _described(record: "ModelRecord", registry: "Registry") -> dict[str, Any]:
-    """The manifest is read loosely, so that a version in another bundle format is still listed."""
+    """Return a version's row. The manifest is read loosely, so that one in another bundle format is still listed."""
     from shortlist.bundle.manifest import HORIZON, RANKER
     from shortlist.data.times import to_datetime
 

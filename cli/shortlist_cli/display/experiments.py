@@ -32,7 +32,9 @@ def print_report(report: Report, as_json: bool) -> None:
         ("Goal events on recommended items, for each user", ".3f", [one.on_recommended for one in report.arms]),
         ("All goal events, for each user", ".3f", [one.goal_events for one in report.arms]),
     ):
-        rows = [[one.arm.name, *_cells(own, form)] for one, own in zip(report.arms, figures, strict=True) if own]
+        rows = [
+            [one.arm.name, *_cells(figure, form)] for one, figure in zip(report.arms, figures, strict=True) if figure
+        ]
         if rows:
             print_table(["arm", ">mean (95% interval)", ">against the control", ">lift"], rows, f"{title}:")
     say("")

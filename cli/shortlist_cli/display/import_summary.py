@@ -20,9 +20,9 @@ _LISTED_TYPES = 30
 def print_summary(report: ImportReport, signals: SignalSettings) -> None:
     if report.events.files:
         _print_events(report, signals)
-    for sort in ("items", "users"):
-        if (account := report.accounts[sort]).files:
-            say(f"{sort.capitalize()}: {_counts(report, sort)}.")
+    for table in ("items", "users"):
+        if (account := report.accounts[table]).files:
+            say(f"{table.capitalize()}: {_counts(report, table)}.")
             _print_files(account)
             if account.kinds:
                 say("  Attributes: " + ", ".join(f"{name} ({kind})" for name, kind in account.kinds.items()) + ".")
@@ -32,12 +32,12 @@ def print_summary(report: ImportReport, signals: SignalSettings) -> None:
 
 def as_json(report: ImportReport, signals: SignalSettings) -> dict[str, Any]:
     result: dict[str, Any] = {"dry_run": report.request.dry_run, "notes": list(_closing(report))}
-    for sort, account in report.accounts.items():
+    for table, account in report.accounts.items():
         files = [asdict(file) for file in account.files]
-        result[sort] = {
+        result[table] = {
             "read": account.read,
-            **_fates(report, sort),
-            "left_out": _left_out(report, sort),
+            **_outcomes(report, table),
+            "left_out": _left_out(report, table),
             "files": files,
         }
     first, last = (
@@ -67,27 +67,31 @@ def _print_events(report: ImportReport, signals: SignalSettings) -> None:
         say(f"  And {len(account.types) - _LISTED_TYPES:,} more types: is the right column taken as event_type?")
 
 
-def _fates(report: ImportReport, sort: str) -> dict[str, int]:
+def _outcomes(report: ImportReport, table: str) -> dict[str, int]:
     outcome = report.outcome
-    if sort == "events":
+    if table == "events":
         return {"stored": outcome.events_stored, "duplicate": outcome.events_duplicate}
     new, changed = (
-        (outcome.items_new, outcome.items_changed) if sort == "items" else (outcome.users_new, outcome.users_changed)
+        (outcome.items_new, outcome.items_changed) if table == "items" else (outcome.users_new, outcome.users_changed)
     )
-    rest = report.accounts[sort].read - sum(_left_out(report, sort).values()) - new - changed
+    rest = report.accounts[table].read - sum(_left_out(report, table).values()) - new - changed
     return {"new": new, "changed": changed, "unchanged_or_repeated": rest}
 
 
-def _left_out(report: ImportReport, sort: str) -> dict[str, int]:
-    deleted = {"events": report.outcome.events_of_deleted_users, "users": report.outcome.users_deleted}.get(sort)
-    reasons = {spelled(reason, as_flag): count for reason, count in report.accounts[sort].left_out.items()}
+def _left_out(report: ImportReport, table: str) -> dict[str, int]:
+    deleted = {"events": report.outcome.events_of_deleted_users, "users": report.outcome.users_deleted}.get(table)
+    reasons = {spelled(reason, as_flag): count for reason, count in report.accounts[table].left_out.items()}
     return reasons | ({"of deleted users": deleted} if deleted else {})
 
 
-def _counts(report: ImportReport, sort: str) -> str:
-    left_out = _left_out(report, sort)
-    fates = {"rows read": report.accounts[sort].read, **_fates(report, sort), "left out": sum(left_out.values())}
-    counts = ", ".join(f"{count:,} {fate.replace('_', ' ')}" for fate, count in fates.items())
+def _counts(report: ImportReport, table: str) -> str:
+    left_out = _left_out(report, table)
+    outcomes = {
+        "rows read": report.accounts[table].read,
+        **_outcomes(report, table),
+        "left out": sum(left_out.values()),
+    }
+    counts = ", ".join(f"{count:,} {outcome.replace('_', ' ')}" for outcome, count in outcomes.items())
     if report.request.dry_run:
         counts = counts.replace("stored", "to store")
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())

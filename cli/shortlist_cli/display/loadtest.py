@@ -14,12 +14,12 @@ from shortlist_cli.load.run import LoadObserver
 from shortlist_cli.load.tally import LoadCounts, Update
 
 RECENT_UPDATES = 4
-"""Of each process. The live figures cover these, which steadies them."""
+"""How many updates of each process the live figures cover, which steadies them."""
 
 
 @contextmanager
 def live(plan: LoadPlan) -> Iterator[LoadObserver]:
-    """Shows nothing unless stderr is a terminal."""
+    """Yield an observer that shows a live line, if stderr is a terminal."""
     columns = BarColumn(bar_width=16), TextColumn("{task.description}", markup=False)
     recent: deque[LoadCounts] = deque(maxlen=RECENT_UPDATES * plan.processes)
     failed = 0
@@ -76,5 +76,5 @@ def _latency(row: LoadFigures, point: str) -> str:
 
 
 def _short(figure: float) -> str:
-    """Few enough digits that the table fits 80 columns."""
+    """Return a figure with so few digits that the table fits 80 columns."""
     return f"{figure:,.0f}" if figure >= 100 else f"{figure:.1f}" if figure >= 10 else f"{figure:.2f}"

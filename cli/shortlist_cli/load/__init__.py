@@ -1,6 +1,6 @@
 """The load generator behind `shortlist loadtest`.
 
-report = run_load(Plan("127.0.0.1:50051", user_ids=["ann", "bo"], seconds=5, rate=200))
+report = run_load(LoadPlan("127.0.0.1:50051", user_ids=["ann", "bo"], seconds=5, rate=200))
 print(report.total.per_second, report.total.latency_ms["p99"])
 """
 

@@ -20,7 +20,7 @@ MAX_IDS = 200_000
 def choose_ids(
     settings: Settings, mix: Mapping[LoadMethod, float], users: Path | None, items: Path | None, seed: int
 ) -> tuple[list[str], list[str]]:
-    """The users and the items that a mix needs. The store is opened only for those that no file names."""
+    """Return the users and the items that a mix needs. The store is opened only for those that no file names."""
     user_ids: Iterable[str] = ()
     item_ids: Iterable[str] = ()
     if needs_users(mix):

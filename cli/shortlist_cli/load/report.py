@@ -25,9 +25,9 @@ class LoadFigures:
     answered: int
     failed: int
     per_second: float
-    """Answers, without the failures."""
+    """Answers a second, without the failures."""
     latency_ms: dict[str, float]
-    """Of the answers: `mean` and each of `PERCENTILES`. Empty if there were none."""
+    """The latency of the answers: `mean` and each of `PERCENTILES`. Empty if there were none."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class LoadReport:
     total: LoadFigures
     methods: dict[LoadMethod, LoadFigures]
     errors: dict[str, Failure]
-    """By gRPC status."""
+    """The failures, by gRPC status."""
     degraded: int
     unsent: int
     generator: GeneratorUsage
@@ -63,7 +63,7 @@ class LoadReport:
 
 
 def summarise(plan: LoadPlan, tally: LoadCounts, seconds: float, cpu_seconds: Sequence[float]) -> LoadReport:
-    """`cpu_seconds` has an entry for each process."""
+    """Return the report of a run. `cpu_seconds` has an entry for each process."""
     if plan.rate:
         # The last call of a slow schedule is answered well before its turn is over.
         seconds = max(seconds, min(tally.calls / plan.rate, plan.seconds))

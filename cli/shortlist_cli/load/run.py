@@ -59,7 +59,7 @@ def run_load(plan: LoadPlan, watch: LoadObserver = lambda update: None) -> LoadR
 
 @contextmanager
 def _generators(plan: LoadPlan) -> Iterator[list[Connection]]:
-    """Running processes, as the pipes to them. gRPC does not survive a fork."""
+    """Start the processes, and yield the pipes to them. They are spawned, because gRPC does not survive a fork."""
     context = multiprocessing.get_context("spawn")
     pipes, processes = [], []
     try:

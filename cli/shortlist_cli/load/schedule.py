@@ -20,7 +20,7 @@ class Schedule:
     """
 
     def __init__(self, plan: LoadPlan, start: float, phase: float = 0.0) -> None:
-        """`phase` is a share of the gap between two calls, which keeps several processes from calling in step."""
+        """Start after `phase`, a share of the gap between two calls, so that processes do not call in step."""
         self.measured_from = start + plan.warmup_seconds
         self._end = self.measured_from + plan.seconds
         self._plan = plan
@@ -30,7 +30,7 @@ class Schedule:
         self._lock = threading.Lock()
 
     def take(self, now: float) -> Slot | None:
-        """The next slot, or None when the load is over."""
+        """Return the next slot, or None when the load is over."""
         rate = self._plan.rate
         with self._lock:
             due = self._due if rate else now
@@ -45,6 +45,6 @@ class Schedule:
             return Slot(due, measured)
 
     def unsent(self, now: float) -> int:
-        """How many calls fell due and were never taken."""
+        """Return how many calls fell due and were never taken."""
         overdue = round(max(min(now, self._end) - self._due, 0) * (self._plan.rate or 0))
         return overdue if self._calls_left is None else min(overdue, self._calls_left)

@@ -17,9 +17,9 @@ class LoadCounts:
     latencies: "dict[LoadMethod, array[float]]" = field(
         default_factory=lambda: {method: array("f") for method in LoadMethod}
     )
-    """In seconds, of the calls that were answered."""
+    """The latencies in seconds of the calls that were answered."""
     failures: Counter[tuple[LoadMethod, str]] = field(default_factory=Counter)
-    """By method and gRPC status."""
+    """The number of failed calls, by method and gRPC status."""
     messages: dict[str, str] = field(default_factory=dict)
     """One example for each status."""
     degraded: int = 0

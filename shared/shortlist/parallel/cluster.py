@@ -18,11 +18,11 @@ Result = TypeVar("Result")
 @dataclass(frozen=True, slots=True)
 class Job(Generic[Kit, Task, Result]):
     work: Callable[[Kit, Task], Result]
-    """It is run again if its worker is lost, so it changes nothing."""
+    """The function of each task. It is run again if its worker is lost, so it must have no side effects."""
     kit: Kit
     """What every task needs and what is slow to make, such as a loaded model. It never leaves this process."""
     open_kit: Callable[[], AbstractContextManager[Kit]]
-    """Makes a worker's own, once. It and `work` are pickled."""
+    """Makes a worker's own kit, once. This function and `work` are pickled."""
     brief: bool = False
     """Brief tasks take milliseconds: they share this process's cores, and go to workers in groups and ahead of time.
 
@@ -32,7 +32,7 @@ class Job(Generic[Kit, Task, Result]):
 
 class Cluster(Protocol):
     def map(self, job: Job[Kit, Task, Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """In order, with only a few tasks under way, so that memory does not grow with their number."""
+        """Yield the results in order. Only a few tasks are pending, so that memory does not grow with their number."""
 
 
 class ThisProcess:
@@ -41,13 +41,13 @@ class ThisProcess:
             # Unlike a loop, this lets go of one task before the next is made.
             yield from map(partial(job.work, job.kit), tasks)
             return
-        threads, under_way = usable_cores(), deque[Future[Result]]()
+        threads, pending = usable_cores(), deque[Future[Result]]()
         with ThreadPoolExecutor(threads) as pool:
             for task in tasks:
-                under_way.append(pool.submit(job.work, job.kit, task))
-                if len(under_way) > 2 * threads:
-                    yield under_way.popleft().result()
-            yield from (future.result() for future in under_way)
+                pending.append(pool.submit(job.work, job.kit, task))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
 
 
 HERE = ThisProcess()

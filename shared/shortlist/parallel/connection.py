@@ -7,7 +7,7 @@ from shortlist.parallel.cluster import HERE, Cluster
 
 
 def open_cluster(scheduler: str | None) -> AbstractContextManager[Cluster]:
-    """The Dask cluster at an address, or else this process."""
+    """Return the Dask cluster at an address, or else this process."""
     if scheduler is None:
         return nullcontext(HERE)
     try:

@@ -22,7 +22,7 @@ WORKERLESS_SECONDS = 120.0
 """How long a cluster may be without a worker: enough to start or replace one."""
 
 LOOK_EVERY_SECONDS = 5.0
-"""For whether any worker is left, while a result is awaited."""
+"""How often to check that a worker is left, while a result is awaited."""
 
 _BRIEF_TASKS_PER_GROUP = 8
 """The scheduler spends some milliseconds on each group."""
@@ -31,7 +31,7 @@ _BRIEF_TASKS_PER_GROUP = 8
 class DaskCluster:
     def __init__(self, address: str) -> None:
         self._name = f"The Dask scheduler at {address}"
-        for logger in "distributed", "distributed.client":  # They log a traceback for what `_told` says in a sentence.
+        for logger in "distributed", "distributed.client":  # They log a traceback for each error that we explain.
             logging.getLogger(logger).setLevel(logging.CRITICAL)
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -45,35 +45,35 @@ class DaskCluster:
 
     def map(self, job: Job[Kit, Task, Result], tasks: Iterable[Task]) -> Iterator[Result]:
         size, depth = (_BRIEF_TASKS_PER_GROUP, 2) if job.brief else (1, 1)
-        remaining, under_way = iter(tasks), deque["Future[list[Any]]"]()
+        remaining, pending = iter(tasks), deque["Future[list[Any]]"]()
         with self._installed(job) as name:
             while True:
-                room = depth * self._threads() - len(under_way)
+                room = depth * self._threads() - len(pending)
                 while room > 0 and (group := list(islice(remaining, size))):
-                    with self._told():
-                        under_way.append(self._client.submit(_run, name, _Sealed(group), pure=False))
+                    with self._explained_errors():
+                        pending.append(self._client.submit(_run, name, _TaskGroup(group), pure=False))
                     room -= 1
-                if not under_way:
+                if not pending:
                     return
-                yield from self._result(under_way.popleft())
+                yield from self._result(pending.popleft())
 
     @contextmanager
     def _installed(self, job: Job[Kit, Task, Result]) -> Iterator[str]:
-        """As a plugin the job also reaches workers that join later, and is lost with none."""
+        """Install the job as a plugin, which also reaches workers that join later, and yield its name."""
         name = f"shortlist-{uuid4().hex}"
-        with self._told():
+        with self._explained_errors():
             try:
-                self._client.register_plugin(_Tidying(name, self._client.id), name)
-                self._client.register_plugin(_Bench(pickle.dumps((job.work, job.open_kit))), name)
+                self._client.register_plugin(_CleanupPlugin(name, self._client.id), name)
+                self._client.register_plugin(_JobPlugin(pickle.dumps((job.work, job.open_kit))), name)
             except ImportError:
                 raise InvalidInputError(f"{self._name} or a worker lacks Shortlist", "install it there.") from None
         yield name
-        with self._told():
+        with self._explained_errors():
             self._client.unregister_worker_plugin(name)
             self._client.unregister_scheduler_plugin(name)
 
     def _threads(self) -> int:
-        with self._told():
+        with self._explained_errors():
             try:
                 self._client.wait_for_workers(1, WORKERLESS_SECONDS)
             except TimeoutError:
@@ -82,7 +82,7 @@ class DaskCluster:
 
     def _result(self, future: "Future[list[Any]]") -> list[Any]:
         while True:
-            with self._told(future), suppress(TimeoutError):
+            with self._explained_errors(future), suppress(TimeoutError):
                 results: list[Any] = future.result(LOOK_EVERY_SECONDS)
                 return results
             if future.status == "error":
@@ -90,27 +90,27 @@ class DaskCluster:
             self._threads()
 
     @contextmanager
-    def _told(self, future: "Future[list[Any]] | None" = None) -> Iterator[None]:
-        """The cluster's own failures, as sentences. A task's error stays as it is."""
+    def _explained_errors(self, future: "Future[list[Any]] | None" = None) -> Iterator[None]:
+        """Turn the cluster's own failures into Shortlist's errors. A task's error stays as it is."""
         try:
             yield
         except KilledWorker:
             raise UnavailableError("One task ended several Dask workers in turn", "give them more memory.") from None
         except Exception as error:
-            is_the_tasks = future is not None and future.status == "error"
-            if not is_the_tasks and (isinstance(error, CancelledError | OSError) or self._client.status != "running"):
+            is_task_error = future is not None and future.status == "error"
+            if not is_task_error and (isinstance(error, CancelledError | OSError) or self._client.status != "running"):
                 raise UnavailableError(f"{self._name} was lost", "start it, and run the command again.") from None
             raise
 
 
-class _Sealed:
-    """Dask looks into lists and dataclasses for futures, item by item."""
+class _TaskGroup:
+    """A group of tasks that Dask cannot look into. It searches lists and dataclasses for futures, item by item."""
 
     def __init__(self, tasks: list[Any]) -> None:
         self.tasks = tasks
 
 
-class _Bench(WorkerPlugin):
+class _JobPlugin(WorkerPlugin):
     """A job on one worker. Its first task opens the kit, since the worker's event loop must not be held up."""
 
     def __init__(self, job: bytes) -> None:
@@ -124,9 +124,9 @@ class _Bench(WorkerPlugin):
         threading.Thread(target=self._close).start()
 
     def run(self, tasks: list[Any]) -> list[Any]:
-        if (own := version("shortlist")) != self._release:
+        if (installed := version("shortlist")) != self._release:
             raise InvalidInputError(
-                f"A Dask worker has Shortlist {own}, not {self._release}", "install the same there."
+                f"A Dask worker has Shortlist {installed}, not {self._release}", "install the same there."
             )
         with self._lock:
             if self._opened is None:
@@ -141,7 +141,7 @@ class _Bench(WorkerPlugin):
             self._opened, self._job = None, b""
 
 
-class _Tidying(SchedulerPlugin):
+class _CleanupPlugin(SchedulerPlugin):
     """Takes a job, and with it users' data, off the cluster when its command has failed or been killed."""
 
     def __init__(self, name: str, client: str) -> None:
@@ -154,5 +154,5 @@ class _Tidying(SchedulerPlugin):
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
-def _run(name: str, group: _Sealed) -> list[Any]:
-    return cast(_Bench, get_worker().plugins[name]).run(group.tasks)
+def _run(name: str, group: _TaskGroup) -> list[Any]:
+    return cast(_JobPlugin, get_worker().plugins[name]).run(group.tasks)

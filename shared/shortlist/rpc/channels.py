@@ -61,7 +61,7 @@ _OPTIONS: list[tuple[str, int | str]] = [
 
 
 def open_channel(address: str, tls: bool | str | Path = False, server_name: str | None = None) -> grpc.Channel:
-    """`tls` is True to trust the public authorities, or the PEM file of one's own."""
+    """Return a channel to the address. `tls` is True to trust the public authorities, or the PEM file of one's own."""
     options = list(_OPTIONS)
     if not tls:
         return grpc.insecure_channel(address, options)
@@ -71,13 +71,13 @@ def open_channel(address: str, tls: bool | str | Path = False, server_name: str 
     return grpc.secure_channel(address, grpc.ssl_channel_credentials(trusted), options)
 
 
-class _Opened:
-    """A real channel, with its methods and the number of its users."""
+class _CountedChannel:
+    """A real channel, with its methods and its reference count."""
 
     def __init__(self, channel: grpc.Channel) -> None:
         self.channel = channel
         self.methods: dict[str, Callable[..., Any]] = {}
-        self.users = 1
+        self.references = 1
         """The calls in progress, and one more until it is replaced."""
 
 
@@ -90,7 +90,7 @@ class RenewingChannel:
 
     def __init__(self, open_one: Callable[[], grpc.Channel]) -> None:
         self._open_one = open_one
-        self._current = _Opened(open_one())
+        self._current = _CountedChannel(open_one())
         self._candidate: grpc.Channel | None = None
         self._tried_at = time.monotonic()
         self._closed = False
@@ -101,7 +101,7 @@ class RenewingChannel:
         def attempt(request: Any, timeout: float, metadata: Any) -> Any:
             with self._counting:
                 opened = self._current
-                opened.users += 1
+                opened.references += 1
             try:
                 if path not in opened.methods:
                     opened.methods[path] = opened.channel.unary_unary(path, *codecs, **named)
@@ -138,7 +138,7 @@ class RenewingChannel:
             self._tried_at = time.monotonic()
             if working:
                 with self._counting:
-                    replaced, self._current = self._current, _Opened(working)
+                    replaced, self._current = self._current, _CountedChannel(working)
                 self._release(replaced)
             return working is not None
         finally:
@@ -159,17 +159,17 @@ class RenewingChannel:
                 return None
         return candidate
 
-    def _release(self, opened: _Opened) -> None:
-        """A channel that was replaced is closed after its last call, which another replica may still be answering."""
+    def _release(self, opened: _CountedChannel) -> None:
+        """Drop one reference. A replaced channel is closed after its last call, which may still be in progress."""
         with self._counting:
-            opened.users -= 1
-            is_unused = not opened.users
+            opened.references -= 1
+            is_unused = not opened.references
         if is_unused:
             opened.channel.close()
 
 
 def _reached_no_server(failure: grpc.RpcError) -> bool:
-    """Whatever a server of ours refuses comes with trailers."""
+    """Return whether the call reached no server. Whatever a server of ours refuses comes with trailers."""
     return failure.code() == grpc.StatusCode.UNAVAILABLE and not failure.trailing_metadata()
 
 

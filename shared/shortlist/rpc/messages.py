@@ -1,4 +1,4 @@
-"""Between the public API's messages and the library's queries and records.
+"""Convert between the public API's messages and the library's queries and records.
 
 Only what can be wrong in a message alone is checked here. The recommender and the store check the rest.
 """
@@ -11,7 +11,6 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from shortlist import limits
 from shortlist.data.queries import (
-    DEFAULT_COUNT,
     Boost,
     Filter,
     ListQuery,
@@ -43,15 +42,15 @@ def list_query(request: api.RecommendRequest) -> ListQuery:
     limits.check_size("boosts", len(request.boosts), limits.FILTERS)
     return ListQuery(
         user_id=request.user_id,
-        count=request.count or DEFAULT_COUNT,
+        count=request.count or limits.DEFAULT_COUNT,
         session_item_ids=request.session_item_ids[:],
         exclude_item_ids=request.exclude_item_ids[:],
         filters=_filters("filters", request.filters),
         repeats=_choice("repeats", request.repeats, _REPEATS),
         variety=tuple(Variety(rule.attribute, rule.at_most) for rule in request.variety),
         boosts=tuple(
-            Boost(_filters(f"boosts[{place}].filters", boost.filters), boost.factor)
-            for place, boost in enumerate(request.boosts)
+            Boost(_filters(f"boosts[{index}].filters", boost.filters), boost.factor)
+            for index, boost in enumerate(request.boosts)
         ),
         explain=request.explain,
     )
@@ -62,7 +61,7 @@ def related_query(request: api.RelatedItemsRequest) -> RelatedQuery:
         item_ids=request.item_ids[:],
         relation=_choice("relation", request.relation, _RELATIONS),
         user_id=request.user_id,
-        count=request.count or DEFAULT_COUNT,
+        count=request.count or limits.DEFAULT_COUNT,
         exclude_item_ids=request.exclude_item_ids[:],
         filters=_filters("filters", request.filters),
     )
@@ -83,11 +82,11 @@ def item_list(answer: Recommendations, recommendation_id: str) -> api.ItemList:
     add = message.items.add
     for item_id, score in zip(answer.item_ids, answer.scores, strict=True):
         add(item_id=item_id, score=score)
-    for place, fallback in enumerate(answer.fallback):
-        message.items[place].fallback = fallback
-    for place, reasons in enumerate(answer.reasons):
+    for index, fallback in enumerate(answer.fallback):
+        message.items[index].fallback = fallback
+    for index, reasons in enumerate(answer.reasons):
         for reason in reasons:
-            message.items[place].reasons.add(kind=_REASON_KINDS[reason.kind], text=reason.text, item_id=reason.item_id)
+            message.items[index].reasons.add(kind=_REASON_KINDS[reason.kind], text=reason.text, item_id=reason.item_id)
     return message
 
 
@@ -98,13 +97,13 @@ def events(request: api.RecordEventsRequest) -> list[Event]:
             event.user_id,
             event.item_id,
             event.event_type,
-            _time(f"events[{place}].timestamp", event.timestamp) if event.HasField("timestamp") else None,
+            _time(f"events[{index}].timestamp", event.timestamp) if event.HasField("timestamp") else None,
             event.value if event.HasField("value") else None,
             event.event_id,
             event.recommendation_id,
             _attributes(event.attributes) if event.HasField("attributes") else {},
         )
-        for place, event in enumerate(request.events)
+        for index, event in enumerate(request.events)
     ]
 
 
@@ -115,10 +114,10 @@ def item_changes(request: api.UpsertItemsRequest) -> list[ItemChange]:
             item.item_id,
             _attributes(item.attributes),
             item.hidden if item.HasField("hidden") else None,
-            _availability(place, item, "available_from", item.clear_available_from),
-            _availability(place, item, "available_until", item.clear_available_until),
+            _availability(index, item, "available_from", item.clear_available_from),
+            _availability(index, item, "available_until", item.clear_available_until),
         )
-        for place, item in enumerate(request.items)
+        for index, item in enumerate(request.items)
     ]
 
 
@@ -136,10 +135,10 @@ def _filters(field: str, filters: Sequence[api.Filter]) -> tuple[Filter, ...]:
             tuple(given.none_of),
             given.min if given.HasField("min") else None,
             given.max if given.HasField("max") else None,
-            _time(f"{field}[{place}].after", given.after) if given.HasField("after") else None,
-            _time(f"{field}[{place}].before", given.before) if given.HasField("before") else None,
+            _time(f"{field}[{index}].after", given.after) if given.HasField("after") else None,
+            _time(f"{field}[{index}].before", given.before) if given.HasField("before") else None,
         )
-        for place, given in enumerate(filters)
+        for index, given in enumerate(filters)
     )
 
 
@@ -150,12 +149,12 @@ def _choice(field: str, number: int, choices: Mapping[int, _Choice]) -> _Choice:
     return choices[number]
 
 
-def _availability(place: int, item: api.Item, field: str, clear: bool) -> int | None:
+def _availability(index: int, item: api.Item, field: str, clear: bool) -> int | None:
     if not item.HasField(field):
         return NO_TIME if clear else None
     if clear:
-        raise InvalidInputError(f"items[{place}].{field} is both set and cleared", "leave one of the two out.")
-    return _time(f"items[{place}].{field}", getattr(item, field))
+        raise InvalidInputError(f"items[{index}].{field} is both set and cleared", "leave one of the two out.")
+    return _time(f"items[{index}].{field}", getattr(item, field))
 
 
 def _time(field: str, moment: Timestamp) -> int:
@@ -173,7 +172,7 @@ def _attributes(struct: Struct) -> dict[str, Any]:
 
 
 def _value(value: Value) -> Any:
-    """Unlike `json_format`, this lets NaN through, so that the store can name the attribute that holds it."""
+    """Return a Python value. Unlike `json_format`, let NaN through, so that the store can name its attribute."""
     match value.WhichOneof("kind"):
         case None | "null_value":
             return None
