@@ -1,18 +1,21 @@
 """The console's guards, faults and figures, without a browser."""
 
 import html
+import json
 import math
 import re
 from collections import Counter
 
 import pytest
 from sqlalchemy import select
+from typer.testing import CliRunner
 
 from shortlist import experiments
 from shortlist.data.records import ItemChange
 from shortlist.store import Store, tables
 from shortlist.store.demo_mark import SIMULATED, mark_as_demo
 from shortlist.store.keys import Scope
+from shortlist_cli.main import app
 from shortlist_services.console import sessions
 from shortlist_services.console.routes import ACTIONS, PAGES
 from shortlist_services.console.traffic import CallCounts
@@ -70,6 +73,7 @@ def test_every_page_says_what_to_do_on_an_empty_store_and_owns_up_to_simulated_d
         ("/users?id=a%00", 400, "NUL"),
         ("/items?q=%00", 400, "NUL"),
         ("/items?id=nothing", 404, "no item 'nothing'"),
+        ("/visitor?why=%00", 400, "NUL"),
         ("/visitor?clicked=", 400, "is empty"),
         ("/visitor?min.price=cheap", 400, "price cannot take 'cheap'"),
         ("/visitor?min.price=nan", 400, "not a finite number"),
@@ -100,10 +104,28 @@ def test_another_site_may_link_to_a_page_but_not_load_it(web):
     assert fetched_as("document").headers["content-security-policy"].startswith("default-src 'none'")
 
 
+def test_four_services_explain_an_item_as_the_command_does(served, web):
+    def why(item_id, *options):
+        arguments = ["recommend", "toys-fan-1", "--why", item_id, "--home", str(served.settings.home), *options]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+    third = served.client.recommend("toys-fan-1").items[2].item_id
+    outcomes = []
+    for item_id in third, "garden-141", "nothing":
+        page, explained = text_of(web.get(f"/users?id=toys-fan-1&why={item_id}")), json.loads(why(item_id, "--json"))
+        outcomes.append((explained["outcome"], len(explained["contributions"])))
+        assert why(item_id).splitlines()[0] in page
+        for one in explained["contributions"]:
+            assert f"{one['description']} {one['feature']} {one['effect']:+.2f}" in page
+    assert outcomes == [("recommended", 6), ("not_proposed", 6), ("unknown", 0)]
+    assert "is 3rd in the list for toys-fan-1, out of 400 candidates." in why(third)
+
+
 def test_a_list_is_still_shown_while_a_service_is_down(served, web):
     assert "of 400 candidates" in web.get("/users?id=toys-fan-1").text
     served.stop("candidates")
-    page = web.get("/users?id=toys-fan-1").text
+    page = web.get("/users?id=toys-fan-1&why=toys-0").text
+    assert "A stage was down and was skipped" in page
     assert ("degraded" in page, page.count('<li class="funnel">')) == (True, 20)
     served.start("candidates")
 

@@ -72,13 +72,19 @@ def test_a_users_page_has_their_history_the_apis_list_its_funnel_and_filters(ser
     expect(page.locator(LISTED)).to_have_count(2)
     assert sorted(page.locator(LISTED).all_inner_texts()) == ["Garden no. 0", "Garden no. 1"]
 
+    page.get_by_label("Why this item?").fill("garden-2")
+    page.keyboard.press("Enter")
+    expect(page.locator("#why")).to_contain_text("it does not pass filters[1] (price is at most 2)")
+    page.locator("#list .score").last.click()
+    expect(page.locator("#why")).to_contain_text(f"is 2nd in the list for {FAN}")
+
 
 def test_a_visitors_list_follows_their_clicks_by_keyboard(served, page):
     page.goto("/visitor")
     before = ids(served.client.recommend())
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    for _ in ("the filters", "the first title", "its button"):
+    for _ in ("the filters", "the first title", "its score", "its button"):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     after = ids(served.client.recommend(session_item_ids=before[:1]))
@@ -145,7 +151,11 @@ def test_users_text_stays_text_and_every_page_fits_a_narrow_screen(served, page)
     served.client.record_events([Event(user_id=MARKUP, item_id=MARKUP, event_type="<img src=x>")])
     page.set_viewport_size({"width": 340, "height": 700})
     quoted = quote(MARKUP, safe="")
-    echoing = [f"/users?id={quoted}&any_of.brand={quoted}&repeats=allow", f"/items?id={quoted}", f"/items?q={quoted}"]
+    echoing = [
+        f"/users?id={quoted}&any_of.brand={quoted}&repeats=allow&why={quoted}",
+        f"/items?id={quoted}",
+        f"/items?q={quoted}",
+    ]
     for address in [*PAGES, *echoing, "/models/confirm?activate=1", f"/visitor?min.price={quoted}"]:
         page.goto(address)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, address

@@ -9,6 +9,7 @@ from shortlist.data.queries import DEFAULT_COUNT, ListQuery, Reason, Recommendat
 from shortlist_cli.options import AsJson, Count, Home
 
 if TYPE_CHECKING:
+    from shortlist.recommend.explanation import Explanation
     from shortlist.store import Store
 
 _TITLE_WIDTH = 40
@@ -17,6 +18,9 @@ _TITLE_WIDTH = 40
 def recommend(
     user: Annotated[str, typer.Argument(help="A user's id.")],
     count: Count = DEFAULT_COUNT,
+    why: Annotated[
+        str | None, typer.Option(metavar="ITEM", help="Say why this item is in the list, or where it fell out.")
+    ] = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -26,7 +30,11 @@ def recommend(
     from shortlist_cli.display.terminal import print_json
 
     with open_recommender(load_settings(home)) as (store, recommender):
-        answer = recommender.recommend(ListQuery(user, count, explain=True))
+        query = ListQuery(user, count, explain=True)
+        if why is not None:
+            _print_explanation(store, recommender.explain(query, why), as_json)
+            return
+        answer = recommender.recommend(query)
         if not as_json:
             print_list(store, user, answer)
             return
@@ -39,20 +47,18 @@ def recommend(
 
 
 def print_list(store: "Store", user_id: str, answer: Recommendations) -> None:
-    """Of an answer with reasons."""
-    from shortlist.data.records import title_of
+    """Print a table of a list that was asked for with its reasons."""
     from shortlist_cli.display.terminal import print_table
 
     causes = [reason.item_id for reasons in answer.reasons for reason in reasons if reason.item_id]
-    attributes = store.item_attributes([*answer.item_ids, *causes])
-    titles = {item_id: title_of(own)[:_TITLE_WIDTH] for item_id, own in attributes.items()}
+    titles = _titles(store, [*answer.item_ids, *causes])
 
     def sentence(reason: Reason) -> str:
         return f"because of {titles[reason.item_id]}" if titles.get(reason.item_id) else reason.text
 
     rows = [
-        (place, item_id, titles.get(item_id, ""), f"{score:.3f}", "; ".join(map(sentence, reasons)))
-        for place, (item_id, score, reasons) in enumerate(
+        (rank, item_id, titles.get(item_id, ""), f"{score:.3f}", "; ".join(map(sentence, reasons)))
+        for rank, (item_id, score, reasons) in enumerate(
             zip(answer.item_ids, answer.scores, answer.reasons, strict=True), 1
         )
     ]
@@ -60,3 +66,20 @@ def print_list(store: "Store", user_id: str, answer: Recommendations) -> None:
     print_table(
         [">#", "Item", "Title", ">Score", "Why"], rows, f"For {user_id}{kind}, by version {answer.model_version}:"
     )
+
+
+def _print_explanation(store: "Store", explanation: "Explanation", as_json: bool) -> None:
+    from shortlist_cli.display.terminal import print_json, say
+
+    if as_json:
+        print_json(explanation.to_dict())
+        return
+    causes = [reason.item_id for reason in explanation.reasons if reason.item_id]
+    for line in explanation.lines(_titles(store, [explanation.item_id, *causes])):
+        say(line)
+
+
+def _titles(store: "Store", item_ids: list[str]) -> dict[str, str]:
+    from shortlist.data.records import title_of
+
+    return {item_id: title_of(own)[:_TITLE_WIDTH] for item_id, own in store.item_attributes(item_ids).items()}

@@ -8,7 +8,7 @@ from shortlist.data.records import Attributes, Kind, title_of
 from shortlist.data.times import to_datetime
 from shortlist.store import Store
 
-_MAX_TRAITS = 4
+_MAX_CATEGORIES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class Label:
 
     id: str
     title: str
-    traits: str
+    categories: str
     """A few of its categories and tags."""
 
 
@@ -27,8 +27,8 @@ def labels_of(store: Store, item_ids: Iterable[str]) -> dict[str, Label]:
     return {item_id: _label(item_id, attributes.get(item_id, {}), kinds) for item_id in ids}
 
 
-def spelt_out(attributes: Attributes, kinds: Mapping[str, Kind]) -> dict[str, str]:
-    return {name: _spelt(value, kinds.get(name)) for name, value in attributes.items()}
+def format_attributes(attributes: Attributes, kinds: Mapping[str, Kind]) -> dict[str, str]:
+    return {name: _format_value(value, kinds.get(name)) for name, value in attributes.items()}
 
 
 def day(moment: int) -> str:
@@ -39,22 +39,15 @@ def minute(moment: int) -> str:
     return f"{day(moment)} {to_datetime(moment):%H:%M}"
 
 
-def figure(number: float | None) -> str:
-    """Three digits, or all of a large number's."""
-    if number is None:
-        return "\N{EN DASH}"
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
-
-
 def _label(item_id: str, attributes: Attributes, kinds: Mapping[str, Kind]) -> Label:
-    title, traits = title_of(attributes), list[str]()
+    title, categories = title_of(attributes), list[str]()
     for name, value in attributes.items():
         if kinds.get(name) in (Kind.CATEGORY, Kind.TAGS) and value != title:
-            traits += value if isinstance(value, list) else [str(value)]
-    return Label(item_id, title or item_id, ", ".join(traits[:_MAX_TRAITS]))
+            categories += value if isinstance(value, list) else [str(value)]
+    return Label(item_id, title or item_id, ", ".join(categories[:_MAX_CATEGORIES]))
 
 
-def _spelt(value: Any, kind: Kind | None) -> str:
+def _format_value(value: Any, kind: Kind | None) -> str:
     if isinstance(value, list):
         return ", ".join(value)
     if isinstance(value, str):

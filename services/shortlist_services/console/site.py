@@ -8,7 +8,6 @@ from shortlist.errors import InvalidInputError
 from shortlist.live import Replica
 from shortlist.recommend.pipeline import Pipeline
 from shortlist.recommend.recommender import Recommender
-from shortlist.recommend.stages import Candidates
 from shortlist.store import Store
 from shortlist_services.console.reports import Reports
 from shortlist_services.console.traffic import Traffic
@@ -19,12 +18,12 @@ class Site:
     store: Store
     replica: Replica
     stages: Pipeline
-    """The ones that answer the API, but untimed: looking at a list is not traffic."""
+    """The stages that answer the API, but untimed: looking at a list is not traffic."""
     traffic: Traffic
     reports: Reports
 
-    def recommender(self, candidates: Candidates | None = None) -> Recommender:
-        return self.replica.recommender(self.stages.features, candidates or self.stages.candidates, self.stages.ranking)
+    def recommender(self) -> Recommender:
+        return self.replica.recommender(self.stages.features, self.stages.candidates, self.stages.ranking)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from shortlist.data.queries import RelatedQuery, Relation
 from shortlist.data.times import wall_clock
 from shortlist.errors import ShortlistError
 from shortlist.store.browsing import search_items
-from shortlist_services.console.labels import labels_of, spelt_out
+from shortlist_services.console.labels import format_attributes, labels_of
 from shortlist_services.console.site import Page, Site
 from shortlist_services.http.failures import NotFoundError
 
@@ -39,7 +39,7 @@ def _item(site: Site, item_id: str) -> Page:
     labels = labels_of(site.store, [item_id, *(other for answer in related.values() for other in answer.item_ids)])
     context = {
         "item": labels[item_id],
-        "attributes": spelt_out(attributes, view.schema.item_kinds),
+        "attributes": format_attributes(attributes, view.schema.item_kinds),
         "shown": shown,
         "withheld": withheld,
         "related": related,
