@@ -33,7 +33,7 @@ def main() -> None:
 
 
 def _follow_parent(pipe: Connection, plan: WorkerPlan, stop: threading.Event) -> None:
-    """The supervisor sends nothing more, so the pipe stirs only when it has died."""
+    """Stop when the supervisor dies. It sends nothing after the plan, so only its death makes the pipe readable."""
     pipe.poll(None)
     stop.set()
     time.sleep(plan.settings.serving.drain_seconds)

@@ -37,12 +37,12 @@ class Listener:
         return not ipaddress.ip_address(self.host).is_loopback
 
     def check_free(self, option: str = "--port") -> None:
-        """Without SO_REUSEPORT, binding fails also where another server would have shared its port in silence."""
+        """Raise if the port is taken. Without SO_REUSEPORT, that includes a server that would share it in silence."""
         with self._socket() as probe:
             self._bind(probe, option)
 
     def listen(self, option: str) -> socket.socket:
-        """For a server that does not open its own socket."""
+        """Return a listening socket, for a server that does not open its own."""
         with ExitStack() as on_failure:
             listening = on_failure.enter_context(self._socket())
             listening.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, self.shared)
@@ -66,7 +66,7 @@ class Listener:
         try:
             opened.bind((self.host, self.port))
         except OSError as error:
-            raise InvalidInputError(f"Cannot listen on {self.address}", f"{_cure(error, option)}.") from None
+            raise InvalidInputError(f"Cannot listen on {self.address}", f"{_hint(error, option)}.") from None
 
     def _socket(self) -> socket.socket:
         # asyncio turns Nagle's delay off only for sockets that name their protocol.
@@ -75,7 +75,7 @@ class Listener:
         return opened
 
 
-def _cure(error: OSError, option: str) -> str:
+def _hint(error: OSError, option: str) -> str:
     if error.errno == errno.EADDRINUSE:
         return f"the port is taken, so stop what is using it or choose another with {option}"
     if error.errno == errno.EADDRNOTAVAIL:

@@ -20,7 +20,7 @@ class WorkerPlan:
     role: ServiceRole
     settings: Settings
     listener: Listener
-    patient: bool = False
+    waits_for_database: bool = False
     """Whether to wait for a database that is away, rather than fail."""
     http: Listener | None = None
     """Where a gateway also serves HTTP and the console."""
@@ -41,7 +41,7 @@ class WorkerPlan:
 
 
 def address_of(role: ServiceRole, settings: Settings) -> str:
-    """Where the gateway looks for one of the `STAGE_ROLES`."""
+    """Return where the gateway looks for one of the `STAGE_ROLES`."""
     return str(getattr(settings.serving, f"{role}_address"))
 
 
@@ -50,5 +50,5 @@ READINESS = "shortlist.Readiness"
 
 
 def health_name(role: ServiceRole) -> str:
-    """The name under which a gateway's health service reports one of the `STAGE_ROLES`."""
+    """Return the name under which a gateway's health service reports one of the `STAGE_ROLES`."""
     return f"shortlist.internal.v1.{role.title()}"

@@ -17,7 +17,7 @@ def test_a_buffer_outlasts_a_failed_write_drops_what_it_has_no_room_for_and_says
             raise UnavailableError("The database is away.")
         batches.append([one.recommendation_id for one in batch])
 
-    buffer = ImpressionBuffer(write, most_bytes=2_000_000)
+    buffer = ImpressionBuffer(write, max_bytes=2_000_000)
     for number in range(5):
         buffer.add(impression(number))
     with pytest.raises(UnavailableError):

@@ -11,7 +11,9 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from shortlist import experiments
+from shortlist.data.queries import ListQuery
 from shortlist.data.records import ItemChange
+from shortlist.live.in_process import open_recommender
 from shortlist.store import Store, tables
 from shortlist.store.demo_mark import SIMULATED, mark_as_demo
 from shortlist.store.keys import Scope
@@ -110,8 +112,11 @@ def test_four_services_explain_an_item_as_the_command_does(served, web):
         return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
     third = served.client.recommend("toys-fan-1").items[2].item_id
+    with open_recommender(served.settings) as (_, recommender):
+        candidates = recommender.funnel(ListQuery("toys-fan-1")).candidates
+    outsider = min({f"garden-{number}" for number in range(150)} - candidates.keys())
     outcomes = []
-    for item_id in third, "garden-141", "nothing":
+    for item_id in third, outsider, "nothing":
         page, explained = text_of(web.get(f"/users?id=toys-fan-1&why={item_id}")), json.loads(why(item_id, "--json"))
         outcomes.append((explained["outcome"], len(explained["contributions"])))
         assert why(item_id).splitlines()[0] in page
@@ -181,7 +186,7 @@ def test_items_that_only_fill_up_a_list_and_filter_values_that_no_item_has_are_m
     with Store.open(served.settings) as store:
         store.upsert_items([ItemChange("unsold", {"aisle": "toys"})])
     together = web.get("/items?id=unsold").text.partition("Taken together")[2]
-    assert together.count(">fallback<") == together.count('class="place"') == 10
+    assert together.count(">fallback<") == together.count('class="rank"') == 10
     assert ">fallback<" not in web.get("/items?id=toys-0").text.partition("Taken together")[0]
     assert re.search('role="status">[^<]*attic', web.get("/visitor?none_of.aisle=attic").text)
 

@@ -61,9 +61,9 @@ def test_a_users_page_has_their_history_the_apis_list_its_funnel_and_filters(ser
     expect(page.locator("#history .name")).to_have_text(titles(reversed(purchases_of(FAN))))
     expect(page.locator("#list")).to_contain_text("because of Toys no.")
     expect(page.locator(".sources").first).to_contain_text("lightfm")
-    places = [int(text) for text in page.locator(".first-place").all_inner_texts()]
-    assert len(set(places)) == 20
-    assert places != sorted(places)
+    ranks = [int(text) for text in page.locator(".first-rank").all_inner_texts()]
+    assert len(set(ranks)) == 20
+    assert ranks != sorted(ranks)
 
     page.get_by_text("Filters").click()
     page.get_by_label("aisle is").first.select_option("garden")

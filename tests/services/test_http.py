@@ -21,8 +21,7 @@ from shortlist.store import Store
 from shortlist.store.keys import Scope
 from shortlist_services.http import connections
 from shortlist_services.launcher.launch import plan_for
-from shortlist_services.runtime import endpoint
-from shortlist_services.runtime import executors as lanes
+from shortlist_services.runtime import endpoint, executors
 from tests.services.shop import buying, ids
 from tests.support.http import session
 from tests.support.servers import PATIENCE_SECONDS, Deployment, ServeCommand, eventually, self_signed
@@ -146,7 +145,7 @@ def test_with_keys_any_host_will_do_and_only_health_needs_none(settings):
 
 
 def test_both_ways_share_one_queue_and_one_count_and_a_call_in_progress_outlasts_the_stop(settings, monkeypatch):
-    monkeypatch.setattr(lanes, "STALLED_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(executors, "STALLED_SECONDS", PATIENCE_SECONDS)
     with Deployment(settings, http=True, write_threads=1, queue=0) as deployment, session(deployment.url) as web:
         with upload_in_progress(deployment.url) as (answer, send_body), ThreadPoolExecutor(1) as pool:
             shed = web.post("/v1/record-events", json=EVENTS)
@@ -176,7 +175,7 @@ def test_a_sender_that_stalls_loses_its_place(served, monkeypatch):
 
 
 def test_a_stalled_body_in_a_full_lane_gives_way_to_a_new_write(settings, monkeypatch):
-    monkeypatch.setattr(lanes, "STALLED_SECONDS", 0)
+    monkeypatch.setattr(executors, "STALLED_SECONDS", 0)
     deployment = Deployment(settings, http=True, write_threads=1, queue=0)
     with deployment, upload_in_progress(deployment.url) as (answer, _):
         assert deployment.client.record_events(buying("u", ["a"])).recorded == 1

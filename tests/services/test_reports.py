@@ -17,10 +17,10 @@ def test_slow_reports_are_made_one_at_a_time_and_shown_when_ready():
         may_end.wait()
         return f"report on {name}"
 
-    reports = Reports(make, patience=0.01)
-    assert [reports.of(name) for name in ("spring", "spring", "autumn")] == [None] * 3
+    reports = Reports(make, max_wait=0.01)
+    assert [reports.latest(name) for name in ("spring", "spring", "autumn")] == [None] * 3
     may_end.set()
-    assert eventually(lambda: reports.of("spring")).report == "report on spring"
+    assert eventually(lambda: reports.latest("spring")).report == "report on spring"
     assert "autumn" not in asked
 
 
@@ -33,6 +33,6 @@ def test_a_quick_report_is_always_new_and_its_refusal_reaches_the_page():
         return next(numbers)
 
     reports = Reports(make)
-    assert [reports.of("spring").report for _ in range(2)] == [1, 2]
+    assert [reports.latest("spring").report for _ in range(2)] == [1, 2]
     with pytest.raises(InvalidInputError):
-        reports.of("other")
+        reports.latest("other")

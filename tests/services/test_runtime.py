@@ -21,8 +21,7 @@ from shortlist_services.listening import Listener
 from shortlist_services.ranking.client import RemoteRanking
 from shortlist_services.ranking.service import ranking_service
 from shortlist_services.runtime import endpoint as endpoint_module
-from shortlist_services.runtime import executors as lanes
-from shortlist_services.runtime import server
+from shortlist_services.runtime import executors, server
 from shortlist_services.runtime.access import SecretGuard
 from shortlist_services.runtime.batches import pack_array
 from shortlist_services.runtime.endpoint import Endpoint
@@ -94,7 +93,7 @@ def start():
 
 
 def test_calls_past_the_queue_are_shed_while_health_still_answers(start, monkeypatch):
-    monkeypatch.setattr(lanes, "STALLED_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(executors, "STALLED_SECONDS", PATIENCE_SECONDS)
     bench = start(read_threads=2, queue=3)
     bench.stage.go_on.clear()
     calls = [bench.scores(REQUEST, metadata=[("x-request-id", "abc")]) for _ in range(12)]
@@ -142,8 +141,8 @@ def test_beside_stalled_calls_no_more_run_at_once_than_there_are_threads(start):
     ids=lambda path: path.rpartition("/")[2],
 )
 def test_stalled_calls_that_fill_a_lane_give_way_to_new_ones(start, monkeypatch, path):
-    monkeypatch.setattr(lanes, "STALLED_SECONDS", 0.05)
-    monkeypatch.setattr(server, "_SIDE_PLACES", 3)
+    monkeypatch.setattr(executors, "STALLED_SECONDS", 0.05)
+    monkeypatch.setattr(server, "_SIDE_SLOTS", 3)
     bench = start(read_threads=1, queue=2)
     stalled = [bench.stall(path) for _ in range(4)]
     eventually(lambda: any(call.done() for call in stalled))
@@ -153,7 +152,7 @@ def test_stalled_calls_that_fill_a_lane_give_way_to_new_ones(start, monkeypatch,
 
 
 def test_watches_of_health_hold_no_place_and_see_changes(start, monkeypatch):
-    monkeypatch.setattr(server, "_SIDE_PLACES", 3)
+    monkeypatch.setattr(server, "_SIDE_SLOTS", 3)
     bench = start()
     watches = []
     for _ in range(5):

@@ -1,4 +1,4 @@
-"""`Candidates`, by forwarding."""
+"""The gRPC client of the candidate service, which implements `Candidates`."""
 
 from functools import partial
 

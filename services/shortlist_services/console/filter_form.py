@@ -14,7 +14,7 @@ from shortlist.errors import InvalidInputError
 _MAX_CHOICES = 200
 """Past this a menu is no help, and the value is typed."""
 
-_READERS: dict[str, Callable[[str], Any]] = {
+_PARSERS: dict[str, Callable[[str], Any]] = {
     "any_of": lambda text: (text,),
     "none_of": lambda text: (text,),
     "min": float,
@@ -52,8 +52,8 @@ def fields_for(catalogue: Catalogue) -> list[FormField]:
 
 
 def filled_in(form: Mapping[str, str]) -> dict[str, str]:
-    """The fields of this form that say something."""
-    return {name: text for name, text in form.items() if text and name.partition(".")[0] in (*_READERS, "repeats")}
+    """Return the form's filter fields that are not empty."""
+    return {name: text for name, text in form.items() if text and name.partition(".")[0] in (*_PARSERS, "repeats")}
 
 
 def filters_in(form: Mapping[str, str]) -> tuple[Filter, ...]:
@@ -61,10 +61,10 @@ def filters_in(form: Mapping[str, str]) -> tuple[Filter, ...]:
     for name, text in filled_in(form).items():
         condition, _, attribute = name.partition(".")
         try:
-            if condition in _READERS:
-                conditions.setdefault(attribute, {})[condition] = _READERS[condition](text)
+            if condition in _PARSERS:
+                conditions.setdefault(attribute, {})[condition] = _PARSERS[condition](text)
         except (ValueError, OverflowError):
-            wanted = "a number" if _READERS[condition] is float else "a date such as 2024-06-01"
+            wanted = "a number" if _PARSERS[condition] is float else "a date such as 2024-06-01"
             raise InvalidInputError(f"The filter on {attribute} cannot take {text!r}", f"give {wanted}.") from None
     return tuple(Filter(attribute, **own) for attribute, own in conditions.items())
 

@@ -1,4 +1,4 @@
-"""The console's paths, and the way of every request to them: the origin, a lane, the session, the page."""
+"""The console's paths, and the way of every request to them: the origin, an executor, the session, the page."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -43,8 +43,8 @@ ACTIONS: dict[str, Callable[[Site, QueryParams], None]] = {
 }
 
 _THREADS, _QUEUE = 2, 16
-"""A lane of its own, so that a slow page takes no thread from the API."""
-_FORM, _FORM_BYTES = "application/x-www-form-urlencoded", 64 * 1024
+"""The console has its own executor, so that a slow page takes no thread from the API."""
+_FORM, _MAX_FORM_BYTES = "application/x-www-form-urlencoded", 64 * 1024
 
 _Result = TypeVar("_Result")
 _Handler = Callable[[Request], Awaitable[Response]]
@@ -55,7 +55,7 @@ class Console:
         self._site = site
         self._guard = guard
         self._sessions = Sessions(guard, site.store.database)
-        self._lane = BoundedExecutor("pages", _THREADS, _QUEUE)
+        self._executor = BoundedExecutor("pages", _THREADS, _QUEUE)
 
     def routes(self) -> list[BaseRoute]:
         forms = dict.fromkeys(ACTIONS, self._act) | {"/sign-in": self._sign_in, "/sign-out": self._sign_out}
@@ -66,7 +66,7 @@ class Console:
         ]
 
     def close(self) -> None:
-        self._lane.shutdown(wait=False, cancel_futures=True)
+        self._executor.shutdown(wait=False, cancel_futures=True)
 
     async def _serve(self, handler: _Handler, request: Request) -> Response:
         call = Call.arriving(request.headers)
@@ -94,47 +94,47 @@ class Console:
             page = PAGES[path](self._site, request.query_params)
             return self._render(request, page, simulated=holds_demo(self._site.store, SIMULATED))
 
-        return await self._in_the_lane(show)
+        return await self._on_executor(show)
 
     async def _act(self, request: Request) -> Response:
-        form = await _form_of(request)
+        form = await _read_form(request)
 
         def act() -> Response:
             self._sessions.check(request)
             ACTIONS[request.scope["path"]](self._site, form)
             return RedirectResponse("/models", HTTPStatus.SEE_OTHER)
 
-        return await self._in_the_lane(act)
+        return await self._on_executor(act)
 
     async def _sign_in(self, request: Request) -> Response:
-        form = await _form_of(request)
+        form = await _read_form(request)
         then = form["then"] if form.get("then", "").partition("?")[0] in PAGES else "/"
         response = RedirectResponse(then, HTTPStatus.SEE_OTHER)
         # Behind a proxy that ends TLS, only the browser knows the scheme.
         secure = request.headers.get("origin", f"{request.scope['scheme']}:").startswith("https:")
         try:
-            await self._in_the_lane(partial(self._sessions.begin, form.get("key", "").strip(), response, secure))
+            await self._on_executor(partial(self._sessions.begin, form.get("key", "").strip(), response, secure))
         except (UnauthenticatedError, PermissionDeniedError) as error:
             return self._render(request, Page("sign_in", {"then": then, "tried": True}, error))
         return response
 
     async def _sign_out(self, request: Request) -> Response:
-        await _form_of(request)
+        await _read_form(request)
         response = RedirectResponse("/", HTTPStatus.SEE_OTHER)
-        await self._in_the_lane(partial(self._sessions.end, request, response))
+        await self._on_executor(partial(self._sessions.end, request, response))
         return response
 
-    async def _in_the_lane(self, job: Callable[[], _Result]) -> _Result:
-        self._lane.check_room()
-        return await asyncio.wrap_future(self._lane.submit(copy_context().run, job))
+    async def _on_executor(self, job: Callable[[], _Result]) -> _Result:
+        self._executor.check_room()
+        return await asyncio.wrap_future(self._executor.submit(copy_context().run, job))
 
     def _render(self, request: Request, page: Page, simulated: bool = False) -> Response:
         signed_in = not self._guard.is_open and COOKIE in request.cookies and page.template != "sign_in"
         return render(page, path=request.scope["path"], signed_in=signed_in, simulated=simulated)
 
 
-async def _form_of(request: Request) -> QueryParams:
-    """Any page can submit a form, so here it is not enough that the browser names no other origin."""
+async def _read_form(request: Request) -> QueryParams:
+    """Return a form's fields. Any page can submit one, so it is not enough that the browser names no other origin."""
     if not is_from_own_page(request.headers):
         raise PermissionDeniedError("The form did not come from a page of this console", "load the page again.")
-    return QueryParams(await read_body(request, _FORM, _FORM_BYTES))
+    return QueryParams(await read_body(request, _FORM, _MAX_FORM_BYTES))

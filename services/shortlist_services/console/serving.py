@@ -23,7 +23,7 @@ class Serving:
     """Why a version that is in use does not answer."""
     held_back: HeldBack | None
     experiment: Experiment | None
-    """The running one."""
+    """The running experiment."""
 
 
 def serving_of(site: Site, view: StoreView) -> Serving:

@@ -15,7 +15,7 @@ SESSION_SECONDS = 12 * 60 * 60
 
 
 class Sessions:
-    """They are in the store, so they begin and end for every worker and replica at once. Each method may wait on it."""
+    """Sessions, kept in the store so that all workers and replicas agree on them. Each method may wait on the store."""
 
     def __init__(self, guard: KeyGuard, database: Database) -> None:
         self._guard = guard
@@ -30,7 +30,7 @@ class Sessions:
                 raise
 
     def begin(self, key: str, response: Response, secure: bool) -> None:
-        """An open API has no key to check, and gives no session that could outlast its being closed."""
+        """Begin a session for an admin key. An open API gives none, since it could outlast the API's being closed."""
         was_open = self._guard.is_open
         self._guard.check({"authorization": f"Bearer {key}"}, Scope.ADMIN)
         if not was_open:

@@ -1,4 +1,4 @@
-"""The gateway's recent calls, from readings of its own Prometheus metrics. With several workers these are the sums."""
+"""The gateway's recent calls, from samples of its own Prometheus metrics. With several workers these are the sums."""
 
 import math
 import time
@@ -8,17 +8,17 @@ from itertools import pairwise
 
 from prometheus_client import CollectorRegistry
 
-READING_SECONDS = 10
-READINGS_KEPT = 90
+SAMPLE_SECONDS = 10
+MAX_SAMPLES = 90
 """A quarter of an hour. A longer memory is for Prometheus to keep."""
 
-_MIN_STEP = 1.0
-"""Seconds. A rate over less would be mostly noise."""
+_MIN_STEP_SECONDS = 1.0
+"""A rate over less would be mostly noise."""
 
 
 @dataclass(frozen=True, slots=True)
 class CallCounts:
-    """Of one method."""
+    """The calls of one method."""
 
     by_code: Counter[str] = field(default_factory=Counter)
     within: Counter[float] = field(default_factory=Counter)
@@ -37,7 +37,7 @@ class CallCounts:
         return CallCounts(self.by_code - earlier.by_code, within)
 
     def milliseconds(self, quantile: float) -> float | None:
-        """Interpolated within a bucket, as Prometheus does."""
+        """Return a quantile of the latency, interpolated within a bucket, as Prometheus does."""
         rank = quantile * self.within[math.inf]
         for (low, below), (high, up_to) in pairwise([(0.0, 0), *sorted(self.within.items())]):
             if 0 < rank <= up_to:
@@ -50,7 +50,7 @@ class TrafficSample:
     time: float
     methods: dict[str, CallCounts]
 
-    def of(self, method: str) -> CallCounts:
+    def counts_for(self, method: str) -> CallCounts:
         return self.methods.get(method) or CallCounts()
 
     @property
@@ -59,17 +59,17 @@ class TrafficSample:
 
 
 class Traffic:
-    """Someone must call `note` every `READING_SECONDS`."""
+    """Recent samples of the metrics. Its owner must call `record_sample` every `SAMPLE_SECONDS`."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
         self._registry = registry
-        self._readings = deque([self.read()], READINGS_KEPT)
+        self._samples = deque([self.read()], MAX_SAMPLES)
 
-    def note(self) -> None:
-        self._readings.append(self.read())
+    def record_sample(self) -> None:
+        self._samples.append(self.read())
 
     def read(self) -> TrafficSample:
-        """The totals since the server started."""
+        """Return the totals since the server started."""
         methods: dict[str, CallCounts] = {}
         for sample in (sample for family in self._registry.collect() for sample in family.samples):
             labels = sample.labels
@@ -82,5 +82,5 @@ class Traffic:
         return TrafficSample(time.monotonic(), methods)
 
     def steps_until(self, now: TrafficSample) -> list[tuple[TrafficSample, TrafficSample]]:
-        earlier = [reading for reading in self._readings.copy() if reading.time <= now.time - _MIN_STEP]
+        earlier = [sample for sample in self._samples.copy() if sample.time <= now.time - _MIN_STEP_SECONDS]
         return list(pairwise([*earlier, now]))

@@ -1,4 +1,4 @@
-"""`Features` and the writes, by forwarding."""
+"""The gRPC client of the feature service: `Features`, and the writes."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -27,7 +27,7 @@ class ImpressionLog:
         self._ticker = Ticker("Writing impressions", FLUSH_SECONDS, self._buffer.flush)
 
     def close(self) -> None:
-        """Once no more requests are answered."""
+        """Write the last impressions. Call it once no more requests are answered."""
         self._ticker.close()
         try:
             self._buffer.flush()

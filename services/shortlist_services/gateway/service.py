@@ -23,20 +23,20 @@ def gateway_service(
     recommender: Recommender, writes: Handlers, telemetry: Telemetry, impressions: ImpressionLog
 ) -> Service:
     def recommend(request: api.RecommendRequest) -> api.ItemList:
-        return listed("Recommend", request, recommender.recommend, messages.list_query(request))
+        return answer_read("Recommend", request, recommender.recommend, messages.list_query(request))
 
     def related_items(request: api.RelatedItemsRequest) -> api.ItemList:
-        return listed("RelatedItems", request, recommender.related, messages.related_query(request))
+        return answer_read("RelatedItems", request, recommender.related, messages.related_query(request))
 
     def rerank(request: api.RerankRequest) -> api.ItemList:
-        return listed("Rerank", request, recommender.rerank, messages.rerank_query(request))
+        return answer_read("Rerank", request, recommender.rerank, messages.rerank_query(request))
 
-    def listed(
+    def answer_read(
         method: str, request: _Read, read: Callable[[_Query, Arm | None], Recommendations], query: _Query
     ) -> api.ItemList:
         assigned = None if request.outside_experiment else recommender.assignment(request.user_id)
         answer = read(query, assigned.arm if assigned else None)
-        telemetry.listed(method, answer)
+        telemetry.record_list(method, answer)
         message = messages.item_list(answer, recommendation_id=new_id())
         if assigned:
             message.experiment, message.arm = assigned.experiment.name, assigned.arm.name

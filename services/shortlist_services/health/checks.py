@@ -27,7 +27,7 @@ class HealthCheck:
     part: str
     finding: str
     cure: str = ""
-    """Empty when all is well."""
+    """What to do about the finding. Empty when all is well."""
 
     @property
     def ok(self) -> bool:
@@ -35,7 +35,7 @@ class HealthCheck:
 
 
 def check_store(settings: Settings) -> Iterator[HealthCheck]:
-    """The store, the API keys and the models. The disk, the catalogue and the gate appear only if they are wrong."""
+    """Check the store, the API keys and the models. The disk, the catalogue and the gate appear only if wrong."""
     if settings.database_url is None and not settings.home.is_dir():
         yield HealthCheck(
             "store", f"There is none in {settings.home}.", "Give --home, or begin with `shortlist import`."
@@ -57,7 +57,7 @@ def check_store(settings: Settings) -> Iterator[HealthCheck]:
 
 
 def check_services(settings: Settings, address: str | None = None) -> Iterator[HealthCheck]:
-    """The gateway, and the other services as the gateway finds them."""
+    """Check the gateway, and the other services as the gateway finds them."""
     address = address or _own_gateway(settings)
     with channel_to(address, settings.serving.tls) as channel:
         try:
@@ -88,7 +88,7 @@ def _contents(store: Store) -> HealthCheck:
 
 
 def _catalogue(store: Store) -> Iterator[HealthCheck]:
-    """Reads only as far as the first item that may be recommended."""
+    """Yield a finding if no item may be recommended. It reads only as far as the first that may."""
     curated, count = store.head().curated, 0
     for rows in store.items():
         if Catalogue().updated([rows], {}, curated).allowed(wall_clock()).any():

@@ -25,7 +25,7 @@ def http_app(
     is_ready: Callable[[], bool],
     pages: Sequence[BaseRoute],
 ) -> ASGIApp:
-    """As over gRPC, health needs no key and the description of the API does."""
+    """Return the ASGI app. As over gRPC, health needs no key and the description of the API does."""
     document = openapi_document(endpoint.service)
 
     async def describe(request: Request) -> Response:
@@ -50,7 +50,7 @@ def http_app(
             return failure(UnavailableError("No item can be recommended", "upsert some that are shown and available."))
         return await readiness(request)
 
-    methods, astray = method_routes(endpoint)
+    methods, catch_all = method_routes(endpoint)
     probes = Route("/healthz", health), Route("/readyz", readiness)
-    routes = [methods, Route("/openapi.json", describe), *probes, *pages, astray]
+    routes = [methods, Route("/openapi.json", describe), *probes, *pages, catch_all]
     return OwnOriginOnly(Router(routes, redirect_slashes=False), guard, hosts)

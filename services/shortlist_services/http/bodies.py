@@ -52,15 +52,15 @@ async def read_body(
 
 
 def parse(kind: type[Message], body: bytes) -> Message:
-    fields = _object_in(body)
+    fields = _parse_object(body)
     try:
         return json_format.ParseDict(fields, kind())
     except Exception as error:  # On odd input it also raises Python's own errors, of many kinds.
-        raise InvalidInputError(f"The body is not a {kind.DESCRIPTOR.name}: {_tidied(error)}.") from None
+        raise InvalidInputError(f"The body is not a {kind.DESCRIPTOR.name}: {_describe_parse_error(error)}.") from None
 
 
 def render(message: Message) -> bytes:
-    """Defaults are spelt out, so that `personalized` is false rather than missing."""
+    """Return a message as JSON. Defaults are spelt out, so that `personalized` is false rather than missing."""
     fields = json_format.MessageToDict(
         message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
     )
@@ -77,7 +77,7 @@ def _check_length(length: int, limit: int) -> None:
         raise TooLargeError(f"The body is over the limit of {limit:,} bytes", "send less.")
 
 
-def _object_in(body: bytes) -> dict[str, Any]:
+def _parse_object(body: bytes) -> dict[str, Any]:
     try:
         fields = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_checked_object)
     except (ValueError, RecursionError) as error:
@@ -98,10 +98,10 @@ def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _tidied(error: Exception) -> str:
-    """Protobuf's complaint on one line, with the field names that the docs use."""
-    complaint, _, known = str(error).partition("\n Available Fields(except extensions): ")
-    complaint = re.sub(r"Failed to parse (\w+) field", r"in \1", complaint).rstrip(".")
-    complaint = re.sub(r"expected string or bytes-like object.*", "a text is needed, so put it in quotes", complaint)
+def _describe_parse_error(error: Exception) -> str:
+    """Return protobuf's error on one line, with the field names that the docs use."""
+    message, _, known = str(error).partition("\n Available Fields(except extensions): ")
+    message = re.sub(r"Failed to parse (\w+) field", r"in \1", message).rstrip(".")
+    message = re.sub(r"expected string or bytes-like object.*", "a text is needed, so put it in quotes", message)
     names = [re.sub("([A-Z])", r"_\1", name).lower() for name in re.findall(r"\w+", known)]
-    return f"{complaint}; the known ones are {', '.join(names)}" if names else complaint
+    return f"{message}; the known ones are {', '.join(names)}" if names else message

@@ -11,12 +11,12 @@ from shortlist.system.machine import max_connections
 from shortlist_services.telemetry.logs import log
 
 MAX_WAIT_SECONDS = 75.0
-"""For a request's headers, or for the client to take an answer.
+"""How long to wait for a request's headers, or for the client to take an answer.
 
 Longer than the minute for which proxies keep a connection, so that none sends on one that is being closed.
 """
 MAX_CONNECTIONS = 4_096
-"""Each may hold unfinished headers in memory. A worker has places for the calls of far fewer."""
+"""Each may hold unfinished headers in memory. A worker has slots for the calls of far fewer."""
 
 _SWEEP_SECONDS = 0.5
 
@@ -28,8 +28,8 @@ class Connection:
         self._pool = pool
         self.abort: Callable[[], object] = lambda: None
 
-    def note(self, waiting: bool) -> None:
-        """Say whether the next move is the client's. If so, its time starts anew."""
+    def set_waiting(self, waiting: bool) -> None:
+        """Set whether the server is waiting for the client. If so, the idle timeout starts anew."""
         self._pool.waiting_since.pop(self, None)
         if waiting and self in self._pool.open:
             self._pool.waiting_since[self] = time.monotonic()
@@ -44,7 +44,7 @@ class Connection:
 
 
 class Connections:
-    """Accepts from the moment that it is made, on the running loop.
+    """Accepts connections from the moment that it is made, on the running loop.
 
     The loop's own server would not show a connection until its TLS handshake had ended.
     """
@@ -85,7 +85,7 @@ class Connections:
         accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         connection = Connection(self)
         self.open.add(connection)
-        connection.note(waiting=True)
+        connection.set_waiting(waiting=True)
         opening = self._loop.create_task(
             self._loop.connect_accepted_socket(partial(self._protocol, connection), accepted, ssl=self._tls)
         )
@@ -96,15 +96,15 @@ class Connections:
             next(iter(self.waiting_since)).drop()
 
     def _sweep(self) -> None:
-        too_early = time.monotonic() - MAX_WAIT_SECONDS
-        for connection in [connection for connection, since in self.waiting_since.items() if since < too_early]:
+        cutoff = time.monotonic() - MAX_WAIT_SECONDS
+        for connection in [connection for connection, since in self.waiting_since.items() if since < cutoff]:
             connection.drop()
         self._loop.add_reader(self._listening.fileno(), self._accept)
         self._next_sweep = self._loop.call_later(_SWEEP_SECONDS, self._sweep)
 
 
 def _close_if_failed(connection: Connection, accepted: socket.socket, opening: asyncio.Future[object]) -> None:
-    """A handshake that fails is the caller's mistake, and theirs to log."""
+    """Close a connection whose handshake failed. That is the caller's mistake, and theirs to log."""
     if opening.cancelled() or opening.exception():
         connection.forget()
         accepted.close()

@@ -35,15 +35,15 @@ STATUSES = {
     StatusCode.UNAVAILABLE: HTTPStatus.SERVICE_UNAVAILABLE,
     StatusCode.DEADLINE_EXCEEDED: HTTPStatus.GATEWAY_TIMEOUT,
 }
-"""As `google.rpc.Code` maps them."""
+"""The HTTP status of each gRPC code, as `google.rpc.Code` maps them."""
 
-_CLOSER_STATUSES: dict[type[Exception], HTTPStatus] = {
+_SPECIFIC_STATUSES: dict[type[Exception], HTTPStatus] = {
     NotFoundError: HTTPStatus.NOT_FOUND,
     WrongVerbError: HTTPStatus.METHOD_NOT_ALLOWED,
     TooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     WrongContentTypeError: HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
 }
-_ADVICE = {
+_HEADERS_BY_STATUS = {
     HTTPStatus.UNAUTHORIZED: {"www-authenticate": "Bearer"},
     HTTPStatus.METHOD_NOT_ALLOWED: {"allow": "POST"},
     HTTPStatus.TOO_MANY_REQUESTS: {"retry-after": "1"},
@@ -51,9 +51,11 @@ _ADVICE = {
 
 
 def status_of(error: Exception) -> HTTPStatus:
-    return _CLOSER_STATUSES.get(type(error)) or STATUSES[code_of(error)]
+    return _SPECIFIC_STATUSES.get(type(error)) or STATUSES[code_of(error)]
 
 
 def failure(error: Exception) -> JSONResponse:
     status = status_of(error)
-    return JSONResponse({"code": code_of(error).name, "message": details_of(error)}, status, _ADVICE.get(status))
+    return JSONResponse(
+        {"code": code_of(error).name, "message": details_of(error)}, status, _HEADERS_BY_STATUS.get(status)
+    )

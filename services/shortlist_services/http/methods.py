@@ -23,7 +23,7 @@ def path_of(method_name: str) -> str:
 
 
 def method_routes(endpoint: Endpoint) -> tuple[Route, Route]:
-    """The second is for a POST to any other path, which is then told the right ones."""
+    """Return the methods' route, and one that answers a POST to any other path with the right ones."""
     methods = {path_of(method.name): method for method in endpoint.service.methods}
 
     async def serve(request: Request) -> Response:
@@ -43,14 +43,14 @@ def method_routes(endpoint: Endpoint) -> tuple[Route, Route]:
 
 
 async def _answer(endpoint: Endpoint, method: Method, call: Call, request: Request) -> bytes:
-    """The event loop only moves bytes. Parsing and printing are work, and wait their turn in the lane."""
+    """Return the answer's body. The event loop only moves bytes: parsing and printing run on the executor."""
     endpoint.admit(method, call)
     with endpoint.receiving(method, call):
         body = await bodies.read_body(
-            request, bodies.JSON, limits.MESSAGE_BYTES, endpoint.lane(method).awaiting_message
+            request, bodies.JSON, limits.MESSAGE_BYTES, endpoint.executor_for(method).awaiting_message
         )
 
     def work() -> bytes:
         return bodies.render(endpoint.answer(method, call, partial(bodies.parse, method.request_type), body))
 
-    return await asyncio.wrap_future(endpoint.lane(method).submit(work))
+    return await asyncio.wrap_future(endpoint.executor_for(method).submit(work))

@@ -60,7 +60,7 @@ def openapi_document(service: Service) -> JsonSchema:
 
 
 def _reference(message: Descriptor, schemas: dict[str, JsonSchema]) -> JsonSchema:
-    """Adds the message to `schemas`, with those that it holds."""
+    """Return a reference to the message's schema, and add that to `schemas`, with those of its fields."""
     if message.full_name in _WELL_KNOWN:
         return _WELL_KNOWN[message.full_name]
     if message.name not in schemas:

@@ -30,7 +30,7 @@ class OwnOriginOnly:
         await app(scope, receive, send)
 
     def _is_own_name(self, name: str) -> bool:
-        """Whoever owns a name can point it here, and their pages then count as ours. Nobody can point an address."""
+        """Return whether a host is a listed name or an IP address. Any other name may be DNS rebinding."""
         if name in self._hosts:
             return True
         with suppress(ValueError):
@@ -40,7 +40,7 @@ class OwnOriginOnly:
 
 
 def is_from_own_page(headers: Headers) -> bool:
-    """By the browser's own word if it gives one, since a proxy may have changed `Host`."""
+    """Return whether a request is same-origin: by `Sec-Fetch-Site` if it is sent, as a proxy may change `Host`."""
     if "sec-fetch-site" in headers:
         return headers["sec-fetch-site"] == "same-origin"
     return "origin" in headers and headers["origin"].partition("://")[2].lower() == headers.get("host", "").lower()
@@ -55,5 +55,5 @@ def _is_from_another_site(verb: str, headers: Headers) -> bool:
 
 
 def _name_in(host: str) -> str:
-    """Without the port, or the brackets of an IPv6 address."""
+    """Return a host without the port, or the brackets of an IPv6 address."""
     return (host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]).lower()

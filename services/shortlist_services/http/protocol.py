@@ -43,7 +43,7 @@ class HttpProtocol(HttpToolsProtocol):
         self._unparsed = 0
         if not self.parser.should_upgrade():
             super().on_headers_complete()
-            self._note_whose_move()
+            self._update_waiting()
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0
@@ -52,19 +52,19 @@ class HttpProtocol(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             super().on_message_complete()
-            self._note_whose_move()
+            self._update_waiting()
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
-        self._note_whose_move()
+        self._update_waiting()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._note_whose_move()
+        self._update_waiting()
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._note_whose_move()
+        self._update_waiting()
 
     def timeout_keep_alive_handler(self) -> None:
         """Do nothing, since `Connections` closes the idle ones."""
@@ -92,6 +92,6 @@ class HttpProtocol(HttpToolsProtocol):
             )
         return b""
 
-    def _note_whose_move(self) -> None:
+    def _update_waiting(self) -> None:
         is_working = not (self.cycle.more_body or self.cycle.response_complete or self.flow.write_paused)
-        self._connection.note(waiting=not is_working)
+        self._connection.set_waiting(waiting=not is_working)

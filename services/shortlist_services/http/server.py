@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.005
 
 
 class HttpServer:
-    """Listens from the moment that it is made."""
+    """An HTTP server, which listens from the moment that it is made."""
 
     def __init__(self, app: ASGIApp, listener: Listener, settings: ServingSettings) -> None:
         tls = settings.tls

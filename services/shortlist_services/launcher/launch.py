@@ -27,11 +27,11 @@ HTTP_AT = "HTTP and the console at "
 """What is announced, before the URL."""
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-"""Set before the libraries load, so that they start no threads that `Lane` would only keep idle."""
+"""Set before the libraries load, so that they start no threads that `BoundedExecutor` would only keep idle."""
 
 
 def plan_for(role: ServiceRole, settings: Settings, port: int | None = None) -> WorkerPlan:
-    """Raises if a port is taken. A service on its own waits for the database, so that all may start in any order."""
+    """Return a plan, or raise if a port is taken. A lone service waits for the database, so any may start first."""
     if port is None:
         port = int(address_of(role, settings).rpartition(":")[2]) if role in STAGE_ROLES else settings.serving.port
     listener = Listener.at(settings.serving.host, port)
@@ -45,17 +45,17 @@ def plan_for(role: ServiceRole, settings: Settings, port: int | None = None) -> 
         http.check_free("--http-port")
         if port and http.port == port:
             raise InvalidInputError(f"gRPC and HTTP cannot share port {port}", "choose another with --http-port.")
-    return WorkerPlan(role, settings, listener, patient=role != "all", http=http)
+    return WorkerPlan(role, settings, listener, waits_for_database=role != "all", http=http)
 
 
 def serve(plan: WorkerPlan, announce: Announce, split: bool = False) -> None:
     """Serve until SIGTERM or SIGINT, then drain. With `split`, a plan for `all` runs as four services."""
     os.environ.update(_ONE_THREAD)
     raise_open_file_limit()
-    alone = not split and plan.settings.serving.workers == 1
-    start_logging(plan.service if alone else "supervisor", plan.settings.serving)
+    single_process = not split and plan.settings.serving.workers == 1
+    start_logging(plan.service if single_process else "supervisor", plan.settings.serving)
     with stop_on(signal.SIGTERM, signal.SIGINT) as stop, ExitStack() as stack:
-        if alone:
+        if single_process:
             _serve_here(plan, announce, stop, stack)
         else:
             _serve_in_children(plan, split, announce, stop, stack)
@@ -64,9 +64,9 @@ def serve(plan: WorkerPlan, announce: Announce, split: bool = False) -> None:
 def _serve_here(plan: WorkerPlan, announce: Announce, stop: threading.Event, stack: ExitStack) -> None:
     worker = stack.enter_context(start_worker(plan, stop))
     if worker.telemetry.metrics and (listener := _metrics_listener(plan.settings)):
-        from shortlist_services.telemetry.metrics import published
+        from shortlist_services.telemetry.metrics import serve_metrics
 
-        announce(f"Metrics at {stack.enter_context(published(worker.telemetry.metrics.registry, listener))}")
+        announce(f"Metrics at {stack.enter_context(serve_metrics(worker.telemetry.metrics.registry, listener))}")
     if worker.http_url:
         announce(HTTP_AT + worker.http_url)
     announce(f"Listening on {worker.address}")
@@ -79,21 +79,24 @@ def _serve_in_children(
     plan = replace(plan, listener=stack.enter_context(plan.listener.held()))
     if plan.http:
         plan = replace(plan, http=stack.enter_context(plan.http.held()))
-    waves = _as_four_services(plan, stack) if split else [[plan]]
-    supervisor = Supervisor(_publish_sums(plan.settings, announce, stack), stop)
+    groups = _as_four_services(plan, stack) if split else [[plan]]
+    supervisor = Supervisor(_publish_worker_metrics(plan.settings, announce, stack), stop)
     stack.callback(supervisor.close)
-    for wave in waves:
-        supervisor.start(wave * plan.settings.serving.workers)
+    for group in groups:
+        supervisor.start(group * plan.settings.serving.workers)
         if stop.is_set():
             return
     if plan.http_url:
         announce(HTTP_AT + plan.http_url)
     announce(f"Listening on {plan.listener.address}")
-    supervisor.watch()
+    supervisor.supervise()
 
 
 def _as_four_services(plan: WorkerPlan, stack: ExitStack) -> list[list[WorkerPlan]]:
-    """The stages, then the gateway. Their secret keeps other users of the machine from going round the API keys."""
+    """Return the plans in the order of starting: the stages, then the gateway.
+
+    Their secret keeps other users of the machine from going round the API keys.
+    """
     listeners = {role: stack.enter_context(Listener("127.0.0.1", 0).held()) for role in STAGE_ROLES}
     addresses = {f"{role}_address": listener.address for role, listener in listeners.items()}
     secret = plan.settings.serving.secret or SecretStr(secrets.token_hex())
@@ -102,15 +105,15 @@ def _as_four_services(plan: WorkerPlan, stack: ExitStack) -> list[list[WorkerPla
     return [stages, [WorkerPlan("gateway", settings, plan.listener, http=plan.http)]]
 
 
-def _publish_sums(settings: Settings, announce: Announce, stack: ExitStack) -> dict[str, str]:
-    """Gather the children's metrics, if they are on. Gives the variables that the children then need."""
+def _publish_worker_metrics(settings: Settings, announce: Announce, stack: ExitStack) -> dict[str, str]:
+    """Gather the children's metrics, if they are on, and return the variables that the children then need."""
     if not settings.serving.keeps_metrics:
         return {}
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-metrics-"))
     if listener := _metrics_listener(settings):
-        from shortlist_services.telemetry.metrics import published, sums_in
+        from shortlist_services.telemetry.metrics import multiprocess_registry, serve_metrics
 
-        announce(f"Metrics at {stack.enter_context(published(sums_in(Path(folder)), listener))}")
+        announce(f"Metrics at {stack.enter_context(serve_metrics(multiprocess_registry(Path(folder)), listener))}")
     return {METRICS_FOLDER: folder}
 
 

@@ -22,7 +22,7 @@ RETRY_SECONDS = 1.0
 
 @contextmanager
 def stop_on(*signals: signal.Signals) -> Iterator[threading.Event]:
-    """An event that these signals set."""
+    """Yield an event that these signals set."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:
@@ -38,7 +38,7 @@ def stop_on(*signals: signal.Signals) -> Iterator[threading.Event]:
 
 
 def start_worker(plan: WorkerPlan, stop: threading.Event) -> "Worker":
-    """A stop before it returns ends the process: there is nothing to drain yet, and compiling can take a minute."""
+    """Start a worker. A stop meanwhile ends the process: there is nothing to drain, and compiling is slow."""
     started = threading.Event()
 
     def end_if_starting() -> None:
@@ -49,7 +49,7 @@ def start_worker(plan: WorkerPlan, stop: threading.Event) -> "Worker":
     threading.Thread(target=end_if_starting, daemon=True).start()
     try:
         with rare_collections():
-            worker = _once_the_database_answers(plan)
+            worker = _start_with_retries(plan)
     finally:
         started.set()
     # Full collections would walk every imported module, and pause a request for tens of milliseconds.
@@ -57,7 +57,7 @@ def start_worker(plan: WorkerPlan, stop: threading.Event) -> "Worker":
     return worker
 
 
-def _once_the_database_answers(plan: WorkerPlan) -> "Worker":
+def _start_with_retries(plan: WorkerPlan) -> "Worker":
     # A supervisor imports this module too, and has no need of the numerical libraries.
     from shortlist_services.launcher.worker import Worker
 
@@ -65,7 +65,7 @@ def _once_the_database_answers(plan: WorkerPlan) -> "Worker":
         try:
             return Worker(plan)
         except UnavailableError as error:
-            if not plan.patient:
+            if not plan.waits_for_database:
                 raise
             log.warning("Waiting to start: %s", error)
             time.sleep(RETRY_SECONDS)

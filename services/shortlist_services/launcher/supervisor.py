@@ -24,9 +24,9 @@ EXIT_SECONDS = 1.0
 class _Child:
     def __init__(self, plan: WorkerPlan, environment: Mapping[str, str]) -> None:
         self.plan = plan
-        self.born = time.monotonic()
+        self.started_at = time.monotonic()
         self.ready = False
-        self.complaint: str | None = None
+        self.start_error: str | None = None
         # Settings hold secrets, so they go by a pipe. The role is on the command line only for `ps` to show.
         self.pipe, theirs = Pipe()
         with theirs:
@@ -37,11 +37,11 @@ class _Child:
         with suppress(ConnectionError):
             self.pipe.send(plan)
 
-    def listen(self) -> None:
-        """A child says None when it is ready, or else why it cannot start. Its pipe closes when it dies."""
+    def read_status(self) -> None:
+        """Read the child's message: None when it is ready, or why it cannot start. Its pipe closes when it dies."""
         try:
-            self.complaint = self.pipe.recv()
-            self.ready = self.complaint is None
+            self.start_error = self.pipe.recv()
+            self.ready = self.start_error is None
         except (EOFError, ConnectionError):
             self.pipe.close()
             self.process.wait()
@@ -52,7 +52,7 @@ class _Child:
 
     @property
     def cause(self) -> str:
-        return self.complaint or f"The {self.plan.service} worker ended with code {self.process.returncode}."
+        return self.start_error or f"The {self.plan.service} worker ended with code {self.process.returncode}."
 
 
 class Supervisor:
@@ -62,48 +62,48 @@ class Supervisor:
         self._children: list[_Child] = []
 
     def start(self, plans: Sequence[WorkerPlan]) -> None:
-        """Return when all are ready, or on a stop. One that gives up is an error; one that is killed is replaced."""
+        """Start workers, and wait for them or a stop. One that gives up is an error; one killed is replaced."""
         for plan in plans:
             self._children.append(self._spawn(plan))
         while not self._stop.is_set() and not all(child.ready for child in self._children):
-            self._listen()
+            self._poll()
             for child in self._children:
                 if child.dead and not child.ready and child.process.returncode > 0:
                     raise ShortlistError(child.cause)
-            self._replace_the_dead()
+            self._restart_dead()
 
-    def watch(self) -> None:
+    def supervise(self) -> None:
         """Keep every worker alive until the stop."""
         while not self._stop.is_set():
-            self._replace_the_dead()
-            self._listen()
+            self._restart_dead()
+            self._poll()
 
     def close(self) -> None:
-        """Gateways drain first, because their calls in progress need the other services."""
+        """Stop every worker. Gateways drain first, because their calls in progress need the other services."""
         for public in (True, False):
             children = [child for child in self._children if child.plan.public == public]
             for child in children:
                 child.process.terminate()
             stopped = time.monotonic()
             for child in children:
-                patience = stopped + child.plan.settings.serving.drain_seconds + EXIT_SECONDS - time.monotonic()
+                timeout = stopped + child.plan.settings.serving.drain_seconds + EXIT_SECONDS - time.monotonic()
                 with suppress(subprocess.TimeoutExpired):
-                    child.process.wait(patience)
+                    child.process.wait(timeout)
                 child.process.kill()
                 child.process.wait()
                 child.pipe.close()
 
-    def _listen(self) -> None:
-        stirred = wait([child.pipe for child in self._children if not child.dead], POLL_SECONDS)
+    def _poll(self) -> None:
+        readable = wait([child.pipe for child in self._children if not child.dead], POLL_SECONDS)
         for child in self._children:
-            if child.pipe in stirred:
-                child.listen()
+            if child.pipe in readable:
+                child.read_status()
 
-    def _replace_the_dead(self) -> None:
-        for place, child in enumerate(self._children):
-            if child.dead and time.monotonic() - child.born > MIN_LIFE_SECONDS:
+    def _restart_dead(self) -> None:
+        for index, child in enumerate(self._children):
+            if child.dead and time.monotonic() - child.started_at > MIN_LIFE_SECONDS:
                 log.warning("Replacing a worker of %s: %s", child.plan.service, child.cause)
-                self._children[place] = self._spawn(replace(child.plan, patient=True))
+                self._children[index] = self._spawn(replace(child.plan, waits_for_database=True))
 
     def _spawn(self, plan: WorkerPlan) -> _Child:
         child = _Child(plan, self._environment)

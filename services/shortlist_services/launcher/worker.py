@@ -41,13 +41,13 @@ EXPIRY_SECONDS = 60.0
 
 
 class Worker:
-    """Serves from the moment that it is made. Raises `UnavailableError` if the database is away."""
+    """Serves one role from the moment that it is made. Raises `UnavailableError` if the database is unreachable."""
 
     def __init__(self, plan: WorkerPlan) -> None:
         self._plan = plan
         self.http_url: str | None = None
         self._upstreams: dict[ServiceRole, Upstream] = {}
-        self._parts = ExitStack()
+        self._resources = ExitStack()
         try:
             self._start()
         except BaseException:
@@ -60,7 +60,7 @@ class Worker:
 
     def close(self) -> None:
         """Drain, then let go of everything."""
-        self._parts.close()
+        self._resources.close()
 
     def __enter__(self) -> Self:
         return self
@@ -69,7 +69,7 @@ class Worker:
         self.close()
 
     def _start(self) -> None:
-        plan, serving, closing = self._plan, self._plan.settings.serving, self._parts.callback
+        plan, serving, closing = self._plan, self._plan.settings.serving, self._resources.callback
         self.telemetry = Telemetry(plan.service, serving)
         closing(self.telemetry.close)
         self._store = Store.open(plan.settings, create="if_prepared")
@@ -96,14 +96,14 @@ class Worker:
         from shortlist_services.console.reports import Reports
         from shortlist_services.console.routes import Console
         from shortlist_services.console.site import Site
-        from shortlist_services.console.traffic import READING_SECONDS, Traffic
+        from shortlist_services.console.traffic import SAMPLE_SECONDS, Traffic
         from shortlist_services.http.app import http_app
         from shortlist_services.http.server import HttpServer
 
-        serving, closing = self._plan.settings.serving, self._parts.callback
+        serving, closing = self._plan.settings.serving, self._resources.callback
         assert self.telemetry.metrics, "An HTTP port turns them on."
-        traffic = Traffic(self.telemetry.metrics.of_all_workers())
-        closing(Ticker("Noting the traffic", READING_SECONDS, traffic.note).close)
+        traffic = Traffic(self.telemetry.metrics.registry_of_all_workers())
+        closing(Ticker("Sampling the traffic", SAMPLE_SECONDS, traffic.record_sample).close)
         site = Site(self._store, self._replica, self._stages, traffic, Reports(partial(report, self._store)))
         console = Console(site, guard)
         closing(console.close)
@@ -119,7 +119,7 @@ class Worker:
         if not self._plan.public:
             return SecretGuard(shared_secret(self._plan.settings, exposed))
         guard = KeyGuard(self._store, exposed and not serving.insecure)
-        self._parts.callback(Ticker("Reading the API keys", KEY_REFRESH_SECONDS, guard.refresh).close)
+        self._resources.callback(Ticker("Reading the API keys", KEY_REFRESH_SECONDS, guard.refresh).close)
         return guard
 
     def _service(self) -> Service:
@@ -147,24 +147,24 @@ class Worker:
         self._stages, timed = Pipeline(features, candidates, ranking), self.telemetry.timed
         stages = timed(features, Features), timed(candidates, Candidates), timed(ranking, Ranking)
         impressions = ImpressionLog(writes["RecordImpressions"])
-        self._parts.callback(impressions.close)
+        self._resources.callback(impressions.close)
         return gateway_service(self._replica.recommender(*stages), writes, self.telemetry, impressions)
 
     def _upstream(self, role: ServiceRole) -> Upstream:
         settings = self._plan.settings.changed("serving", secret=shared_secret(self._plan.settings, exposed=False))
         upstream = self._upstreams[role] = Upstream(role, address_of(role, settings), settings.serving, self.telemetry)
-        self._parts.callback(upstream.close)
+        self._resources.callback(upstream.close)
         return upstream
 
     def _report(self) -> None:
-        """A gateway also tells how it finds each of its peers, but stays healthy without them."""
+        """Update health and the gauges. A gateway also reports its upstreams, but stays healthy without them."""
         for name in ("", self.endpoint.service.name):
             self._server.report(name, self._replica.is_healthy if self._plan.public else self._replica.is_ready)
         self._server.report(READINESS, self._replica.is_ready)
         for role, upstream in self._upstreams.items():
             self._server.report(health_name(role), upstream.healthy)
         if self.telemetry.metrics:
-            self.telemetry.metrics.note_store(self._replica.registry, self._replica.newest_event_time())
+            self.telemetry.metrics.update_gauges(self._replica.registry, self._replica.newest_event_time())
 
 
 def _spec_of(stage: Features | Candidates, version: int) -> ModelSpec:

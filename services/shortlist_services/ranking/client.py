@@ -1,4 +1,4 @@
-"""`Ranking`, by forwarding."""
+"""The gRPC client of the ranking service, which implements `Ranking`."""
 
 from shortlist.internal.v1 import ranking_pb2 as wire
 from shortlist.internal.v1.ranking_pb2_grpc import RankingStub

@@ -13,7 +13,7 @@ DESCRIPTOR = wire.DESCRIPTOR.services_by_name["Ranking"]
 
 
 def ranking_service(ranking: Ranking, feature_count: Callable[[int, str], int]) -> Service:
-    """A matrix has the rows that its version's bundle names, so every release lays it out alike."""
+    """Return the service. A matrix has the rows that its version's bundle names, so all releases lay it out alike."""
 
     def matrix_in(request: wire.ScoresRequest | wire.ContributionsRequest) -> Floats:
         return unpack_floats(request.matrix, feature_count(request.version, request.ranker), None)

@@ -28,7 +28,7 @@ class Guard(Protocol):
 
 
 class KeyGuard:
-    """Open until the first key is made, and closed from then on. Someone must call `refresh` now and again."""
+    """Checks API keys, once the first has been made. Its owner must call `refresh` every `KEY_REFRESH_SECONDS`."""
 
     def __init__(self, store: Store, exposed: bool) -> None:
         self._store = store

@@ -52,7 +52,7 @@ def pack_batch(batch: UserBatch | Shortlist) -> wire.Batch:
 
 
 def unpack_batch(kind: type[_Batch], message: wire.Batch, users: int | None = None) -> _Batch:
-    """Raise `LayoutMismatchError` unless it is laid out as this release expects, and is for this many users."""
+    """Return the batch. Raise `LayoutMismatchError` unless it has this release's layout, and this many users."""
     layout.check_layout(message.layout)
     dtypes = layout.FIELDS[kind].values()
     if len(message.arrays) != len(dtypes):

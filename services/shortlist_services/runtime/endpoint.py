@@ -1,4 +1,4 @@
-"""The way of every call, whatever carries it: a guard, a lane, the handler, and a record of how it went."""
+"""The way of every call, whatever carries it: a guard, an executor, the handler, and a record of how it went."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,15 +15,16 @@ from shortlist_services.telemetry.calls import Call, current_call
 from shortlist_services.telemetry.telemetry import Telemetry
 
 MAX_MESSAGE_SECONDS = 60.0
-"""A call holds a place in its lane while its message arrives, so a sender that has stalled must lose it."""
+"""A call holds a slot in its executor while its message arrives, so a sender that has stalled must lose it."""
 
 _Body = TypeVar("_Body")
 
 
 class Endpoint:
-    """A transport calls `admit` when the headers arrive, then `answer` in a turn of the method's lane.
+    """Serves one service's calls, over any transport.
 
-    Both raise errors for `shortlist.statuses` to translate.
+    A transport calls `admit` when the headers arrive, then `answer` on the method's executor. Both raise errors for
+    `shortlist.statuses` to translate.
     """
 
     def __init__(self, service: Service, guard: Guard, telemetry: Telemetry, settings: ServingSettings) -> None:
@@ -34,7 +35,7 @@ class Endpoint:
         self._writes = BoundedExecutor("writes", settings.write_threads, settings.queue)
         self._sweeper = Ticker("Looking for slow senders", SLOW_SECONDS, self._sweep)
 
-    def lane(self, method: Method) -> BoundedExecutor:
+    def executor_for(self, method: Method) -> BoundedExecutor:
         return self._writes if method.writes else self._reads
 
     def admit(self, method: Method, call: Call) -> None:
@@ -42,19 +43,19 @@ class Endpoint:
         current_call.set(call)
         try:
             self.guard.check(call.headers, method.need)
-            self.lane(method).check_room()
+            self.executor_for(method).check_room()
         except Exception as error:
-            self._telemetry.ended(method.name, call, error)
+            self._telemetry.record_call(method.name, call, error)
             raise
 
     @contextmanager
     def receiving(self, method: Method, call: Call) -> Iterator[None]:
-        """Round the reading of a body outside the lane, so that the lane's places bound the memory that bodies take."""
+        """Hold a slot while a body is read outside the executor, so that slots bound the memory that bodies take."""
         try:
-            with self.lane(method).keeping_a_place():
+            with self.executor_for(method).reserve_slot():
                 yield
         except Exception as error:
-            self._telemetry.ended(method.name, call, error)
+            self._telemetry.record_call(method.name, call, error)
             raise
 
     def answer(self, method: Method, call: Call, parse: Callable[[_Body], Message], body: _Body) -> Message:
@@ -63,16 +64,16 @@ class Endpoint:
             with self._telemetry.span(method.name, call.headers):
                 response = method.handler(parse(body))
         except Exception as error:
-            self._telemetry.ended(method.name, call, error)
+            self._telemetry.record_call(method.name, call, error)
             raise
-        self._telemetry.ended(method.name, call, None)
+        self._telemetry.record_call(method.name, call, None)
         return response
 
     def close(self) -> None:
         self._sweeper.close()
-        for lane in (self._reads, self._writes):
-            lane.shutdown(wait=False, cancel_futures=True)
+        for executor in (self._reads, self._writes):
+            executor.shutdown(wait=False, cancel_futures=True)
 
     def _sweep(self) -> None:
-        for lane in (self._reads, self._writes):
-            lane.sweep(MAX_MESSAGE_SECONDS)
+        for executor in (self._reads, self._writes):
+            executor.sweep(MAX_MESSAGE_SECONDS)

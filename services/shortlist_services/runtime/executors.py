@@ -16,9 +16,9 @@ from shortlist.statuses import OverloadedError
 from shortlist_services.telemetry.logs import log
 
 SLOW_SECONDS = 0.05
-"""A call whose message has taken this long gives its turn to the next. Most messages come with their headers."""
+"""A call whose message has taken this long gives its permit to the next. Most messages come with their headers."""
 STALLED_SECONDS = 0.5
-"""In a full lane, a call whose message has taken this long gives its place to a new call."""
+"""In a full executor, a call whose message has taken this long gives its slot to a new call."""
 
 Cancel = Callable[[], object]
 """Ends a call that is waiting for its message. It never blocks, and any thread may call it."""
@@ -34,7 +34,7 @@ class _Job:
     work: Callable[[], Any]
     receives: bool = False
     """Whether it begins by waiting for a message."""
-    has_turn: bool = False
+    has_permit: bool = False
     future: Future[Any] = field(default_factory=Future)
 
     def run(self) -> None:
@@ -47,85 +47,85 @@ class _Job:
                 self.future.set_result(result)
 
 
-class _Wait(NamedTuple):
+class _MessageWait(NamedTuple):
     since: float
     job: _Job | None
     """None for a wait that takes no thread."""
 
 
-class _Running(threading.local):
+class _CurrentJob(threading.local):
     job: _Job | None = None
 
 
 class BoundedExecutor:
-    """Reads and writes each have a lane, so that neither can take the other's turns or places.
+    """A thread pool with a bounded queue. Reads and writes each have one, so that neither can starve the other.
 
-    Every call that was let in has a place, and `threads` of them have a turn to work. gRPC needs a thread to wait for
-    a message. A call does that in its turn, which is cheapest, until `sweep` finds a message that is slow. For as long
-    as one is, calls wait for their messages on spare threads, and queue for a turn afterwards.
+    Every admitted call holds a slot, and `threads` of them hold a permit to work. gRPC needs a thread to wait for a
+    message. A call does that under its permit, which is cheapest, until `sweep` finds a message that is slow. For as
+    long as one is, calls wait for their messages on spare threads, and queue for a permit afterwards.
     """
 
     def __init__(self, name: str, threads: int, queue: int) -> None:
         self._name = name
-        self._places = threads + queue
-        self._taken = 0
-        self._free_turns = threads
+        self._capacity = threads + queue
+        self._used_slots = 0
+        self._free_permits = threads
         self._queue: deque[_Job] = deque()
-        self._waits: dict[Cancel, _Wait] = {}
+        self._waits: dict[Cancel, _MessageWait] = {}
         self._has_slow_sender = False
         self._lock = threading.Lock()
-        self._running = _Running()
+        self._current = _CurrentJob()
         # A request is too small to share out. OpenMP keeps its limit for each thread, so each thread sets it.
         one_thread_for_maths = partial(_maths_libraries().limit, limits=1)
-        self._pool = ThreadPoolExecutor(self._places + threads, name, initializer=one_thread_for_maths)
-        self.receivers: ThreadPoolExecutor = _Forwarding(partial(self._admit, receives=True))
-        """For gRPC. A job that is submitted here uses `awaiting_message`, and then does its work `in_turn`."""
+        self._pool = ThreadPoolExecutor(self._capacity + threads, name, initializer=one_thread_for_maths)
+        self.receivers: ThreadPoolExecutor = _ForwardingExecutor(partial(self._admit, receives=True))
+        """The pool to give gRPC. A job that is submitted to it uses `awaiting_message`, and then `run_with_permit`."""
 
     def check_room(self) -> None:
-        """Raise unless a place is free, or can be taken from a call that has stalled."""
-        if self._taken >= self._places and not self._cancel_oldest(STALLED_SECONDS):
+        """Raise unless a slot is free, or can be taken from a call that has stalled."""
+        if self._used_slots >= self._capacity and not self._cancel_oldest(STALLED_SECONDS):
             raise OverloadedError(f"The server has too many {self._name} waiting", "try again later, or add workers.")
 
     def submit(
         self, job: Callable[_Arguments, _Result], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
     ) -> Future[_Result]:
-        """Run the job in its turn."""
+        """Run the job once it has a permit."""
         return self._admit(partial(job, *args, **kwargs), receives=False)
 
     @contextmanager
-    def keeping_a_place(self) -> Iterator[None]:
-        """For a call that will be submitted once its body has arrived."""
-        self._enter()
+    def reserve_slot(self) -> Iterator[None]:
+        """Hold a slot for a call that will be submitted once its body has arrived."""
+        self._take_slot()
         try:
             yield
         finally:
-            self._leave()
+            self._release_slot()
 
     @contextmanager
     def awaiting_message(self, cancel: Cancel) -> Iterator[None]:
-        """Within the block, the call may lose its turn, or be cancelled."""
+        """Mark the call as waiting for its message. Within the block it may lose its permit, or be cancelled."""
         with self._lock:
-            self._waits[cancel] = _Wait(time.monotonic(), self._running.job)
+            self._waits[cancel] = _MessageWait(time.monotonic(), self._current.job)
         try:
             yield
         finally:
             with self._lock:
                 self._waits.pop(cancel, None)
 
-    def in_turn(self, work: Callable[[], _Result]) -> _Result:
-        """Return the work's result: at once if this thread's job has a turn, or else after queueing for one."""
-        if self._running.job and self._running.job.has_turn:
+    def run_with_permit(self, work: Callable[[], _Result]) -> _Result:
+        """Return the work's result: at once if this thread's job has a permit, or else after queueing for one."""
+        if self._current.job and self._current.job.has_permit:
             return work()
         result: _Result = self._schedule(_Job(work)).result()
         return result
 
     def sweep(self, max_wait: float) -> None:
-        """Pass on the turns of calls whose messages are slow, and cancel those that have waited `max_wait` seconds."""
+        """Pass on the permits of calls with slow messages, and cancel those that have waited `max_wait` seconds."""
         with self._lock:
             early = time.monotonic() - SLOW_SECONDS
             slow = [wait.job for wait in self._waits.values() if wait.job and wait.since < early]
             self._has_slow_sender = bool(slow)
-            starting = self._make_way(slow) if slow else []
+            starting = self._bypass_slow(slow) if slow else []
         for job in starting:
             self._pool.submit(self._work, job)
         for _ in range(len(self._waits)):
@@ -133,7 +133,7 @@ class BoundedExecutor:
                 break
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """As for an executor."""
+        """Stop the threads, as `Executor.shutdown` does."""
         if cancel_futures:
             with self._lock:
                 queued, self._queue = self._queue, deque()
@@ -143,46 +143,46 @@ class BoundedExecutor:
 
     def _admit(self, work: Callable[[], _Result], receives: bool) -> Future[_Result]:
         job = _Job(work, receives)
-        self._enter()
-        job.future.add_done_callback(self._leave)
+        self._take_slot()
+        job.future.add_done_callback(self._release_slot)
         return self._schedule(job)
 
     def _schedule(self, job: _Job) -> Future[Any]:
         with self._lock:
             if not (job.receives and self._has_slow_sender):
-                if not self._free_turns:
+                if not self._free_permits:
                     self._queue.append(job)
                     return job.future
-                self._free_turns -= 1
-                job.has_turn = True
+                self._free_permits -= 1
+                job.has_permit = True
         self._pool.submit(self._work, job)
         return job.future
 
     def _work(self, job: _Job | None) -> None:
-        """Run the job, and then the queue's for as long as this thread has a turn."""
+        """Run the job, and then the queue's for as long as this thread has a permit."""
         while job:
-            self._running.job = job
+            self._current.job = job
             job.run()
             with self._lock:
-                job = self._pass_turn(job)
-        self._running.job = None
+                job = self._pass_permit(job)
+        self._current.job = None
 
-    def _pass_turn(self, job: _Job) -> _Job | None:
-        """Take the job's turn if it has one, and return the job that gets it. Under the lock."""
-        if not job.has_turn:
+    def _pass_permit(self, job: _Job) -> _Job | None:
+        """Take the job's permit if it has one, and return the job that gets it. Under the lock."""
+        if not job.has_permit:
             return None
-        job.has_turn = False
+        job.has_permit = False
         if not self._queue:
-            self._free_turns += 1
+            self._free_permits += 1
             return None
-        self._queue[0].has_turn = True
+        self._queue[0].has_permit = True
         return self._queue.popleft()
 
-    def _make_way(self, slow: list[_Job]) -> list[_Job]:
+    def _bypass_slow(self, slow: list[_Job]) -> list[_Job]:
         """Return the jobs to start now: all that have yet to receive, and the slow ones' successors. Under the lock."""
         receiving = [job for job in self._queue if job.receives]
         self._queue = deque(job for job in self._queue if not job.receives)
-        return [*receiving, *filter(None, map(self._pass_turn, slow))]
+        return [*receiving, *filter(None, map(self._pass_permit, slow))]
 
     def _cancel_oldest(self, seconds: float) -> bool:
         """Cancel the call that has waited longest for its message, if that is this long. Return whether one was."""
@@ -195,16 +195,16 @@ class BoundedExecutor:
         log.warning("Cancelled one of the %s, because its message did not arrive: check the caller.", self._name)
         return True
 
-    def _enter(self) -> None:
+    def _take_slot(self) -> None:
         with self._lock:
-            self._taken += 1
+            self._used_slots += 1
 
-    def _leave(self, _: object = None) -> None:
+    def _release_slot(self, _: object = None) -> None:
         with self._lock:
-            self._taken -= 1
+            self._used_slots -= 1
 
 
-class _Forwarding(ThreadPoolExecutor):
+class _ForwardingExecutor(ThreadPoolExecutor):
     """Hands its jobs to a function. gRPC takes no other kind of executor for a handler."""
 
     def __init__(self, start: Callable[[Callable[[], Any]], Future[Any]]) -> None:
@@ -217,7 +217,7 @@ class _Forwarding(ThreadPoolExecutor):
         return self._start(partial(job, *args, **kwargs))
 
 
-class AtOnce(ThreadPoolExecutor):
+class InlineExecutor(ThreadPoolExecutor):
     """Runs a job on the thread that submits it. Handing a refusal to another thread would cost half as much again."""
 
     def submit(

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import grpc
 
 from shortlist import statuses
-from shortlist_services.runtime.executors import AtOnce, run_on
+from shortlist_services.runtime.executors import InlineExecutor, run_on
 from shortlist_services.telemetry.calls import REQUEST_ID, Call
 
-_at_once = AtOnce()
+_inline = InlineExecutor()
 
 
 class Refusal(NamedTuple):
@@ -18,7 +18,7 @@ class Refusal(NamedTuple):
     trailers: statuses.Metadata
 
     @classmethod
-    def of(cls, call: Call, error: Exception) -> "Refusal":
+    def from_error(cls, call: Call, error: Exception) -> "Refusal":
         trailers = ((REQUEST_ID, call.request_id), *statuses.trailers_of(error))
         return cls(statuses.code_of(error), statuses.details_of(error), trailers)
 
@@ -27,9 +27,9 @@ class Refusal(NamedTuple):
         context.abort(self.code, self.details)
 
     def as_handler(self) -> Any:
-        """Return one that never waits for the message, and so can run on the polling thread."""
+        """Return a handler that never waits for the message, and so can run on the polling thread."""
 
         def refuse(_: Iterator[bytes], context: grpc.ServicerContext) -> None:
             self.send(context)
 
-        return grpc.stream_unary_rpc_method_handler(run_on(_at_once, refuse))
+        return grpc.stream_unary_rpc_method_handler(run_on(_inline, refuse))

@@ -20,15 +20,15 @@ def shared_secret(settings: Settings, exposed: bool) -> SecretStr:
     """
     if settings.serving.secret:
         return settings.serving.secret
-    cure = "set SHORTLIST_SERVING__SECRET for all four services to one value, such as from `openssl rand -hex 32`"
+    hint = "set SHORTLIST_SERVING__SECRET for all four services to one value, such as from `openssl rand -hex 32`"
     if exposed:
-        raise InvalidInputError("An internal service listens off loopback only with a shared secret", f"{cure}.")
+        raise InvalidInputError("An internal service listens off loopback only with a shared secret", f"{hint}.")
     path = settings.home / SECRET_FILE
     try:
         settings.make_home()
         return SecretStr(_read(path) or _make(path))
     except OSError as error:
-        raise InvalidInputError(f"Cannot keep the services' secret in {path} ({error.strerror})", f"{cure}.") from None
+        raise InvalidInputError(f"Cannot keep the services' secret in {path} ({error.strerror})", f"{hint}.") from None
 
 
 def _read(path: Path) -> str:
@@ -40,7 +40,7 @@ def _read(path: Path) -> str:
 
 
 def _make(path: Path) -> str:
-    """Of several services that start together, the first to get the lock writes the secret, and the rest read it."""
+    """Write a secret and return it. Of services that start together, the first writes it and the rest read it."""
     with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         secret = file.read().strip()

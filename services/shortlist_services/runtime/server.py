@@ -37,7 +37,7 @@ PUBLIC_OPTIONS: Options = {
 INTERNAL_OPTIONS: Options = {
     # Room for the largest public request together with a heavy user's history.
     "grpc.max_receive_message_length": 4 * limits.MESSAGE_BYTES,
-    # A gateway looks its peers' names up again only when a connection ends, so this is how it finds new replicas.
+    # A gateway looks its upstreams' names up again only when a connection ends, so this is how it finds new replicas.
     "grpc.max_connection_age_ms": 120_000,
 }
 _COMMON_OPTIONS: Options = {
@@ -48,26 +48,26 @@ _COMMON_OPTIONS: Options = {
     "grpc.server_handshake_timeout_ms": 10_000,
 }
 
-_SIDE_PLACES = 128
-"""For health, and as many for reflection, so that neither waits behind a full lane. An open API browser holds one."""
+_SIDE_SLOTS = 128
+"""Slots for health, and as many for reflection, so that neither waits behind reads. An open API browser holds one."""
 _HEALTH = f"/{health.SERVICE_NAME}/"
 
 
 class GrpcServer:
-    """Listens from the moment that it is made."""
+    """A gRPC server for one endpoint, which listens from the moment that it is made."""
 
     def __init__(self, endpoint: Endpoint, listener: Listener, tls: TlsSettings, options: Options) -> None:
-        self._side_lanes = (
-            BoundedExecutor("health checks", _SIDE_PLACES, 0),
-            BoundedExecutor("reflection calls", _SIDE_PLACES, 0),
+        self._side_executors = (
+            BoundedExecutor("health checks", _SIDE_SLOTS, 0),
+            BoundedExecutor("reflection calls", _SIDE_SLOTS, 0),
         )
         listening = {
             "grpc.so_reuseport": int(listener.shared),
             "grpc.max_allowed_incoming_connections": max_connections(),
         }
         self._server = grpc.server(
-            self._side_lanes[0].receivers,  # Never used: every handler names its own.
-            interceptors=[_Door(endpoint, *self._side_lanes)],
+            self._side_executors[0].receivers,  # Never used: every handler names its own.
+            interceptors=[AdmissionInterceptor(endpoint, *self._side_executors)],
             options=list({**_COMMON_OPTIONS, **options, **listening}.items()),
         )
         self._health = _HealthServicer()
@@ -89,8 +89,8 @@ class GrpcServer:
         """Take no new calls, and let those in progress end."""
         self._health.enter_graceful_shutdown()
         self._server.stop(seconds).wait()
-        for lane in self._side_lanes:
-            lane.shutdown(wait=False)
+        for executor in self._side_executors:
+            executor.shutdown(wait=False)
 
     def _bind(self, listener: Listener, tls: TlsSettings) -> int:
         try:
@@ -99,8 +99,8 @@ class GrpcServer:
                 return self._server.add_secure_port(listener.address, credentials)
             return self._server.add_insecure_port(listener.address)
         except RuntimeError:
-            cure = f"check that {tls.key} is the key of {tls.certificate}" if tls.key else "choose another --port"
-            raise InvalidInputError(f"Cannot listen on {listener.address}", f"{cure}.") from None
+            hint = f"check that {tls.key} is the key of {tls.certificate}" if tls.key else "choose another --port"
+            raise InvalidInputError(f"Cannot listen on {listener.address}", f"{hint}.") from None
 
 
 class _HealthServicer(health.HealthServicer):  # type: ignore[misc]
@@ -117,13 +117,15 @@ class _HealthServicer(health.HealthServicer):  # type: ignore[misc]
         return super().Watch(request, SimpleNamespace(add_callback=add_callback), *rest)
 
 
-class _Door(grpc.ServerInterceptor):
-    """Runs on gRPC's one polling thread, before a message is read, and chooses the handler."""
+class AdmissionInterceptor(grpc.ServerInterceptor):
+    """Admits or refuses a call, and chooses its handler. Runs on gRPC's polling thread, before a message is read."""
 
-    def __init__(self, endpoint: Endpoint, health_lane: BoundedExecutor, reflection_lane: BoundedExecutor) -> None:
+    def __init__(
+        self, endpoint: Endpoint, health_executor: BoundedExecutor, reflection_executor: BoundedExecutor
+    ) -> None:
         self._endpoint = endpoint
-        self._health_lane = health_lane
-        self._reflection_lane = reflection_lane
+        self._health_executor = health_executor
+        self._reflection_executor = reflection_executor
         service = endpoint.service
         self._routes = {f"/{service.name}/{m.name}": (m, _handler(endpoint, m)) for m in service.methods}
 
@@ -135,12 +137,12 @@ class _Door(grpc.ServerInterceptor):
             if method:
                 self._endpoint.admit(method, call)
             elif path.startswith(_HEALTH):
-                handler = _in_lane(self._health_lane, continuation(handler_call_details))
+                handler = _on_executor(self._health_executor, continuation(handler_call_details))
             else:
                 self._endpoint.guard.check(call.headers, Scope.READ)
-                handler = _in_lane(self._reflection_lane, continuation(handler_call_details))
+                handler = _on_executor(self._reflection_executor, continuation(handler_call_details))
         except Exception as error:
-            return Refusal.of(call, error).as_handler()
+            return Refusal.from_error(call, error).as_handler()
         return handler
 
 
@@ -149,7 +151,7 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
 
     It parses for itself, because gRPC answers INTERNAL to a message that it cannot parse.
     """
-    lane = endpoint.lane(method)
+    executor = endpoint.executor_for(method)
 
     def parse(body: bytes) -> Message:
         try:
@@ -159,7 +161,7 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
             raise InvalidInputError(f"The message is not a {name}", "build it from the protos, in UTF-8.") from None
 
     def handle(requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes | None:
-        body = _first_message(lane, requests, context)
+        body = _first_message(executor, requests, context)
         # gRPC runs the interceptor and the handler in one `contextvars` context.
         call = current_call.get()
         remaining: float | None = context.time_remaining()
@@ -170,36 +172,36 @@ def _handler(endpoint: Endpoint, method: Method) -> Any:
             return endpoint.answer(method, call, parse, body).SerializeToString() if context.is_active() else b""
 
         try:
-            return lane.in_turn(answer)
+            return executor.run_with_permit(answer)
         except Exception as error:
-            Refusal.of(call, error).send(context)
+            Refusal.from_error(call, error).send(context)
             return None
 
-    return grpc.stream_unary_rpc_method_handler(run_on(lane.receivers, handle))
+    return grpc.stream_unary_rpc_method_handler(run_on(executor.receivers, handle))
 
 
-def _in_lane(lane: BoundedExecutor, handler: Any) -> Any:
-    """Return one of gRPC's own handlers, made to hold a place in the lane that it can lose if its caller stalls."""
+def _on_executor(executor: BoundedExecutor, handler: Any) -> Any:
+    """Return one of gRPC's own handlers, made to hold a slot in the executor that it can lose if its caller stalls."""
     if handler is None:
         return None
-    lane.check_room()
+    executor.check_room()
     behaviour = handler.unary_unary or handler.unary_stream or handler.stream_stream
 
     @wraps(behaviour)  # Its attributes tell gRPC that a watch of health needs no thread.
     def after_one_message(requests: Iterator[Message], context: grpc.ServicerContext, *rest: Any) -> Any:
-        return behaviour(_first_message(lane, requests, context), context, *rest)
+        return behaviour(_first_message(executor, requests, context), context, *rest)
 
-    def throughout(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[Message]:
-        with lane.awaiting_message(context.cancel):
+    def while_streaming(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[Message]:
+        with executor.awaiting_message(context.cancel):
             yield from behaviour(requests, context)
 
     make = grpc.stream_stream_rpc_method_handler if handler.response_streaming else grpc.stream_unary_rpc_method_handler
-    handle = throughout if handler.request_streaming else after_one_message
-    return make(run_on(lane.receivers, handle), handler.request_deserializer, handler.response_serializer)
+    handle = while_streaming if handler.request_streaming else after_one_message
+    return make(run_on(executor.receivers, handle), handler.request_deserializer, handler.response_serializer)
 
 
-def _first_message(lane: BoundedExecutor, requests: Iterator[_Request], context: grpc.ServicerContext) -> _Request:
-    with lane.awaiting_message(context.cancel):
+def _first_message(executor: BoundedExecutor, requests: Iterator[_Request], context: grpc.ServicerContext) -> _Request:
+    with executor.awaiting_message(context.cancel):
         request = next(requests, None)
     if request is None:
         context.abort(grpc.StatusCode.INVALID_ARGUMENT, "The call ended without a message: send one.")

@@ -28,9 +28,9 @@ class Method:
     name: str
     request_type: type[Message]
     handler: Handler
-    """From the request to the response. It fails by raising a `ShortlistError`."""
+    """Takes the request and returns the response. It fails by raising a `ShortlistError`."""
     need: Scope
-    """The least that a key must allow."""
+    """The scope that a key must allow."""
 
     @property
     def writes(self) -> bool:
@@ -40,14 +40,14 @@ class Method:
 @dataclass(frozen=True, slots=True)
 class Service:
     name: str
-    """As in the protos, such as `shortlist.v1.Recommender`."""
+    """The full name in the protos, such as `shortlist.v1.Recommender`."""
     methods: tuple[Method, ...]
 
     @classmethod
     def from_descriptor(
         cls, descriptor: ServiceDescriptor, reads: Handlers, writes: Handlers | None = None
     ) -> "Service":
-        """Every method in the proto must have a handler, and every write an entry in `WRITE_NEEDS`."""
+        """Build a service. Every method in the proto needs a handler, and every write an entry in `WRITE_NEEDS`."""
         handlers = {name: (handler, Scope.READ) for name, handler in reads.items()}
         handlers |= {name: (handler, WRITE_NEEDS[name]) for name, handler in (writes or {}).items()}
         return cls(

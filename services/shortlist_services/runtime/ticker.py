@@ -11,28 +11,28 @@ _CLOSING_SECONDS = 2.0
 
 
 class Ticker:
-    """Runs the job after each pause, and outlives its failures."""
+    """Runs a job at an interval of seconds on its own thread, and logs its failures."""
 
-    def __init__(self, name: str, pause: float, job: Callable[[], object]) -> None:
-        self._pause = pause
+    def __init__(self, name: str, interval: float, job: Callable[[], object]) -> None:
+        self._interval = interval
         self._job = job
         self._due = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
-    def hurry(self) -> None:
-        """Cut the pause short."""
+    def wake(self) -> None:
+        """Run the job now, without waiting for the interval to end."""
         self._due.set()
 
     def close(self) -> None:
         self._closed = True
-        self.hurry()
+        self.wake()
         self._thread.join(_CLOSING_SECONDS)
 
     def _run(self) -> None:
         while True:
-            self._due.wait(self._pause)
+            self._due.wait(self._interval)
             self._due.clear()
             if self._closed:
                 return

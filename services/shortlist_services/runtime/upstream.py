@@ -24,7 +24,7 @@ from shortlist_services.telemetry.telemetry import Telemetry
 
 PROBE_SECONDS = 0.25
 WRITE_SECONDS = 120.0
-"""For a write whose caller set no deadline. It may have to wait for an import to commit."""
+"""The timeout of a write whose caller set no deadline. It may have to wait for an import to commit."""
 SKIPPABLE_SHARE = 0.5
 """A stage that can be skipped gets this much of the time left, so that a degraded answer still arrives."""
 MAX_LAYOUT_ATTEMPTS = 4
@@ -57,7 +57,10 @@ def is_serving(channel: grpc.Channel, name: str, timeout: float) -> bool:
 
 
 class Upstream:
-    """Calls carry the deadline, request id and secret. Once one has hung, the rest fail at once until it is well."""
+    """A channel to another service, with a circuit breaker.
+
+    Calls carry the deadline, request id and secret. Once one has hung, the rest fail at once until a probe succeeds.
+    """
 
     def __init__(self, role: str, address: str, settings: ServingSettings, telemetry: Telemetry) -> None:
         self.channel = cast(grpc.Channel, RenewingChannel(lambda: channel_to(address, settings.internal_tls)))
@@ -112,7 +115,7 @@ class Upstream:
             if timeout < self._timeout:
                 raise
             self._set_down(True)
-            self._prober.hurry()
+            self._prober.wake()
             raise self._no_answer() from None
 
     def _call(
@@ -124,12 +127,12 @@ class Upstream:
         try:
             response = method(request, timeout=timeout, metadata=metadata)
         except grpc.RpcError as failure:
-            raise self._as_seen_by_the_caller(error_of(failure)) from None
+            raise self._public_error(error_of(failure)) from None
         self._refuses_secret = False
         return response
 
-    def _as_seen_by_the_caller(self, error: Exception) -> Exception:
-        """A fault between the services is not the caller's: they must not be told that their key is wrong."""
+    def _public_error(self, error: Exception) -> Exception:
+        """Return the error for the caller, who must not take a fault between the services for a wrong key."""
         if isinstance(error, _PASSED_ON):
             return error
         self._refuses_secret = isinstance(error, UnauthenticatedError)
@@ -140,7 +143,7 @@ class Upstream:
         return UnavailableError(f"{self._name} does not answer", "check that it and the database are running.")
 
     def _probe(self) -> None:
-        """NOT_SERVING changes nothing: it may come from one replica that is draining, or one stuck on the database."""
+        """Check the service's health. NOT_SERVING trips nothing: one replica may be draining, or stuck on the store."""
         try:
             self._serving = is_serving(self.channel, "", self._timeout)
         except grpc.RpcError as failure:

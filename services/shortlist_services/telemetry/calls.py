@@ -12,13 +12,13 @@ REQUEST_ID = "x-request-id"
 
 Headers = Mapping[str, str | bytes]
 
-_FIT_TO_LOG = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
+_VALID_REQUEST_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
 # Its own generator, so that seeding the global one cannot make two processes repeat each other's ids.
 _random = random.Random()
 
 
 def new_id() -> str:
-    """Unique, but no secret."""
+    """Return an id that is unique, but no secret."""
     return f"{_random.getrandbits(128):032x}"
 
 
@@ -27,14 +27,14 @@ class Call:
     request_id: str
     headers: Headers
     arrived: float
-    """By `time.monotonic`, as is the deadline."""
+    """When it arrived, by `time.monotonic`, as is the deadline."""
     deadline: float = math.inf
 
     @classmethod
     def arriving(cls, headers: Headers) -> "Call":
-        """The caller's request id is kept, so that their logs and ours can be joined."""
+        """Return a call that arrives now. The caller's request id is kept, so that their logs join ours."""
         given = headers.get(REQUEST_ID)
-        request_id = given if isinstance(given, str) and _FIT_TO_LOG.fullmatch(given) else new_id()
+        request_id = given if isinstance(given, str) and _VALID_REQUEST_ID.fullmatch(given) else new_id()
         return cls(request_id, headers, time.monotonic())
 
 

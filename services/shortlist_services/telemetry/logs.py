@@ -15,7 +15,7 @@ REPEAT_SECONDS = 1.0
 """An outage fails thousands of calls a second in the same way. One line a second tells that as well."""
 
 
-class _Thinned(logging.LoggerAdapter[logging.Logger]):
+class _RateLimitedLogger(logging.LoggerAdapter[logging.Logger]):
     """Drops a warning or error that was just logged, at next to no cost. Its first argument is what it is about."""
 
     def __init__(self, logger: logging.Logger) -> None:
@@ -31,12 +31,12 @@ class _Thinned(logging.LoggerAdapter[logging.Logger]):
         self.logger.log(level, msg, *args, **kwargs)
 
 
-log = _Thinned(logging.getLogger("shortlist_services"))
+log = _RateLimitedLogger(logging.getLogger("shortlist_services"))
 request_log = logging.getLogger("shortlist_services.requests")
-"""Nothing is dropped from this one."""
+"""The log of requests, which has no rate limit."""
 
 
-class _Lines(logging.Formatter):
+class _LineFormatter(logging.Formatter):
     def __init__(self, service: str, as_json: bool) -> None:
         super().__init__()
         self._service = service
@@ -60,7 +60,7 @@ def start_logging(service: str, settings: ServingSettings) -> None:
     """Send this process's logs, and its libraries' warnings, to stderr."""
     as_json = settings.log_format == "json" or (settings.log_format == "auto" and not sys.stderr.isatty())
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(service, as_json))
+    handler.setFormatter(_LineFormatter(service, as_json))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     for name in ("shortlist", log.name):

@@ -38,7 +38,7 @@ class Metrics:
         self._last_event = self._gauge("last_event_timestamp_seconds", "The time of the newest event.")
 
     def count_call(self, method: str, code: str, seconds: float) -> None:
-        """Only answered calls are timed: quick refusals would make an overloaded server look fast."""
+        """Count a call, and time it if it was answered: quick refusals would make an overloaded server look fast."""
         self._requests(self._service, method, code).inc()
         if code == "OK":
             self._request_seconds(self._service, method).observe(seconds)
@@ -53,7 +53,7 @@ class Metrics:
         if not answer.item_ids:
             self._empty_lists.inc()
 
-    def note_store(self, registry: Registry, newest_event_time: int | None) -> None:
+    def update_gauges(self, registry: Registry, newest_event_time: int | None) -> None:
         self._version.labels(self._service).set(registry.active or 0)
         held = held_back(registry)
         self._held_back.labels(self._service).set(held.version if held else 0)
@@ -63,31 +63,33 @@ class Metrics:
         if newest_event_time is not None:
             self._last_event.labels(self._service).set(newest_event_time / SECOND)
 
-    def of_all_workers(self) -> CollectorRegistry:
+    def registry_of_all_workers(self) -> CollectorRegistry:
         folder = os.environ.get(METRICS_FOLDER)
-        return sums_in(Path(folder)) if folder else self.registry
+        return multiprocess_registry(Path(folder)) if folder else self.registry
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"shortlist_{name}_total", meaning, ["service", *labels], registry=self.registry)
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"shortlist_{name}_total", description, ["service", *labels], registry=self.registry)
 
-    def _histogram(self, name: str, meaning: str, *labels: str) -> Histogram:
+    def _histogram(self, name: str, description: str, *labels: str) -> Histogram:
         names = ["service", *labels]
-        return Histogram(f"shortlist_{name}_seconds", meaning, names, registry=self.registry, buckets=_BUCKETS)
+        return Histogram(f"shortlist_{name}_seconds", description, names, registry=self.registry, buckets=_BUCKETS)
 
-    def _gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(f"shortlist_{name}", meaning, ["service"], registry=self.registry, multiprocess_mode="mostrecent")
+    def _gauge(self, name: str, description: str) -> Gauge:
+        return Gauge(
+            f"shortlist_{name}", description, ["service"], registry=self.registry, multiprocess_mode="mostrecent"
+        )
 
 
-def sums_in(folder: Path) -> CollectorRegistry:
-    """The metrics of all workers that were started with this folder as PROMETHEUS_MULTIPROC_DIR."""
+def multiprocess_registry(folder: Path) -> CollectorRegistry:
+    """Return the metrics of all workers that were started with this folder as PROMETHEUS_MULTIPROC_DIR."""
     registry = CollectorRegistry()
     MultiProcessCollector(registry, str(folder))  # type: ignore[no-untyped-call]
     return registry
 
 
 @contextmanager
-def published(registry: CollectorRegistry, listener: Listener) -> Iterator[str]:
-    """Serve the metrics over HTTP. Gives their URL."""
+def serve_metrics(registry: CollectorRegistry, listener: Listener) -> Iterator[str]:
+    """Serve the metrics over HTTP, and yield their URL."""
     server, _ = start_http_server(listener.port, listener.host, registry)
     try:
         yield f"http://{Listener(listener.host, server.server_port).address}/metrics"

@@ -34,8 +34,8 @@ class Telemetry:
     def trace_headers(self) -> Sequence[tuple[str, str]]:
         return self._traces.headers() if self._traces else ()
 
-    def ended(self, method: str, call: Call, error: Exception | None) -> None:
-        """A call was answered, refused or failed. A caller's mistake is theirs to log."""
+    def record_call(self, method: str, call: Call, error: Exception | None) -> None:
+        """Record a call that was answered, refused or failed. A caller's mistake is theirs to log."""
         code, seconds = _code(error), time.monotonic() - call.arrived
         if self.metrics:
             self.metrics.count_call(method, code, seconds)
@@ -45,12 +45,12 @@ class Telemetry:
         if error is not None:
             _log_fault(method, code, error)
 
-    def listed(self, method: str, answer: Recommendations) -> None:
+    def record_list(self, method: str, answer: Recommendations) -> None:
         if self.metrics:
             self.metrics.count_list(method, answer)
 
     def timed(self, stage: _Stage, protocol: type) -> _Stage:
-        """The stage, with each method of its protocol timed and traced under a name such as `features.matrix`."""
+        """Return the stage with each method of its protocol timed and traced, under a name like `features.matrix`."""
         if not self.metrics and not self._traces:
             return stage
         prefix, names = protocol.__name__.lower(), [name for name in vars(protocol) if not name.startswith("_")]

@@ -10,22 +10,23 @@ from shortlist.experiments.figures import ArmReport, Report
 from shortlist.experiments.intervals import figures_of, split_p_value
 from shortlist.store.outcomes import UserOutcome
 
-_SPLIT_ALARM = 0.001
-"""The split is checked at every look, so the alarm must be far rarer than a finding."""
-_MIN_ACTIVE = 30
+_SAMPLE_RATIO_ALPHA = 0.001
+"""A sample ratio mismatch is tested for at every look, so a false alarm must be far rarer than a finding."""
+_MIN_ACTIVE_USERS = 30
 """Users with a goal event, in the smallest arm if all did equally well. With fewer the intervals are too rough."""
 _NOTABLE_SHARE = 0.01
 
 
 def judge(experiment: Experiment, users: Sequence[UserOutcome], running: bool) -> Report:
+    """Return an experiment's report, from the outcomes of its users."""
     arms = _arm_reports(experiment, users)
     p_value = split_p_value([arm.users for arm in arms], experiment.shares)
-    is_sound = p_value is None or p_value >= _SPLIT_ALARM
+    is_sound = p_value is None or p_value >= _SAMPLE_RATIO_ALPHA
     active = sum(user.goal_events > 0 for user in users)
     if not is_sound:
         leader, verdict = None, "No verdict: the users are not split as planned, so some arm's lists are being lost."
-    elif active * min(experiment.shares) < _MIN_ACTIVE:
-        leader, verdict = None, f"No verdict: it takes about {_MIN_ACTIVE} users with a goal event in each arm."
+    elif active * min(experiment.shares) < _MIN_ACTIVE_USERS:
+        leader, verdict = None, f"No verdict: it takes about {_MIN_ACTIVE_USERS} users with a goal event in each arm."
     else:
         leader = _leader(arms)
         verdict = _verdict(experiment, leader, running)
@@ -34,7 +35,7 @@ def judge(experiment: Experiment, users: Sequence[UserOutcome], running: bool) -
 
 
 def _arm_reports(experiment: Experiment, users: Sequence[UserOutcome]) -> tuple[ArmReport, ...]:
-    groups = [[user for user in users if user.arm == place] for place in range(len(experiment.arms))]
+    groups = [[user for user in users if user.arm == index] for index in range(len(experiment.arms))]
     on_recommended = [np.array([user.on_recommended for user in group]) for group in groups]
     figures = (
         figures_of([counts > 0 for counts in on_recommended]),
@@ -58,7 +59,7 @@ def _arm_reports(experiment: Experiment, users: Sequence[UserOutcome]) -> tuple[
 
 
 def _leader(arms: Sequence[ArmReport]) -> str | None:
-    """The best challenger that is clearly ahead of the control, or the control if it is clearly ahead of them all."""
+    """Return the best treatment that is clearly ahead of the control, or the control if it clearly beats all."""
     leads = {one.arm.name: one.goal_events.difference for one in arms if one.goal_events and one.goal_events.difference}
     if ahead := {name: lead.value for name, lead in leads.items() if lead.low > 0}:
         return max(ahead, key=ahead.__getitem__)

@@ -8,13 +8,13 @@ from shortlist.data.queries import Recommendations
 
 
 def place_of(experiment: Experiment, user_id: str) -> int:
-    """The name is hashed too, so that one experiment's arms are spread evenly over the next one's."""
+    """Return the index of the user's arm. The name salts the hash, so that experiments are independent."""
     digest = sha256(f"{experiment.name}:{user_id}".encode()).digest()
     point = int.from_bytes(digest[:8]) % sum(arm.weight for arm in experiment.arms)
-    place = 0
-    while (point := point - experiment.arms[place].weight) >= 0:
-        place += 1
-    return place
+    index = 0
+    while (point := point - experiment.arms[index].weight) >= 0:
+        index += 1
+    return index
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,7 @@ class Assignment:
 
     experiment: Experiment
     place: int
+    """The index of the arm."""
     user_id: str
     time: int
     active_version: int | None

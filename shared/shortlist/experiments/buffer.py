@@ -19,11 +19,11 @@ _OVERHEAD = 400
 
 
 class ImpressionBuffer:
-    """Thread-safe. When it is full it drops new impressions, whatever their arm, and no request waits."""
+    """A thread-safe queue. When it is full it drops new impressions, whatever their arm, and no request waits."""
 
-    def __init__(self, write: Callable[[Sequence[Impression]], object], most_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, write: Callable[[Sequence[Impression]], object], max_bytes: int = MAX_BYTES) -> None:
         self._write = write
-        self._room = most_bytes
+        self._free_bytes = max_bytes
         self._waiting: deque[Impression] = deque()
         self._dropped = 0
         self._lock = threading.Lock()
@@ -35,27 +35,27 @@ class ImpressionBuffer:
     def add(self, impression: Impression) -> None:
         size = _size_of(impression)
         with self._lock:
-            if size > self._room:
+            if size > self._free_bytes:
                 self._dropped += 1
             else:
-                self._room -= size
+                self._free_bytes -= size
                 self._waiting.append(impression)
 
     def flush(self) -> None:
         """Write what is waiting now. If a write raises, its impressions wait for the next flush."""
         with self._flushing:
-            self._tell_of_drops()
+            self._log_drops()
             left = len(self._waiting)
             while left > 0:
-                batch, size = self._oldest()
+                batch, size = self._oldest_batch()
                 self._write(batch)
                 with self._lock:
                     for _ in batch:
                         self._waiting.popleft()
-                    self._room += size
+                    self._free_bytes += size
                 left -= len(batch)
 
-    def _oldest(self) -> tuple[list[Impression], int]:
+    def _oldest_batch(self) -> tuple[list[Impression], int]:
         batch, size = [], 0
         with self._lock:
             for impression in self._waiting:
@@ -65,7 +65,7 @@ class ImpressionBuffer:
                     break
         return batch, size
 
-    def _tell_of_drops(self) -> None:
+    def _log_drops(self) -> None:
         with self._lock:
             dropped, self._dropped = self._dropped, 0
         if dropped:

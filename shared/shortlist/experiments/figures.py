@@ -23,14 +23,14 @@ class Figure:
 
     mean: Interval
     difference: Interval | None = None
-    """From the control, unless this is the control. With several challengers it is wider, so that all hold at once."""
+    """The difference from the control, for a treatment. With several treatments it has Bonferroni's correction."""
     lift: float | None = None
     """The difference as a share of the control's mean, if that is above 0."""
 
 
 @dataclass(frozen=True, slots=True)
 class ArmReport:
-    """The figures are None while the arm has fewer than two users."""
+    """One arm's results. The figures are None while the arm has fewer than two users."""
 
     arm: Arm
     planned_share: float
@@ -54,10 +54,10 @@ class Report:
     arms: tuple[ArmReport, ...]
     """The first is the control."""
     split_p_value: float | None
-    """The chance of a split of users at least this far from the plan. None while there are too few to tell."""
+    """The p-value of the test for a sample ratio mismatch. None while there are too few users to tell."""
     split_is_sound: bool
     winner: str | None
     """An arm's name. Never one while the experiment runs, or if the split is not sound."""
     verdict: str
-    """For a person, as are the warnings."""
+    """A sentence for a person, as is each warning."""
     warnings: tuple[str, ...]

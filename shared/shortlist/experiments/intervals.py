@@ -12,22 +12,22 @@ from scipy import stats
 from shortlist.experiments.figures import Figure, Interval
 from shortlist.numeric.arrays import Array
 
-_RISK = 0.05
+_ALPHA = 0.05
 _MIN_EXPECTED = 5
 """Users in each arm, below which the chi-squared test does not hold."""
 
 
 def figures_of(arms: Sequence[Array]) -> list[Figure | None]:
-    """From a count, or a flag, for each user of each arm. The first arm is the control."""
+    """Return each arm's figure, from a count or a flag for each of its users. The first arm is the control."""
     control, figures = arms[0], list[Figure | None]()
-    for place, own in enumerate(arms):
+    for index, own in enumerate(arms):
         if len(own) < 2:
             figures.append(None)
-        elif place == 0 or len(control) < 2:
+        elif index == 0 or len(control) < 2:
             figures.append(Figure(_mean(own)))
         else:
-            # Bonferroni: the challengers share the risk of a false finding.
-            difference = _difference(own, control, _RISK / (len(arms) - 1))
+            # Bonferroni: the treatments share the significance level.
+            difference = _difference(own, control, _ALPHA / (len(arms) - 1))
             lift = difference.value / float(control.mean()) if control.any() else None
             figures.append(Figure(_mean(own), difference, lift))
     return figures
@@ -41,18 +41,18 @@ def split_p_value(users: Sequence[int], shares: Sequence[float]) -> float | None
 def _mean(own: Array) -> Interval:
     mean = float(own.mean())
     if own.dtype == np.bool_:
-        low, high = stats.binomtest(int(own.sum()), len(own)).proportion_ci(1 - _RISK, method="wilson")
+        low, high = stats.binomtest(int(own.sum()), len(own)).proportion_ci(1 - _ALPHA, method="wilson")
         return Interval(mean, float(low), float(high))
-    margin = _margin([own], _RISK)
+    margin = _margin([own], _ALPHA)
     return Interval(mean, max(mean - margin, 0), mean + margin)
 
 
-def _difference(own: Array, control: Array, risk: float) -> Interval:
-    difference, margin = float(own.mean() - control.mean()), _margin([own, control], risk)
+def _difference(own: Array, control: Array, alpha: float) -> Interval:
+    difference, margin = float(own.mean() - control.mean()), _margin([own, control], alpha)
     return Interval(difference, difference - margin, difference + margin)
 
 
-def _margin(samples: Sequence[Array], risk: float) -> float:
-    """Student's t on unequal variances, with the cautious degrees of freedom of the smallest sample."""
+def _margin(samples: Sequence[Array], alpha: float) -> float:
+    """Return the half-width of Welch's t interval, with the cautious degrees of freedom of the smallest sample."""
     error = math.sqrt(sum(sample.var(ddof=1) / len(sample) for sample in samples))
-    return float(stats.t.isf(risk / 2, min(map(len, samples)) - 1) * error)
+    return float(stats.t.isf(alpha / 2, min(map(len, samples)) - 1) * error)

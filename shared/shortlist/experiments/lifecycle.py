@@ -19,10 +19,10 @@ DEFAULT_DURATION = 14 * DAY
 DEFAULT_KEEP = 30 * DAY
 
 _MAX_DURATION = 90 * DAY
-"""Of an experiment, and of the time for which its impressions are then kept."""
+"""The longest run of an experiment, and the longest that its impressions are then kept."""
 _MAX_ARMS = 5
 """Each may be another version for every service to keep loaded."""
-_HEAVIEST = 1_000
+_MAX_WEIGHT = 1_000
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 _VERSION = re.compile(r"[0-9]{1,9}")
 
@@ -74,7 +74,7 @@ def stop(store: Store) -> Experiment:
 
 
 def history(store: Store) -> list[Experiment]:
-    """Every experiment, oldest first. Only the last can be running."""
+    """Return every experiment, oldest first. Only the last can be running."""
     return store.experiments.all()
 
 
@@ -82,15 +82,17 @@ def _arms(texts: Sequence[str], weights: Sequence[int] | None, baselines: Sequen
     if not 2 <= len(texts) <= _MAX_ARMS:
         raise InvalidInputError(f"An experiment compares 2 to {_MAX_ARMS} arms", "name them, as in `active trending`.")
     weights = weights or [1] * len(texts)
-    if len(weights) != len(texts) or not all(1 <= weight <= _HEAVIEST for weight in weights):
+    if len(weights) != len(texts) or not all(1 <= weight <= _MAX_WEIGHT for weight in weights):
         raise InvalidInputError(
-            f"The split does not fit the {len(texts)} arms", f"give each a whole number from 1 to {_HEAVIEST:,}."
+            f"The split does not fit the {len(texts)} arms", f"give each a whole number from 1 to {_MAX_WEIGHT:,}."
         )
     arms = []
-    for place, (text, weight) in enumerate(zip(texts, weights, strict=True)):
+    for index, (text, weight) in enumerate(zip(texts, weights, strict=True)):
         # The same arm twice is a test of the set-up, and each half needs a name.
-        twins = texts[:place].count(text)
-        arms.append(replace(_arm(text, baselines), name=f"{text}-{twins + 1}" if twins else text, weight=weight))
+        duplicates = texts[:index].count(text)
+        arms.append(
+            replace(_arm(text, baselines), name=f"{text}-{duplicates + 1}" if duplicates else text, weight=weight)
+        )
     return tuple(arms)
 
 
@@ -107,8 +109,10 @@ def _arm(text: str, baselines: Sequence[str]) -> Arm:
 def _goal(store: Store, text: str) -> tuple[str, ...] | Literal["all"]:
     goal = store.settings.changed("training", goal=text).training.goal or "all"
     check_goal(goal, store.settings.signals)
+    if goal == "all":
+        return goal
     stored = store.schema().event_types
-    for name in () if goal == "all" else goal:
+    for name in goal:
         if name not in stored and name not in store.settings.signals.types:
             choices = ", ".join(["all", *filter(None, stored)])
             raise InvalidInputError(f"No event has the type {name!r}", f"choose the goal from {choices}.")

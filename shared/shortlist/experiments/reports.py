@@ -17,7 +17,7 @@ from shortlist.store.outcomes import UserOutcome, read_outcomes
 
 
 def report(store: Store, name: str | None = None) -> Report:
-    """Of the latest experiment, by default. It reads every impression, so keep it off the way of a request."""
+    """Return an experiment's report, by default the latest one's. It reads every impression, so it is slow."""
     from shortlist.experiments.analysis import judge
 
     experiment = _named(store, name)

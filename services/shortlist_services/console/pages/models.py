@@ -49,14 +49,14 @@ def compare(site: Site, query: QueryParams) -> Page:
 
 
 def confirm(site: Site, query: QueryParams) -> Page:
-    """The only form that changes production. The buttons of the Models page are links to it."""
+    """Show the only form that changes production. The buttons of the Models page are links to it."""
     view, unpins = site.replica.view(), "unpin" in query
     version = version_in(query, "unpin") if unpins else _known(view, version_in(query, "activate"))
     return Page("confirm", {"version": version, "unpin": unpins, "serving": serving_of(site, view)})
 
 
 def activate(site: Site, form: QueryParams) -> None:
-    """Rolls back too. The form names both versions, so sending it twice or from a stale page changes nothing more."""
+    """Activate a version, or roll back. The form names both versions, so a repeated or stale one changes nothing."""
     version = _confirmed(form)
     check_bundle(site.store, version)
     site.store.models.activate(version, replacing=version_in(form, "active"))

@@ -8,7 +8,7 @@ from shortlist_services.console.serving import serving_of
 from shortlist_services.console.site import Page, Site
 
 _DAYS_SHOWN = 120
-"""Of those with events, so that years between an old export and live events take no room."""
+"""Counts only days with events, so that years between an old export and live events take no room."""
 _TYPES_SHOWN = 8
 
 
@@ -16,7 +16,7 @@ def overview(site: Site, _: QueryParams) -> Page:
     census, view = take_census(site.store.database), site.replica.view()
     now, serving = site.traffic.read(), serving_of(site, view)
     steps = site.traffic.steps_until(now)
-    lists = [later.of("Recommend").since(earlier.of("Recommend")) for earlier, later in steps]
+    lists = [later.counts_for("Recommend").since(earlier.counts_for("Recommend")) for earlier, later in steps]
     context = {
         "census": census,
         "days": sorted(census.by_day.items())[-_DAYS_SHOWN:],
