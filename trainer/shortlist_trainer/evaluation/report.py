@@ -1,8 +1,7 @@
 """An evaluation as HTML, which loads nothing and runs no script."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from shortlist.data.times import to_datetime
+from shortlist.plots import plot_environment
 from shortlist_trainer.evaluation.evaluator import Evaluation
 from shortlist_trainer.metrics import METRIC_LABELS, map_legend
 
@@ -20,10 +19,7 @@ def render_fragment(evaluation: Evaluation) -> str:
 
 
 def _render(template: str, evaluation: Evaluation) -> str:
-    environment = Environment(
-        loader=PackageLoader("shortlist_trainer", "evaluation"), autoescape=True, undefined=StrictUndefined
-    )
-    summary = evaluation.summary
+    environment, summary = plot_environment("shortlist_trainer", "evaluation"), evaluation.summary
     environment.filters |= {"label": summary.label, "day": lambda moment: f"{to_datetime(moment):%Y-%m-%d %H:%M}"}
     gains = sorted(evaluation.importance.items(), key=lambda entry: -entry[1])[:_FEATURES_SHOWN]
     return environment.get_template(template).render(
