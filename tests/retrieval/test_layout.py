@@ -96,11 +96,11 @@ def test_a_wrong_setting_of_a_source_is_named(planted, change, named):
 def test_a_bundle_holds_several_rankers_each_with_its_own_features(planted):
     with Store.open(planted) as store:
         fitted = fit(store.snapshot(), quick(planted))
-        record, ranker = fitted.manifest.ranker, fitted.contents.rankers[HORIZON]
+        record, ranker = fitted.manifest.ranker, fitted.artifacts.rankers[HORIZON]
         other = replace(ranker, forest=replace(ranker.forest, leaf_values=ranker.forest.leaf_values * 0))
         records = {HORIZON: record, "other": record.model_copy(update={"features": record.features[:-1]})}
         other = replace(other, forest=replace(other.forest, lanes=np.zeros_like(other.forest.lanes)))
-        artifacts = replace(fitted.contents, rankers={HORIZON: ranker, "other": other})
+        artifacts = replace(fitted.artifacts, rankers={HORIZON: ranker, "other": other})
         version = store.models.reserve()
         manifest = fitted.manifest.model_copy(update={"rankers": records})
         manifest = write_bundle(planted.bundles / str(version), artifacts, manifest)

@@ -56,7 +56,8 @@ def test_nothing_from_after_the_cutoff_reaches_a_fold_not_even_that_an_item_exis
 
     assert plain.cutoff == other.cutoff
     assert (
-        plain.fitted.contents.rankers["horizon"].lightgbm_text == other.fitted.contents.rankers["horizon"].lightgbm_text
+        plain.fitted.artifacts.rankers["horizon"].lightgbm_text
+        == other.fitted.artifacts.rankers["horizon"].lightgbm_text
     )
     shared = np.isin(other.measured.users, plain.measured.users)
     assert plain.measured.lists["ranker"].tolist() == other.measured.lists["ranker"][shared].tolist()

@@ -47,9 +47,11 @@ def test_changing_events_after_a_cutoff_changes_none_of_that_windows_candidates_
         dataset, _ = prepare(snapshot_of(settings, [event for event in later if event.timestamp > cutoff]), settings)
         fitter = FirstStageFitter(dataset, epochs=6, seed=0, threads=1)
         fitter.fit(dataset.until(cutoff - 7 * DAY))
-        past = dataset.until(cutoff)
-        window = Window.at_cutoff(past, fitter.fit(past), cutoff, ground_truth_in(dataset, cutoff, cutoff + 7 * DAY))
-        batches.append(window.batch(np.flatnonzero(np.diff(past.log.offsets)).astype(np.int32)))
+        train_set = dataset.until(cutoff)
+        window = Window.at_cutoff(
+            train_set, fitter.fit(train_set), cutoff, ground_truth_in(dataset, cutoff, cutoff + 7 * DAY)
+        )
+        batches.append(window.batch(np.flatnonzero(np.diff(train_set.log.offsets)).astype(np.int32)))
     same, changed = batches
     assert same.labels.tolist() != changed.labels.tolist()
     np.testing.assert_array_equal(same.shortlist.items, changed.shortlist.items)

@@ -1,4 +1,4 @@
-"""The lists that each ordering would have given in a window, beside what users took."""
+"""The lists that each ordering would have given in a window, and their hits in its ground truth."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,18 +16,18 @@ from shortlist_trainer.dataset.windows import LabelledBatch
 from shortlist_trainer.metrics import normalised_average_precision
 
 BASELINES = ("popular", "trending", "own_history", "neighbours", "lightfm", BLEND)
-"""First-stage scores. Where one has nothing to say, the blend fills its list."""
+"""The first-stage scores that are measured beside the ranker. The blend breaks their ties, and so fills a list."""
 
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
-    """A row for each user who took something."""
+    """Top-k lists and their hits, with a row for each user who has ground truth."""
 
     users: Keys
     relevant: Array
-    """How many items each took."""
+    """How many relevant items each user has."""
     lists: Mapping[str, Keys]
-    """By ordering, padded with `EMPTY`."""
+    """The lists by ordering, padded with `EMPTY`."""
     hits: Mapping[str, Flags]
 
     @classmethod
@@ -47,6 +47,7 @@ class Measurement:
 
     @classmethod
     def joined(cls, measurements: Iterable["Measurement"]) -> "Measurement":
+        """Return the measurements end to end, with the orderings that all of them have."""
         parts = list(measurements)
         names = [name for name in parts[0].lists if all(name in part.lists for part in parts)]
         return cls(
@@ -68,7 +69,7 @@ class Measurement:
 
 
 def _top_rows(batch: LabelledBatch, scores: Floats, count: int) -> Array:
-    """For each user, the rows of their best candidates, padded with -1. Ties keep the first-stage order."""
+    """Return the rows of each user's best candidates, padded with -1. Ties keep the first-stage order."""
     starts, lengths = batch.shortlist.offsets[:-1, None], np.diff(batch.shortlist.offsets)[:, None]
     filled = np.arange(max(lengths.max(), count)) < lengths
     table = np.full(filled.shape, np.inf, np.float32)

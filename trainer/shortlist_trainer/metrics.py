@@ -1,4 +1,4 @@
-"""Ranking metrics, one figure for each user. `hits` has a row a user, and flags the places that hit."""
+"""Ranking metrics, one figure for each user. `hits` has a row a user, and flags the ranks that hit."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -19,10 +19,12 @@ def _precision_sum(hits: Flags) -> Doubles:
 
 
 def normalised_average_precision(hits: Flags, relevant: Array) -> Array:
+    """Return AP@k as it is usually defined: over the number of relevant items, up to k. Its mean is MNAP."""
     return np.asarray(_precision_sum(hits) / relevant.clip(max=hits.shape[1]))
 
 
 def average_precision(hits: Flags, _: Array) -> Array:
+    """Return AP@k over k, however few items are relevant."""
     return np.asarray(_precision_sum(hits) / hits.shape[1])
 
 
@@ -73,9 +75,9 @@ class Estimate(NamedTuple):
 
     @classmethod
     def from_values(cls, figures: Array, users: Array | None = None) -> "Estimate":
-        """`users` says whose each figure is, where one user may have several, which are not independent.
+        """Return the mean of the figures and its standard error, which is clustered by `users` if they are given.
 
-        With one user, the error is taken to be the whole range of a metric.
+        One user's figures in several folds are not independent. With one user, the error is a metric's whole range.
         """
         deviations = figures - figures.mean()
         if users is not None:
@@ -85,10 +87,10 @@ class Estimate(NamedTuple):
         return cls(float(figures.mean()), float(error))
 
     @classmethod
-    def of_ratio(cls, above: Array, below: Array) -> "Estimate":
-        """Of two means over the same users, by the delta method."""
-        ratio = float(above.mean() / below.mean())
-        return cls(ratio, cls.from_values((above - ratio * below) / below.mean()).error)
+    def from_ratio(cls, numerators: Array, denominators: Array) -> "Estimate":
+        """Return the ratio of two means over the same users, with its error by the delta method."""
+        ratio = float(numerators.mean() / denominators.mean())
+        return cls(ratio, cls.from_values((numerators - ratio * denominators) / denominators.mean()).error)
 
     @property
     def margin(self) -> float:

@@ -9,11 +9,14 @@ MIN_MEASURED_USERS = 30
 """A measurement on fewer decides nothing."""
 
 _SERVABLE = [name for name in BASELINES if name != "lightfm"]
-"""LightFM alone can put items that it never learned above all those that it did, and no window need show that."""
+"""The baselines that may be served. LightFM alone can rank items that it never learned first, unseen by any window."""
 
 
 def choose_ordering(measured: Measurement | None, has_ranker: bool) -> tuple[str, list[str]]:
-    """The ranker (or, without one, the blend) unless a baseline was ahead of it by more than the noise."""
+    """Return the ordering to serve, and a note if it is not the usual one.
+
+    That is the ranker or, without one, the blend, unless a baseline was ahead of it by more than the noise.
+    """
     usual = RANKER if has_ranker else BLEND
     if measured is None or len(measured.users) < MIN_MEASURED_USERS or usual not in measured.hits:
         return usual, []
@@ -28,11 +31,12 @@ def choose_ordering(measured: Measurement | None, has_ranker: bool) -> tuple[str
 
 
 def quality_of(measured: Measurement | None, ordering: str) -> Quality | None:
+    """Return the manifest's record of a measurement, or None if nobody was measured."""
     if measured is None or not len(measured.users):
         return None
     estimates = {name: Estimate.from_values(measured.mnap(name)) for name in measured.hits}
     comparable = len(measured.users) >= MIN_MEASURED_USERS and ordering in estimates and estimates["trending"].mean > 0
-    lift = Estimate.of_ratio(measured.mnap(ordering), measured.mnap("trending")) if comparable else None
+    lift = Estimate.from_ratio(measured.mnap(ordering), measured.mnap("trending")) if comparable else None
     return Quality(
         users=len(measured.users),
         mnap={name: estimate.mean for name, estimate in estimates.items()},

@@ -1,4 +1,4 @@
-"""Goes through the windows in order of time, gathering the ranker's rows, and measures on the newest."""
+"""Goes through the windows in order of time, gathering the ranker's examples, and measures on the newest."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ from shortlist_trainer.retrieval.fitter import FirstStageFitter
 from shortlist_trainer.window_tasks import WindowContext, WindowTask
 
 Progress = Callable[[str], None]
-"""Is told of each step as it starts."""
+"""A callback that is given the name of each step as it starts."""
 
 
 def silently(_: str) -> None:
-    """The progress that nobody watches."""
+    """Report no progress."""
 
 
 def threads_of(settings: Settings) -> int:
@@ -41,6 +41,8 @@ class HeldOut:
 
 
 class RollingWindows:
+    """Trains the ranker on consecutive windows, each labelled by the events after its own cutoff."""
+
     def __init__(self, dataset: Dataset, settings: Settings, progress: Progress = silently) -> None:
         self.notes: list[str] = []
         self.held_out: HeldOut | None = None
@@ -48,48 +50,49 @@ class RollingWindows:
         self._seed, self._threads = settings.training.seed, threads_of(settings)
         self._cutoffs = cutoffs_of(dataset, settings.training.windows)
         self._context = WindowContext(dataset, settings, self._threads)
-        self._rows: list[RankerExamples] = []
+        self._examples: list[RankerExamples] = []
         self.first_stage = FirstStageFitter(dataset, self._epochs(), self._seed, self._threads)
 
     def learn(self, measured_windows: int = 1, cluster: Cluster = HERE) -> Measurement | None:
-        """Each of the newest windows is measured with a ranker that has seen only those before it."""
-        numbers = range(len(self._cutoffs))
-        older = numbers[: max(len(numbers) - measured_windows, 0)]
-        for rows in cluster.map(self._context.job(), map(self._window_task, older)):
-            self._rows += rows
-        measurements = [one for number in numbers[len(older) :] for one in self._measure(self._window_task(number))]
+        """Gather every window's examples, and measure each of the newest with a ranker fitted on those before it."""
+        indices = range(len(self._cutoffs))
+        older = indices[: max(len(indices) - measured_windows, 0)]
+        for examples in cluster.map(self._context.job(), map(self._window_task, older)):
+            self._examples += examples
+        measurements = [one for index in indices[len(older) :] for one in self._measure(self._window_task(index))]
         return Measurement.joined(measurements) if measurements else None
 
     def finish(self) -> Boosted | None:
-        """The ranker of all the windows."""
+        """Return the ranker fitted on all the windows, or None if they have too few users."""
         self._progress("Fitting the ranker on all windows")
-        rows, self._rows = self._rows, []
-        return boost(rows, self._settings.ranker, self._seed, self._threads)
+        examples, self._examples = self._examples, []
+        return boost(examples, self._settings.ranker, self._seed, self._threads)
 
-    def _window_task(self, number: int) -> WindowTask:
-        self._progress(f"Window {number + 1} of {len(self._cutoffs)}")
-        cutoff, end = self._cutoffs[number]
-        past, pairs = self._context.until(cutoff)
-        return WindowTask(cutoff, end, self.first_stage.embed(pairs), [(past, pairs)])
+    def _window_task(self, index: int) -> WindowTask:
+        self._progress(f"Window {index + 1} of {len(self._cutoffs)}")
+        cutoff, end = self._cutoffs[index]
+        train_set, pairs = self._context.until(cutoff)
+        return WindowTask(cutoff, end, self.first_stage.embed(pairs), [(train_set, pairs)])
 
     def _measure(self, task: WindowTask) -> list[Measurement]:
-        """Always in this process: it waits for all the windows before it, so nothing could run beside it."""
+        """Measure a window and gather its examples. It needs all the windows before it, so no cluster would help."""
         window, users = self._context.window(task)
         ranker, forest = self._settings.ranker, None
         if len(users):
             self._progress("Fitting the ranker on the older windows, and measuring it")
-            trial = boost(self._rows, ranker, self._seed, self._threads)
+            trial = boost(self._examples, ranker, self._seed, self._threads)
             forest = trial.ranker.forest if trial else None
         self.held_out = HeldOut(task.cutoff, task.end, self.first_stage.fork(), forest)
 
         def use(batch: LabelledBatch) -> tuple[RankerExamples, Measurement]:
-            return self._context.rows_of(batch), Measurement.from_batch(batch, self._dataset.spec, forest, K)
+            return self._context.examples_of(batch), Measurement.from_batch(batch, self._dataset.spec, forest, K)
 
         results = list(window.each_batch(users, use, self._threads))
-        self._rows += [rows for rows, _ in results]
+        self._examples += [examples for examples, _ in results]
         return [measurement for _, measurement in results]
 
     def _epochs(self) -> int:
+        """Return LightFM's epochs: the setting, or the number with the best recall on the second newest window."""
         if (epochs := self._settings.lightfm.epochs) != "auto":
             return epochs
         self._progress("Choosing LightFM's epochs by recall")

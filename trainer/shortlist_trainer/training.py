@@ -48,7 +48,7 @@ def train(
         fitted = fit(snapshot, settings, latest_manifest(registry), progress, cluster)
 
         objection = None
-        if activate and not force and (incumbent := _sound_active(store, settings)):
+        if activate and not force and (incumbent := _intact_active_bundle(store, settings)):
             progress("Comparing with the active version")
             objection = objection_to(fitted, incumbent, settings)
 
@@ -56,7 +56,7 @@ def train(
         version = store.models.reserve()
         _sweep(store, settings, version)
         folder = BundleRepository(settings).bundle(version, fitted.manifest).folder
-        manifest = _write_whole(folder, fitted.contents, fitted.manifest.model_copy(update={"held_back": objection}))
+        manifest = _write_checked(folder, fitted.artifacts, fitted.manifest.model_copy(update={"held_back": objection}))
         _upload(BundleRepository(settings).bundle(version, manifest))
         statistics = fitted.state.statistics.table
         active = store.models.publish(version, manifest.model_dump_json(), statistics, activate and objection is None)
@@ -95,7 +95,7 @@ def _was_offered(model: ModelRecord, registry: Registry) -> bool:
     return model.version <= newest_served or Manifest.parse(model.manifest).held_back is not None
 
 
-def _sound_active(store: Store, settings: Settings) -> Bundle | None:
+def _intact_active_bundle(store: Store, settings: Settings) -> Bundle | None:
     """Return the active version's bundle, unless it is damaged: then any new version is better."""
     registry = store.models.registry()
     for model in registry.models:
@@ -111,10 +111,10 @@ def _sound_active(store: Store, settings: Settings) -> Bundle | None:
     return None
 
 
-def _write_whole(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> Manifest:
-    """It is read back, because faiss and numpy can miss a write that fails as they close the file."""
+def _write_checked(folder: Path, artifacts: ModelArtifacts, manifest: Manifest) -> Manifest:
+    """Write a bundle and read it back, because faiss and numpy can miss a write that fails as they close the file."""
     try:
-        bundle = Bundle(folder, write_bundle(folder, contents, manifest))
+        bundle = Bundle(folder, write_bundle(folder, artifacts, manifest))
         for read in bundle.check, bundle.content, bundle.first_stage, bundle.forests:
             read()
     except (OSError, RuntimeError, ValueError, EOFError, UnavailableError) as error:
@@ -130,7 +130,7 @@ def _write_whole(folder: Path, contents: ModelArtifacts, manifest: Manifest) -> 
 
 
 def _upload(bundle: Bundle) -> None:
-    """It is read back from the bucket too, before the registry names it."""
+    """Upload a bundle if there is a bucket, and check the copy there before the registry names it."""
     if bundle.origin:
         bundle.origin.upload_folder(bundle.folder)
         bundle.check()

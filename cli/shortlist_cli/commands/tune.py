@@ -55,7 +55,7 @@ def tune(
 
 
 def write_values(path: Path, values: dict[str, Any]) -> None:
-    """Keeps the file's other settings and its comments."""
+    """Write settings by dotted name into a TOML file, keeping its other settings and its comments."""
     import tomlkit
 
     from shortlist.io.writers import whole_file

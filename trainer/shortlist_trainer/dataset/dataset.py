@@ -28,13 +28,13 @@ _MAX_CONTEXTS = 12
 _CONTEXT_SHARES = (0.01, 0.99)
 """An event attribute's value is worth a feature if its share of the events is in this range."""
 
-_STOCKING_TAKES = HOUR
-"""A catalogue may be loaded in many calls."""
+_INITIAL_LOAD_TIME = HOUR
+"""Items listed within this time of the first one are the initial catalogue, which may be loaded in many calls."""
 
 
 @dataclass(frozen=True)
 class DatasetAsOf:
-    """The events up to a cutoff, read as a model trained at that moment would read them."""
+    """A training set: the events up to a cutoff, encoded as a model trained at that moment would encode them."""
 
     dataset: "Dataset"
     log: EventLog
@@ -61,15 +61,17 @@ class DatasetAsOf:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The whole log and catalogue, with the spec of the model that is trained on them."""
+
     snapshot: Snapshot
-    moments: Times
+    timestamps: Times
     """The times of the events, in order."""
     spec: ModelSpec
     catalogue: Catalogue
     content: ItemContent
 
     @classmethod
-    def from_snapshot(cls, snapshot: Snapshot, moments: Times, task: Task, settings: Settings) -> "Dataset":
+    def from_snapshot(cls, snapshot: Snapshot, timestamps: Times, task: Task, settings: Settings) -> "Dataset":
         schema, users = snapshot.schema, list(snapshot.user_attributes.values())
         calibration = Calibration(snapshot.log, schema.event_types, lambda: snapshot.items, settings.signals)
         spec = ModelSpec(
@@ -89,11 +91,11 @@ class Dataset:
         content = ItemContent.empty(spec.items).with_room(catalogue.size)
         for rows in snapshot.items:
             content.write(rows, spec.items, spec.signals.watch)
-        return cls(snapshot, moments, spec, catalogue, content)
+        return cls(snapshot, timestamps, spec, catalogue, content)
 
     @cached_property
     def whole(self) -> DatasetAsOf:
-        return self._past(self.snapshot.log, self.moments)
+        return self._train_set(self.snapshot.log, self.timestamps)
 
     @cached_property
     def owners(self) -> Keys:
@@ -102,62 +104,65 @@ class Dataset:
 
     @cached_property
     def user_attribute_tokens(self) -> Keys:
-        """A row of tokens for each user."""
+        """The tokens of each user's attributes, a row for each user."""
         attributes = self.snapshot.user_attributes
         tokens = self.spec.users.tokens(list(attributes.values()))
-        traits = np.zeros((max(self.snapshot.log.users, max(attributes, default=0) + 1), tokens.shape[1]), np.int32)
-        traits[list(attributes)] = tokens
-        return traits
+        by_user = np.zeros((max(self.snapshot.log.users, max(attributes, default=0) + 1), tokens.shape[1]), np.int32)
+        by_user[list(attributes)] = tokens
+        return by_user
 
     @cached_property
-    def _strong_moments(self) -> Times:
+    def _strong_times(self) -> Times:
         types = self.snapshot.schema.event_types
         return np.sort(strong_times(self.snapshot.log, types, self.spec.task.goal, self.spec.signals))
 
     def until(self, cutoff: int) -> DatasetAsOf:
+        """Return the training set of the events up to and including the cutoff."""
         log = self.snapshot.log
-        return self._past(
-            log.where(log.events["time"] <= cutoff), self.moments[: self.moments.searchsorted(cutoff, "right")]
+        return self._train_set(
+            log.where(log.events["time"] <= cutoff), self.timestamps[: self.timestamps.searchsorted(cutoff, "right")]
         )
 
-    def on_offer(self, past: DatasetAsOf, cutoff: int) -> Flags:
-        """The items that could have been recommended at the cutoff.
+    def on_offer(self, train_set: DatasetAsOf, cutoff: int) -> Flags:
+        """Return which items could have been recommended at the cutoff.
 
         Whether an item is hidden today says nothing about then.
         """
         size, standing = self.catalogue.size, self.catalogue.standing
-        dated = any_by(cutoff, self.content.released_at[:size], standing["listed_at"], standing["available_from"])
-        taken = np.bincount(past.log.events["item"], minlength=size) > 0
-        on_offer: Flags = (taken | (standing["exists"] & dated)) & self.catalogue.in_season(cutoff)
+        dated = existed_by(cutoff, self.content.released_at[:size], standing["listed_at"], standing["available_from"])
+        has_events = np.bincount(train_set.log.events["item"], minlength=size) > 0
+        on_offer: Flags = (has_events | (standing["exists"] & dated)) & self.catalogue.in_season(cutoff)
         return on_offer
 
-    def _past(self, log: EventLog, moments: Times) -> DatasetAsOf:
-        strong = self._strong_moments[: self._strong_moments.searchsorted(moments[-1], "right")]
-        log_time = LogTime.from_times(moments, strong, self.spec.time_unit)
+    def _train_set(self, log: EventLog, timestamps: Times) -> DatasetAsOf:
+        strong = self._strong_times[: self._strong_times.searchsorted(timestamps[-1], "right")]
+        log_time = LogTime.from_times(timestamps, strong, self.spec.time_unit)
         meanings = Meanings(self.spec, self.snapshot.schema.event_types)
         encoder = EventEncoder(self.spec, meanings, log_time, self.content, self.catalogue.size)
         return DatasetAsOf(self, log, encoder, encoder.signals(log))
 
 
-def moments_of(log: EventLog) -> Times:
+def sorted_timestamps(log: EventLog) -> Times:
     """Return the times of a log's events, in order."""
     return np.sort(log.events["time"])
 
 
-def any_by(cutoff: int, *dates: Times) -> Flags:
-    """For each item, whether one of its dates shows that it existed at the cutoff."""
-    known: Flags = np.any([(own != NO_TIME) & (own <= cutoff) for own in dates], axis=0)
+def existed_by(cutoff: int, *dates: Times) -> Flags:
+    """Return, for each item, whether one of its dates shows that it existed at the cutoff."""
+    known: Flags = np.any([(times != NO_TIME) & (times <= cutoff) for times in dates], axis=0)
     return known
 
 
 def _stocked_at(snapshot: Snapshot) -> int:
+    """Return when the initial catalogue had been loaded, or `NO_TIME` if no item was ever listed."""
     listings = np.concatenate([rows.listed_at[rows.listed_at != NO_TIME] for rows in snapshot.items])
-    return int(listings[listings <= listings.min() + _STOCKING_TAKES].max()) if len(listings) else NO_TIME
+    return int(listings[listings <= listings.min() + _INITIAL_LOAD_TIME].max()) if len(listings) else NO_TIME
 
 
 def _contexts(log: EventLog) -> list[tuple[str, str]]:
+    """Return the names and values of the event attributes that become features."""
     shares = Counter[tuple[str, str]]()
     for context, count in zip(log.contexts, np.bincount(log.events["context"]).tolist(), strict=False):
         shares.update(dict.fromkeys(json.loads(context or "{}").items(), count))
-    least, most = (share * len(log.events) for share in _CONTEXT_SHARES)
-    return sorted([pair for pair, count in shares.most_common() if least <= count <= most][:_MAX_CONTEXTS])
+    min_count, max_count = (share * len(log.events) for share in _CONTEXT_SHARES)
+    return sorted([pair for pair, count in shares.most_common() if min_count <= count <= max_count][:_MAX_CONTEXTS])

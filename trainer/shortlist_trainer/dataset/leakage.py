@@ -1,6 +1,6 @@
 """Finds the item attributes that were made from later events, such as `total_sales`, `last_sold_at` or `bestseller`.
 
-The store keeps only today's attributes, so every old window sees such an attribute with its own answers in it. The
+The store keeps only today's attributes, so every old window sees such an attribute with its own labels in it. The
 ranker would lean on it, measure well, and find that it foretells nothing in serving.
 
 To foretell is not enough to be left out: a genre can come into season. An attribute must *follow* a summary of the log
@@ -26,7 +26,7 @@ from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.dataset.windows import cutoffs_of
 
 MAX_ITEMS = 5_000
-"""Only the most taken items are examined. They decide the ranker's fit, and more would only add to the cost."""
+"""Only the most popular items are examined. They decide the ranker's fit, and more would only add to the cost."""
 
 MIN_ITEMS = 20
 """Among fewer, an attribute may follow the events by chance."""
@@ -53,9 +53,9 @@ _TOTALS = 3
 """The first summaries are running totals: of events, of goal events and of their quantities."""
 
 _MISSING = 0.5
-"""A missing number's place in the catalogue."""
+"""The quantile that stands for a missing number."""
 
-_SMALL = 1e-6
+_EPSILON = 1e-6
 """Added to a sum of squares, so that rounding errors explain nothing."""
 
 
@@ -132,17 +132,17 @@ def _histories(dataset: Dataset, items: Keys, cutoffs: list[int]) -> tuple[_Hist
 def _variables(dataset: Dataset, items: Keys, history: _History) -> Iterator[tuple[str, Doubles]]:
     """Yield each number and date, with NaN where it is missing, and a 0 or 1 for each category or tag worth testing."""
     vocabulary, content = dataset.spec.items, dataset.content
-    for number, places in zip(vocabulary.number_fields, content.numbers[items].T, strict=True):
-        yield number.name, np.where(places == _MISSING, np.nan, places).astype(np.float64)
+    for number, quantiles in zip(vocabulary.number_fields, content.numbers[items].T, strict=True):
+        yield number.name, np.where(quantiles == _MISSING, np.nan, quantiles).astype(np.float64)
     ranks = rankdata(history.ranks[1:, :_TOTALS].reshape(-1, len(items)), axis=1)
     for field, first in zip(vocabulary.term_fields, vocabulary.first_columns, strict=False):
         if field.kind is not Kind.TEXT:
             tokens = content.tokens[items, first : first + field.width]
-            for token in _most_telling(tokens, ranks):
+            for token in _most_predictive(tokens, ranks):
                 yield field.name, (tokens == token).any(axis=1).astype(np.float64)
 
 
-def _most_telling(tokens: Keys, ranks: Doubles) -> list[int]:
+def _most_predictive(tokens: Keys, ranks: Doubles) -> list[int]:
     """Return, for each row of ranks, the tokens whose items come most nearly first and last in it, by their AUC."""
     rows, columns = np.nonzero(tokens != PADDING)
     terms, codes, sizes = np.unique(tokens[rows, columns], return_inverse=True, return_counts=True)
@@ -203,7 +203,7 @@ def _is_seasonal(values: Doubles, history: _History, totals: list[tuple[int, int
         return float(np.var(_monotone_fit(values[known], rankdata(summary[known], "dense") - 1)))
 
     stretches = (end - start for counts in (history.events, history.goals) for start, end in combinations(counts, 2))
-    return max(map(fit, stretches)) + _SMALL >= max(fit(history.ranks[place]) for place in totals)
+    return max(map(fit, stretches)) + _EPSILON >= max(fit(history.ranks[index]) for index in totals)
 
 
 def _explained(values: Doubles, ranks: Array, cutoff: int, later: list[tuple[int, int]]) -> tuple[Doubles, float]:
@@ -213,19 +213,19 @@ def _explained(values: Doubles, ranks: Array, cutoff: int, later: list[tuple[int
     only a few.
     """
     earlier = np.column_stack([np.ones(len(values)), *(_monotone_fit(values, own) for own in ranks[cutoff])])
-    columns = np.column_stack([values, *(_monotone_fit(values, ranks[place]) for place in later)])
+    columns = np.column_stack([values, *(_monotone_fit(values, ranks[index]) for index in later)])
     residuals = columns - earlier @ np.linalg.lstsq(earlier, columns)[0]
-    squares = (residuals**2).sum(axis=0) + _SMALL
+    squares = (residuals**2).sum(axis=0) + _EPSILON
     explained: Doubles = (residuals[:, 0] @ residuals[:, 1:]) ** 2 / (squares[0] * squares[1:])
-    return explained.clip(max=MAX_EXPLAINED), float(squares[0] ** 2 / ((residuals[:, 0] ** 4).sum() + _SMALL))
+    return explained.clip(max=MAX_EXPLAINED), float(squares[0] ** 2 / ((residuals[:, 0] ** 4).sum() + _EPSILON))
 
 
 def _monotone_fit(values: Doubles, ranks: Array) -> Doubles:
     """Return the closest fit to the values that only rises, or only falls, with the ranks."""
     counts = np.bincount(ranks)
     filled = counts > 0
-    means, places = np.bincount(ranks, values)[filled] / counts[filled], np.cumsum(filled)[ranks] - 1
+    means, indices = np.bincount(ranks, values)[filled] / counts[filled], np.cumsum(filled)[ranks] - 1
     fits: list[Doubles] = [
-        isotonic_regression(means, weights=counts[filled], increasing=rising).x[places] for rising in (True, False)
+        isotonic_regression(means, weights=counts[filled], increasing=rising).x[indices] for rising in (True, False)
     ]
     return max(fits, key=lambda fit: float(np.var(fit)))

@@ -1,4 +1,4 @@
-"""A window: the first stage as it would have been at a cutoff, and what users then went on to take."""
+"""A window: the first stage as it would have been at a cutoff, and the ground truth after it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,8 +23,8 @@ _USERS_PER_BATCH = 64
 _MIN_WINDOWS = 4
 """A log of fewer horizons than this is cut into as many shorter windows."""
 
-_NEWCOMER_SHARE = 0.1
-"""Of a window's users, at most this share have attributes but no history."""
+_MAX_COLD_START_SHARE = 0.1
+"""The largest share of a window's sample that is cold-start users, who have attributes but no history."""
 
 
 def window_length(dataset: Dataset) -> int:
@@ -40,13 +40,13 @@ def cutoffs_of(dataset: Dataset, count: int) -> list[tuple[int, int]]:
 
 
 def pair_codes(users: Array, items: Array) -> Times:
-    """One sortable number for a user and an item."""
+    """Return one sortable code for each user and item: the user in the high 32 bits, and the item in the low."""
     codes: Times = users.astype(np.int64) << 32 | items
     return codes
 
 
 def ground_truth_in(dataset: Dataset, cutoff: int, end: int) -> Times:
-    """The sorted codes of the pairs with a goal event after the cutoff, up to the end."""
+    """Return the sorted codes of the pairs with a goal event after the cutoff, up to the end."""
     events, signals = dataset.snapshot.log.events, dataset.whole.signals
     wanted = (events["time"] > cutoff) & (events["time"] <= end) & signals["goal"]
     if not dataset.spec.task.repeats:
@@ -56,7 +56,7 @@ def ground_truth_in(dataset: Dataset, cutoff: int, end: int) -> Times:
 
 @dataclass(frozen=True)
 class LabelledBatch:
-    """Some of a window's users, through the very code that serves."""
+    """The candidates, features and labels of some of a window's users, made by the code that serves."""
 
     users: Keys
     user_batch: UserBatch
@@ -64,7 +64,7 @@ class LabelledBatch:
     feature_names: Sequence[str]
     matrix: Floats
     ground_truth: Times
-    """The sorted codes of place in the batch and item, without those that the user could not be shown again."""
+    """The sorted codes of index in the batch and relevant item, without items that the user cannot be shown again."""
 
     @cached_property
     def owners(self) -> Keys:
@@ -72,34 +72,36 @@ class LabelledBatch:
 
     @cached_property
     def labels(self) -> Flags:
-        """For each candidate, whether its user took it."""
+        """For each candidate, whether it is in its user's ground truth."""
         return _in_sorted(pair_codes(self.owners, self.shortlist.items), self.ground_truth)
 
 
 @dataclass(frozen=True)
 class Window:
-    past: DatasetAsOf
+    """A first stage that was fitted up to a cutoff, and the ground truth on which its candidates are labelled."""
+
+    train_set: DatasetAsOf
     state: ModelState
     on_offer: Bits
     ground_truth: Times
 
     @classmethod
-    def at_cutoff(cls, past: DatasetAsOf, state: ModelState, cutoff: int, ground_truth: Times) -> "Window":
-        return cls(past, state, bits_of(past.dataset.on_offer(past, cutoff)), ground_truth)
+    def at_cutoff(cls, train_set: DatasetAsOf, state: ModelState, cutoff: int, ground_truth: Times) -> "Window":
+        return cls(train_set, state, bits_of(train_set.dataset.on_offer(train_set, cutoff)), ground_truth)
 
     def sample_users(self, count: int, seed: int) -> Keys:
-        """Of those who took something, and of whom anything was known before."""
+        """Return a sorted sample of the users who have ground truth, and a history or attributes before the cutoff."""
         users = np.random.default_rng(seed).permutation(np.unique(self.ground_truth >> 32)).astype(np.int32)
-        returning = np.diff(self.past.log.offsets)[users] > 0
-        newcomers = users[~returning & self.past.dataset.user_attribute_tokens[users].any(axis=1)][
-            : int(count * _NEWCOMER_SHARE)
+        returning = np.diff(self.train_set.log.offsets)[users] > 0
+        cold_start = users[~returning & self.train_set.dataset.user_attribute_tokens[users].any(axis=1)][
+            : int(count * _MAX_COLD_START_SHARE)
         ]
-        return np.sort(np.concatenate([newcomers, users[returning][: count - len(newcomers)]]))
+        return np.sort(np.concatenate([cold_start, users[returning][: count - len(cold_start)]]))
 
     def each_batch(
         self, users: Keys, use: Callable[[LabelledBatch], Result], threads: int, count: int = K
     ) -> Iterator[Result]:
-        """In order. Only what `use` returns is kept, since a batch's matrix is large."""
+        """Yield what `use` makes of each batch of the users, in order. A batch's matrix is large, so it is not kept."""
         groups: Sequence[Keys] = [
             users[start : start + _USERS_PER_BATCH] for start in range(0, len(users), _USERS_PER_BATCH)
         ]
@@ -107,18 +109,18 @@ class Window:
             yield from pool.map(lambda group: use(self.batch(group, count)), groups)
 
     def batch(self, users: Keys, count: int = K) -> LabelledBatch:
-        user_batch = self.state.encoder.user_batch([self.past.profile(user) for user in users.tolist()])
+        user_batch = self.state.encoder.user_batch([self.train_set.profile(user) for user in users.tolist()])
         shortlist = retrieve_shortlist(self.state, user_batch, RetrievalOptions(count), self.on_offer)
         matrix = self._features.matrix(self.state, user_batch, shortlist)
         return LabelledBatch(
-            users, user_batch, shortlist, self._features.names, matrix, self._answers_of(users, user_batch)
+            users, user_batch, shortlist, self._features.names, matrix, self._ground_truth_of(users, user_batch)
         )
 
     @cached_property
     def _features(self) -> FeatureSet:
         return FeatureSet(self.state.spec)
 
-    def _answers_of(self, users: Keys, user_batch: UserBatch) -> Times:
+    def _ground_truth_of(self, users: Keys, user_batch: UserBatch) -> Times:
         bounds = self.ground_truth.searchsorted(pair_codes(np.stack([users, users + 1]), np.zeros(1, np.int64)))
         items = np.concatenate([self.ground_truth[start:end] for start, end in bounds.T]) & 0xFFFFFFFF
         ground_truth = pair_codes(np.repeat(np.arange(len(users)), bounds[1] - bounds[0]), items)

@@ -57,7 +57,7 @@ class Fold:
     @property
     def earlier_events(self) -> Array:
         """How many events each measured user had before the cutoff."""
-        return np.diff(self.window.past.log.offsets)[self.measured.users]
+        return np.diff(self.window.train_set.log.offsets)[self.measured.users]
 
     @property
     def ground_truth_rows(self) -> Array:
@@ -89,7 +89,7 @@ def run_fold(
 ) -> Fold:
     """Train on the events up to the cutoff, and measure every ordering on the window after it."""
     fitted, window = _fit_until(dataset, cutoff, ground_truth_in(dataset, cutoff, end), settings, progress)
-    has_history = np.diff(window.past.log.offsets) > 0
+    has_history = np.diff(window.train_set.log.offsets) > 0
     random = np.random.default_rng(settings.training.seed)
     users = random.permutation(np.unique(window.ground_truth >> 32)).astype(np.int32)
     users = np.sort(np.concatenate([users[has_history[users]][:MAX_USERS], users[~has_history[users]][:MAX_USERS]]))
@@ -134,12 +134,12 @@ def _fit_until(
     progress("Making lists")
     # A new user's attributes come with their first request, so their list may use them, though the fit may not.
     snapshot = replace(fitted.dataset.snapshot, user_attributes=dataset.snapshot.user_attributes)
-    past = replace(fitted.dataset.whole, dataset=replace(fitted.dataset, snapshot=snapshot))
-    return fitted, Window.at_cutoff(past, fitted.state, cutoff, ground_truth)
+    train_set = replace(fitted.dataset.whole, dataset=replace(fitted.dataset, snapshot=snapshot))
+    return fitted, Window.at_cutoff(train_set, fitted.state, cutoff, ground_truth)
 
 
 def _measure(batch: LabelledBatch, fitted: Fitted, count: int) -> Measurement:
-    forest = fitted.contents.rankers[HORIZON].forest
+    forest = fitted.artifacts.rankers[HORIZON].forest
     return Measurement.from_batch(batch, fitted.dataset.spec, forest if len(forest.splits) else None, count)
 
 

@@ -40,7 +40,7 @@ def sample_users(fold: Fold, ordering: str) -> Iterator[SampleUser]:
 
     measured = fold.measured
     for row in np.random.default_rng(0).permutation(np.flatnonzero(fold.earlier_events))[:_USERS_SHOWN].tolist():
-        history = fold.window.past.log.of_user(measured.users[row])["item"][::-1]
+        history = fold.window.train_set.log.of_user(measured.users[row])["item"][::-1]
         recommended = zip(titles(measured.lists[ordering][row]), measured.hits[ordering][row].tolist(), strict=False)
         ground_truth = fold.ground_truth.items[fold.ground_truth_rows == row]
         yield SampleUser(len(history), titles(history), list(recommended), titles(ground_truth))

@@ -10,30 +10,30 @@ from shortlist.data.times import NO_TIME, format_duration
 from shortlist.model.spec import Task
 from shortlist.numeric.arrays import Flags
 from shortlist.settings import Settings
-from shortlist_trainer.dataset.dataset import any_by
+from shortlist_trainer.dataset.dataset import existed_by
 
 
 def as_of(snapshot: Snapshot, cutoff: int) -> Snapshot:
-    """Without later events, and without the users and items that are not known to have existed by then.
+    """Return the snapshot without later events, and without users and items not known to have existed by then.
 
     An item's attributes are today's: the store keeps no earlier ones.
     """
     log = snapshot.log.where(snapshot.log.events["time"] <= cutoff)
     size = max(int(rows.keys[-1]) for rows in snapshot.items) + 1
-    taken, events_of = np.bincount(log.events["item"], minlength=size) > 0, np.diff(log.offsets)
-    items = [_where(rows, taken[rows.keys] | _existed(rows, cutoff)) for rows in snapshot.items]
-    users = {user: own for user, own in snapshot.user_attributes.items() if user < log.users and events_of[user]}
+    has_events, event_counts = np.bincount(log.events["item"], minlength=size) > 0, np.diff(log.offsets)
+    items = [_where(rows, has_events[rows.keys] | _existed(rows, cutoff)) for rows in snapshot.items]
+    users = {user: row for user, row in snapshot.user_attributes.items() if user < log.users and event_counts[user]}
     return replace(snapshot, log=log, items=[rows for rows in items if len(rows.keys)], user_attributes=users)
 
 
 def for_task(settings: Settings, task: Task) -> Settings:
-    """So that every part of the log is asked the same question."""
+    """Return the settings with the task fixed, so that a fit on a part of the log does not choose another."""
     return settings.changed("training", goal=task.goal, horizon=format_duration(task.horizon), repeats=task.repeats)
 
 
 def _existed(rows: ItemRows, cutoff: int) -> Flags:
     released_at = np.array([row.get(RELEASED_AT, NO_TIME) for row in rows.attributes], np.int64)
-    return any_by(cutoff, released_at, rows.listed_at, rows.available_from)
+    return existed_by(cutoff, released_at, rows.listed_at, rows.available_from)
 
 
 def _where(rows: ItemRows, keep: Flags) -> ItemRows:

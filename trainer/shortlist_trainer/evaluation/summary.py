@@ -160,9 +160,9 @@ def _coverage(fold: Fold, ordering: str) -> Estimate:
 
 def _novelty(fold: Fold, ordering: str) -> Array:
     """Return each list's mean self-information in bits. An item that nobody had counts as had by one user."""
-    lists, past = fold.measured.lists[ordering], fold.window.past
+    lists, train_set = fold.measured.lists[ordering], fold.window.train_set
     # The added entry stands for every item that came after the cutoff, or that the store lacks.
-    bits = np.log2(np.count_nonzero(np.diff(past.log.offsets)) / np.append(past.users_by_item, 0).clip(1))
+    bits = np.log2(np.count_nonzero(np.diff(train_set.log.offsets)) / np.append(train_set.users_by_item, 0).clip(1))
     filled = lists != EMPTY
     return np.asarray(bits.take(lists, mode="clip").sum(axis=1, where=filled) / filled.sum(axis=1).clip(1))
 

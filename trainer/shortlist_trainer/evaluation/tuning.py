@@ -43,18 +43,20 @@ SPACE: dict[str, BaseDistribution] = {
 }
 _SEARCH_WINDOWS = 2
 _RANDOM_TRIALS = 4
-"""Before the sampler starts to learn. A trial is a whole training, so there are few."""
+"""How many trials are random before the sampler starts to learn. A trial is a whole training, so there are few."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
+    """The outcome of a search."""
+
     trials: int
     values: dict[str, Any]
-    """Of the best trial, by dotted name."""
+    """The best trial's settings, by dotted name."""
     searched: tuple[float, float]
     """MNAP@20 on the search windows, of the present settings and of the best trial."""
     gain: Estimate | None
-    """Of the best trial on the confirming window. None if no trial was ahead in the search."""
+    """The best trial's paired gain in MNAP@20 on the confirming window. None if no trial was ahead in the search."""
     left_out: list[str]
     """The item attributes that were made from later events."""
 
@@ -71,13 +73,16 @@ def tune(
     progress: Progress = silently,
     cluster: Cluster = HERE,
 ) -> Tuning:
-    """Runs at least one trial, and starts no further one that would leave no time to confirm the winner."""
+    """Search for about this many seconds, and confirm the best trial on a later window.
+
+    At least one trial runs. No further one starts if it would leave no time for the confirmation.
+    """
     started = time.monotonic()
     dataset, choice = prepare(snapshot, settings, latest)
     windows, settings = cutoffs_of(dataset, 2), for_task(settings, choice.task)
     if len(windows) < 2:
         raise NotReadyError(
-            f"The log is too short to tune on: it needs several horizons. Try a shorter {option('horizon')}."
+            "The log is too short to tune on, which takes several horizons", f"try a shorter {option('horizon')}."
         )
     for_search, for_confirming = (as_of(dataset.snapshot, cutoff) for cutoff, _ in windows)
 
@@ -89,22 +94,22 @@ def tune(
         seed=settings.training.seed, n_startup_trials=_RANDOM_TRIALS, constant_liar=True
     )
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    under_way = deque[optuna.Trial]()
+    running = deque[optuna.Trial]()
 
     def trials() -> Iterator[dict[str, Any]]:
         while not study.trials or time.monotonic() - started + 3 * trial_seconds < seconds:
-            best = f"; the best so far has {study.best_value:.4f}" if len(study.trials) > len(under_way) else ""
+            best = f"; the best so far has {study.best_value:.4f}" if len(study.trials) > len(running) else ""
             progress(f"Trial {len(study.trials) + 1}: the present settings have {present:.4f}{best}")
-            under_way.append(study.ask(SPACE))
-            yield under_way[-1].params
+            running.append(study.ask(SPACE))
+            yield running[-1].params
 
-    for scores in cluster.map(_trying(for_search, settings, _SEARCH_WINDOWS), trials()):
-        study.tell(under_way.popleft(), float(scores.mean()))
+    for scores in cluster.map(_trial_job(for_search, settings, _SEARCH_WINDOWS), trials()):
+        study.tell(running.popleft(), float(scores.mean()))
 
     gain = None
     if study.best_value > present:
         progress("Confirming the best trial on a later window")
-        tuned, untuned = cluster.map(_trying(for_confirming, settings, 1), [study.best_params, {}])
+        tuned, untuned = cluster.map(_trial_job(for_confirming, settings, 1), [study.best_params, {}])
         gain = Estimate.from_values(tuned - untuned)
     return Tuning(
         len(study.trials), study.best_params, (present, study.best_value), gain, left_out_of(dataset, snapshot)
@@ -112,31 +117,32 @@ def tune(
 
 
 def with_values(settings: Settings, values: dict[str, Any]) -> Settings:
+    """Return the settings with these values, which are given by dotted name."""
     for path, value in values.items():
         section, name = path.split(".")
         settings = settings.changed(section, **{name: value})
     return settings
 
 
-_Ground = tuple[Snapshot, Settings, int]
+_TrialContext = tuple[Snapshot, Settings, int]
 
 
-def _trying(snapshot: Snapshot, settings: Settings, windows: int) -> Job[_Ground, dict[str, Any], Array]:
+def _trial_job(snapshot: Snapshot, settings: Settings, windows: int) -> Job[_TrialContext, dict[str, Any], Array]:
     for_workers = snapshot, settings.for_workers(), windows
-    return Job(_try, (snapshot, settings, windows), partial(_as_sent, for_workers))
+    return Job(_run_trial, (snapshot, settings, windows), partial(_worker_context, for_workers))
 
 
-def _as_sent(ground: _Ground) -> nullcontext[_Ground]:
-    return nullcontext(ground)
+def _worker_context(context: _TrialContext) -> nullcontext[_TrialContext]:
+    return nullcontext(context)
 
 
-def _try(ground: _Ground, values: dict[str, Any]) -> Array:
-    snapshot, settings, windows = ground
+def _run_trial(context: _TrialContext, values: dict[str, Any]) -> Array:
+    snapshot, settings, windows = context
     return _validate(snapshot, with_values(settings, values), windows)
 
 
 def _validate(snapshot: Snapshot, settings: Settings, windows: int) -> Array:
-    """MNAP@20 for each user of the snapshot's newest windows. They are the same users for any settings in `SPACE`."""
+    """Return MNAP@20 for each user of the newest windows. They are the same users for any settings in `SPACE`."""
     with threadpool_limits(threads_of(settings)):
         measured = RollingWindows(prepare(snapshot, settings)[0], settings).learn(windows)
     if measured is None or not len(measured.users):

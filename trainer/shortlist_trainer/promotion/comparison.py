@@ -41,8 +41,8 @@ class Comparison:
 def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison | None:
     """Score both on the part of the newest window that is later than all that the active version was trained on.
 
-    The new version has seen those events, so its stand-in is scored: the ranker of the older windows, over a first
-    stage as of the cutoff. Returns None if there is no stand-in, or if too few users have returned since the cutoff.
+    The new version has seen those events, so a proxy is scored: the ranker of the older windows, over a first
+    stage as of the cutoff. Returns None if there is no proxy, or if too few users have returned since the cutoff.
     """
     held_out, dataset = new.held_out, new.dataset
     if held_out is None or (new.manifest.ranker.ordering == RANKER and held_out.forest is None):
@@ -54,8 +54,8 @@ def compare(new: Fitted, active: Bundle, seed: int, threads: int) -> Comparison 
         return None
     users = np.sort(np.random.default_rng(seed).permutation(returning)[:MAX_USERS]).astype(np.int32)
 
-    past = dataset.until(cutoff)
-    window = Window.at_cutoff(past, held_out.first_stage.fit(past), cutoff, ground_truth)
+    train_set = dataset.until(cutoff)
+    window = Window.at_cutoff(train_set, held_out.first_stage.fit(train_set), cutoff, ground_truth)
     ours = _measure(window, users, new.manifest, held_out.forest, threads)
     theirs = _measure(
         _as_served(active, dataset, cutoff, ground_truth), users, active.manifest, active.forests()[HORIZON], threads
@@ -75,9 +75,11 @@ def _as_served(bundle: Bundle, dataset: Dataset, cutoff: int, ground_truth: Time
     for rows in dataset.snapshot.items:
         content.write(rows, spec.items, spec.signals.watch)
         embeddings.write(rows.keys, content.tokens)
-    past = replace(dataset, spec=spec, content=content).until(cutoff)
-    state = ModelState(past.encoder, replace(first_stage, embeddings=embeddings), past.statistics, dataset.catalogue)
-    return Window.at_cutoff(past, state.prepared(), cutoff, ground_truth)
+    train_set = replace(dataset, spec=spec, content=content).until(cutoff)
+    state = ModelState(
+        train_set.encoder, replace(first_stage, embeddings=embeddings), train_set.statistics, dataset.catalogue
+    )
+    return Window.at_cutoff(train_set, state.prepared(), cutoff, ground_truth)
 
 
 def _measure(window: Window, users: Keys, manifest: Manifest, forest: Forest | None, threads: int) -> Measurement:

@@ -23,10 +23,10 @@ MIN_EVENT_SHARE = 0.8
 """A log has suddenly shrunk when it has less than this share of the events that it should have."""
 
 MIN_COMPARED_SHARE = 0.9
-"""Of the active version's MNAP on the same events. The new one's stand-in has a window less to learn from."""
+"""The share of the active version's MNAP that a new one must reach. Its proxy has a window less to learn from."""
 
 MIN_RECORDED_SHARE = 0.8
-"""Of a figure that the active version recorded on its own window. Figures also move from window to window."""
+"""The share of the active version's recorded figure that a new one must reach. Figures move between windows."""
 
 MIN_STALE_SHARE = 0.5
 """A version is stale after a horizon, once the goal events since are this share of those in its own last horizon."""
@@ -42,8 +42,8 @@ def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
     defect = shrinkage or _lost_ranker(new.manifest, old, settings) or _unmeasured(new.manifest, old)
 
     comparison: Comparison | None = None
-    is_yardstick = _is_yardstick(active, new)
-    if is_yardstick:
+    is_comparable = _is_comparable(active, new)
+    if is_comparable:
         with threadpool_limits(threads := threads_of(settings)):
             comparison = compare(new, active, settings.training.seed, threads)
     if comparison and comparison.is_below(1 if defect else MIN_COMPARED_SHARE):
@@ -53,13 +53,13 @@ def objection_to(new: Fitted, active: Bundle, settings: Settings) -> str | None:
         )
     if _is_stale(active, new.dataset) or (comparison and comparison.is_above(1)):
         return None
-    if defect or not is_yardstick or was_undone or (comparison and comparison.is_above(MIN_RECORDED_SHARE)):
+    if defect or not is_comparable or was_undone or (comparison and comparison.is_above(MIN_RECORDED_SHARE)):
         return defect
     return _recorded_fall(new.manifest, old, settings)
 
 
-def _is_yardstick(active: Bundle, new: Fitted) -> bool:
-    """Return whether the active version answers the same question, and without an attribute that holds the answers."""
+def _is_comparable(active: Bundle, new: Fitted) -> bool:
+    """Return whether the active version has the same task, and reads no attribute that leaks the labels."""
     vocabulary, old_task, task = active.spec().items, active.manifest.task, new.manifest.task
     attributes = {field.name for field in vocabulary.term_fields} | {field.name for field in vocabulary.number_fields}
     return (old_task.goal, old_task.repeats) == (task.goal, task.repeats) and attributes.isdisjoint(new.left_out)
@@ -77,6 +77,7 @@ def _is_stale(active: Bundle, dataset: Dataset) -> bool:
 
 
 def _shrinkage(new: Manifest, active: Manifest) -> str | None:
+    """Return an objection if the log has lost events that nobody deleted."""
     expected = active.events - (new.deleted_events - active.deleted_events)
     if new.events < MIN_EVENT_SHARE * expected:
         return f"the log has shrunk from {active.events:,} to {new.events:,} events with no deletion to account for it"
@@ -84,7 +85,10 @@ def _shrinkage(new: Manifest, active: Manifest) -> str | None:
 
 
 def _lost_ranker(new: Manifest, active: Manifest, settings: Settings) -> str | None:
-    """Under the same settings a baseline that overtakes the ranker is news from the log, and no defect."""
+    """Return an objection if the active version serves its ranker and the new one would not.
+
+    Under the same settings a baseline that overtakes the ranker is news from the log, and no defect.
+    """
     if active.ranker.ordering != RANKER or new.ranker.ordering == RANKER:
         return None
     if not any(new.ranker.importance.values()):
@@ -95,7 +99,10 @@ def _lost_ranker(new: Manifest, active: Manifest, settings: Settings) -> str | N
 
 
 def _unmeasured(new: Manifest, active: Manifest) -> str | None:
-    """A young store has no ranker to lose, and a small one's count of users may waver about the least that counts."""
+    """Return an objection if the new version was measured on too few users, and on far fewer than the active one.
+
+    A young store has no ranker to lose, and a small one's count of users may waver about the minimum.
+    """
     before, now = _measured_users(active), _measured_users(new)
     if active.ranker.ordering == RANKER and now < MIN_MEASURED_USERS <= before and now < before / 2:
         return f"its lists could be measured on {now} of the users, and the active version's on {before:,}"

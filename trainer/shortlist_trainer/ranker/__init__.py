@@ -1,1 +1,1 @@
-"""Fits LightGBM on the windows' rows."""
+"""Fits LightGBM on the windows' examples."""

@@ -1,4 +1,4 @@
-"""The ranker's training rows: a query for each user with a hit, and a sample of what they passed over."""
+"""The ranker's training examples: a query for each user with a positive, with a sample of their negatives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,24 +9,24 @@ from shortlist.numeric.arrays import Array, Flags, Floats
 from shortlist_trainer.dataset.windows import LabelledBatch
 
 _MIN_NEGATIVES = 30
-"""A short shortlist, as in a small catalogue, is thinned less."""
+"""A query keeps about this many negatives or more, so a short shortlist is sampled less."""
 
 
 @dataclass(frozen=True, slots=True)
 class RankerExamples:
     features: Floats
-    """A row for each candidate."""
+    """The feature matrix, with a row for each candidate."""
     labels: Flags
     query_sizes: Array
     names: Sequence[str]
-    """Of the features."""
+    """The names of the features."""
 
     @classmethod
     def from_batch(cls, batch: LabelledBatch, negative_share: float, seed: int) -> "RankerExamples":
         random = np.random.default_rng([seed, int(batch.users[0])])
         share = np.maximum(negative_share, _MIN_NEGATIVES / np.diff(batch.shortlist.offsets).clip(1))[batch.owners]
-        has_hit = np.bincount(batch.owners[batch.labels], minlength=len(batch.users)) > 0
-        kept = np.flatnonzero(has_hit[batch.owners] & (batch.labels | (random.random(len(batch.labels)) < share)))
+        has_positive = np.bincount(batch.owners[batch.labels], minlength=len(batch.users)) > 0
+        kept = np.flatnonzero(has_positive[batch.owners] & (batch.labels | (random.random(len(batch.labels)) < share)))
         sizes = np.bincount(batch.owners[kept])
         features = np.ascontiguousarray(batch.matrix.take(kept, axis=1).T)
         return cls(features, batch.labels[kept], sizes[sizes > 0], batch.feature_names)

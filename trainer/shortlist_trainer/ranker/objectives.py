@@ -1,4 +1,4 @@
-"""LambdaRank with each pair weighed by the change in average precision if the two swapped places."""
+"""LambdaRank with each pair weighed by the change in average precision if the two swapped ranks."""
 
 from collections.abc import Callable
 
@@ -12,17 +12,17 @@ from shortlist.numeric.kernels import kernel
 def average_precision_objective(
     labels: Flags, offsets: Offsets
 ) -> Callable[[Array, lightgbm.Dataset], tuple[Array, Array]]:
-    """In the form that LightGBM takes."""
+    """Return a LightGBM objective: a function from scores to gradients and hessians."""
     return lambda scores, _: _gradients(scores, labels, offsets)
 
 
 @kernel
 def swap_changes(labels: Flags) -> Doubles:
-    """For a ranked list, how much AP changes if places i and j swap, where one is a hit and the other is not."""
+    """Return how much a ranked list's AP changes if ranks i and j swap, where one is a hit and the other is not."""
     found = np.zeros(len(labels) + 1)
     reciprocals = np.zeros(len(labels) + 1)
-    for place, hit in enumerate(labels):
-        found[place + 1], reciprocals[place + 1] = found[place] + hit, reciprocals[place] + hit / (place + 1)
+    for rank, hit in enumerate(labels):
+        found[rank + 1], reciprocals[rank + 1] = found[rank] + hit, reciprocals[rank] + hit / (rank + 1)
     changes = np.zeros((len(labels), len(labels)))
     for upper in range(len(labels)):
         for lower in range(upper + 1, len(labels)):
@@ -41,13 +41,15 @@ def _gradients(scores: Doubles, labels: Flags, offsets: Offsets) -> tuple[Double
         # Rows come in first-stage order. Ties go against it, so that the first tree has something to learn.
         rows = offsets[query] + np.argsort(scores[offsets[query] : offsets[query + 1]], kind="mergesort")[::-1]
         changes = swap_changes(labels[rows])
-        for place, good in enumerate(rows):
-            for other in range(len(rows) if labels[good] else 0):
-                bad, change = rows[other], changes[place, other]
+        for rank, positive in enumerate(rows):
+            if not labels[positive]:
+                continue
+            for other in range(len(rows)):
+                negative, change = rows[other], changes[rank, other]
                 if change:
-                    wrong = 1 / (1 + np.exp(scores[good] - scores[bad]))
-                    gradients[good] -= change * wrong
-                    gradients[bad] += change * wrong
-                    hessians[good] += change * wrong * (1 - wrong)
-                    hessians[bad] += change * wrong * (1 - wrong)
+                    inversion = 1 / (1 + np.exp(scores[positive] - scores[negative]))
+                    gradients[positive] -= change * inversion
+                    gradients[negative] += change * inversion
+                    hessians[positive] += change * inversion * (1 - inversion)
+                    hessians[negative] += change * inversion * (1 - inversion)
     return gradients, hessians

@@ -23,21 +23,23 @@ _FROM_EVENTS = (*_POPULARITY, "linear_z", "neighbours_z", "sequels_z")
 """The features in which only events can give an item a lead."""
 
 _MIN_LEAD = 2.0
-"""In log-odds, the lead that a typical hit's events are assumed to give it. It is several times the trees' noise."""
+"""In log-odds, the lead that events are assumed to give a typical positive. It is several times the trees' noise."""
 
 _MIN_POPULARITY_LEAD = 1.0
 """The part of that lead which holds for every user, also one of whom the personal sources know nothing."""
 
-_LEVELLING_STEPS = 6
+_NEWTON_STEPS = 6
 
 
 class Prior(NamedTuple):
+    """A linear model over the features at `rows` of the feature matrix."""
+
     rows: Keys
     weights: Floats
     means: Floats
     intercept: float
     scores: Doubles
-    """Of the rows that it was fitted on."""
+    """The scores of the examples that it was fitted on."""
 
 
 def fitted_features() -> list[str]:
@@ -46,11 +48,11 @@ def fitted_features() -> list[str]:
 
 
 def fit_prior(parts: Sequence[RankerExamples], labels: Flags, weights: Doubles) -> Prior:
-    """Fit a logistic regression, and then the handicaps of items with few or no events.
+    """Fit a logistic regression, and then the penalties of items with few or no events.
 
     Serving offers items that the windows may have no example of, such as stock that never sold. Where demand is even,
     neither the regression nor the trees learn that selling matters, and their noise would lift all such items at once.
-    So a handicap starts from an assumption, and moves only as far as the rows give evidence.
+    So a penalty starts from an assumption, and moves only as far as the examples give evidence.
     """
     features = fitted_features()
     rows = np.array([parts[0].names.index(name) for name in (*features, *_COLD_START)], np.int32)
@@ -84,14 +86,17 @@ def _slope_near(assumed: float, inputs: Floats, scores: Doubles, labels: Flags, 
     return float(minimize_scalar(loss).x)
 
 
-def levelled(scores: Doubles, labels: Flags, offsets: Offsets) -> Doubles:
-    """Each user's scores, shifted so that their chances add up to their hits.
+def calibrate_per_user(scores: Doubles, labels: Flags, offsets: Offsets) -> Doubles:
+    """Return each user's scores, shifted so that their probabilities add up to their number of positives.
 
     How much a user takes changes no order, so this spares the trees the learning of it.
     """
     starts, sizes = offsets[:-1], np.diff(offsets)
-    for _ in range(_LEVELLING_STEPS):
-        chances = expit(scores)
-        excess, slope = np.add.reduceat(chances - labels, starts), np.add.reduceat(chances * (1 - chances), starts)
+    for _ in range(_NEWTON_STEPS):
+        probabilities = expit(scores)
+        excess, slope = (
+            np.add.reduceat(probabilities - labels, starts),
+            np.add.reduceat(probabilities * (1 - probabilities), starts),
+        )
         scores = scores - np.repeat(np.clip(excess / (slope + 1e-3), -1, 1), sizes)
     return scores

@@ -1,1 +1,1 @@
-"""Builds what the candidate sources read: embeddings, their index, and links between items."""
+"""Builds what the candidate sources read: embeddings, their index, and item graphs."""

@@ -17,12 +17,12 @@ from shortlist_trainer.retrieval.pairs import Pairs
 from shortlist_trainer.retrieval.taken_together import fit_taken_together
 from shortlist_trainer.retrieval.token_popularity import fit_token_popularity
 
-_WARM_SAVING = 5
+_WARM_START_DIVISOR = 5
 """A fit that starts from the one before needs this many times fewer epochs."""
 
 
 class FirstStageFitter:
-    """Call it for ever later cutoffs: each LightFM fit may start from the one before."""
+    """Fits first stages for ever later cutoffs. Each LightFM fit may warm-start from the one before."""
 
     def __init__(self, dataset: Dataset, epochs: int, seed: int, threads: int) -> None:
         self.index_report: IndexReport
@@ -32,10 +32,10 @@ class FirstStageFitter:
         self._seed = seed
         self._threads = threads
 
-    def fit(self, past: DatasetAsOf, final: bool = False) -> ModelState:
-        """Only the final fit has the links for related items."""
-        pairs = Pairs.from_dataset(past)
-        state, self.index_report = completed(self.embed(pairs), past, pairs, self._seed, self._threads, final)
+    def fit(self, train_set: DatasetAsOf, final: bool = False) -> ModelState:
+        """Fit the whole first stage. Only the final fit has the item graph for related items."""
+        pairs = Pairs.from_dataset(train_set)
+        state, self.index_report = fit_sources(self.embed(pairs), train_set, pairs, self._seed, self._threads, final)
         return state
 
     def fork(self) -> "FirstStageFitter":
@@ -45,19 +45,21 @@ class FirstStageFitter:
         return fork
 
     def embed(self, pairs: Pairs) -> Embeddings:
-        """The one part that depends on the fit before."""
+        """Fit LightFM, which is the one part that depends on the fit before."""
         warm = self._dataset.spec.lightfm.warm_start and self._embedder.has_fit
-        return self._embedder.fit(pairs, -(-self._epochs // _WARM_SAVING) if warm else self._epochs, warm)
+        return self._embedder.fit(pairs, -(-self._epochs // _WARM_START_DIVISOR) if warm else self._epochs, warm)
 
 
-def completed(
-    embeddings: Embeddings, past: DatasetAsOf, pairs: Pairs, seed: int, threads: int, final: bool = False
+def fit_sources(
+    embeddings: Embeddings, train_set: DatasetAsOf, pairs: Pairs, seed: int, threads: int, final: bool = False
 ) -> tuple[ModelState, IndexReport]:
-    """The rest of the first stage, which any machine can add."""
-    index, report = build_index(embeddings, past, seed)
-    data = FitData(past, pairs, threads)
+    """Build the index and fit the other sources around given embeddings. Any worker can do this part."""
+    index, report = build_index(embeddings, train_set, seed)
+    data = FitData(train_set, pairs, threads)
     fitted = [slot.source.name for slot in layout_of(data.spec) if slot.source.is_fitted]
     arrays = {name: arrays_of(import_module(f"{sources.__name__}.{name}").fit(data)) for name in fitted}
     together = fit_taken_together(data) if final else None
     first_stage = FirstStage(embeddings, index, arrays, fit_token_popularity(data), together)
-    return ModelState(past.encoder, first_stage, past.statistics, past.dataset.catalogue).prepared(), report
+    return ModelState(
+        train_set.encoder, first_stage, train_set.statistics, train_set.dataset.catalogue
+    ).prepared(), report

@@ -14,10 +14,10 @@ from shortlist_trainer.dataset.dataset import Dataset
 from shortlist_trainer.retrieval.pairs import Pairs, compacted
 
 _MAX_PAIRS_PER_USER = 500
-"""The latest pairs. A bot with a third of the log then weighs no more than a keen user."""
+"""Only a user's latest pairs are kept, so that a bot with a third of the log weighs no more than a keen user."""
 
-_SAMPLED_FROM = 200_000
-_SAMPLED_SHARE = 0.1
+_MIN_SAMPLE_PAIRS = 200_000
+_SAMPLE_SHARE = 0.1
 """Users are folded in, so the fit needs only enough of them to place the items."""
 
 _MIN_PAIRS = 200
@@ -27,7 +27,7 @@ _PARAMETERS = ("embeddings", "embedding_gradients", "embedding_momentum", "biase
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class FeatureSide:
     """The users or the items of one fit. Each has its id as a feature, and then its tokens."""
 
     keys: Keys
@@ -35,12 +35,12 @@ class Side:
     features: sparse.csr_matrix
 
     @classmethod
-    def of(cls, keys: Keys, token_rows: Keys, share: float) -> "Side":
-        """`token_rows` has a row for each of the keys."""
+    def from_tokens(cls, keys: Keys, token_rows: Keys, share: float) -> "FeatureSide":
+        """Build the feature matrix from a row of tokens for each key. A row's tokens weigh `share` together."""
         rows, columns = np.nonzero(token_rows != PADDING)
-        tokens, places = compacted(token_rows[rows, columns])
+        tokens, indices = compacted(token_rows[rows, columns])
         weights = share / np.bincount(rows)[rows]
-        of_tokens = sparse.csr_matrix((weights, (rows, places)), shape=(len(keys), len(tokens)))
+        of_tokens = sparse.csr_matrix((weights, (rows, indices)), shape=(len(keys), len(tokens)))
         return cls(keys, tokens, sparse.hstack([sparse.identity(len(keys)), of_tokens], "csr", np.float32))
 
     @property
@@ -50,15 +50,19 @@ class Side:
 
 
 @dataclass(frozen=True, slots=True)
-class Fit:
+class LightFMFit:
+    """A LightFM model, and the feature matrices that it was fitted with."""
+
     model: LightFM
-    user: Side
-    item: Side
+    user: FeatureSide
+    item: FeatureSide
 
 
 class Embedder:
+    """Fits LightFM, and keeps the last fit for a warm start."""
+
     def __init__(self, dataset: Dataset, seed: int, threads: int) -> None:
-        self.last: Fit | None = None
+        self.last: LightFMFit | None = None
         self._dataset = dataset
         self._settings = dataset.spec.lightfm
         self._seed = seed
@@ -70,24 +74,28 @@ class Embedder:
         return self.last is not None
 
     def fit(self, pairs: Pairs, epochs: int, warm: bool = False) -> Embeddings:
-        """With too few pairs for a fit, no item is learned."""
+        """Return the embeddings of a fit on the pairs. With too few pairs, no item is learned."""
         settings, pairs = self._settings, pairs.latest(_MAX_PAIRS_PER_USER)
-        most_pairs = settings.most_pairs or max(_SAMPLED_FROM, _SAMPLED_SHARE * len(pairs))
-        pairs = pairs.of_liveliest_users(np.bincount(pairs.users), most_pairs)
+        max_pairs = settings.most_pairs or max(_MIN_SAMPLE_PAIRS, _SAMPLE_SHARE * len(pairs))
+        pairs = pairs.sample_recent_users(np.bincount(pairs.users), max_pairs)
         pairs = pairs.pruned(settings.min_user_positives, settings.min_item_positives, settings.pruning_rounds)
         (users, rows), (items, columns) = compacted(pairs.users), compacted(pairs.items)
         if len(items) < 2 or len(pairs) < _MIN_PAIRS:
             return self._embeddings(None, rows)
         tokens = self._dataset.content.tokens[items]
-        item_side = Side.of(items, np.where(self._is_feature[tokens], tokens, PADDING), settings.feature_share)
-        fit = Fit(
-            self._model(), Side.of(users, self._dataset.user_attribute_tokens[users], settings.feature_share), item_side
+        item_side = FeatureSide.from_tokens(
+            items, np.where(self._is_feature[tokens], tokens, PADDING), settings.feature_share
+        )
+        fit = LightFMFit(
+            self._model(),
+            FeatureSide.from_tokens(users, self._dataset.user_attribute_tokens[users], settings.feature_share),
+            item_side,
         )
         weights = sparse.coo_matrix((pairs.affinity, (rows, columns)), shape=(len(users), len(items)))
         inputs = weights, fit.user.features, fit.item.features, None if settings.loss == "warp-kos" else weights
         if warm and self.last:
             fit.model.fit_partial(*inputs, epochs=0)
-            _carry_over(self.last, fit)
+            _warm_start(self.last, fit)
         fit.model.fit_partial(*inputs, epochs=epochs, num_threads=self._threads)
         self.last = fit
         return self._embeddings(fit, rows)
@@ -103,15 +111,17 @@ class Embedder:
         )
 
     def _feature_tokens(self) -> Flags:
-        """Which item tokens have embeddings: categories and tags, and each text's commonest words."""
+        """Return which item tokens have embeddings: categories and tags, and each text's commonest words."""
         vocabulary = self._dataset.spec.items
         chosen = np.zeros(vocabulary.size, np.bool_)
         for field, first in zip(vocabulary.term_fields, vocabulary.first_tokens, strict=False):
-            count = self._settings.words if field.kind is Kind.TEXT else len(field.terms) * self._settings.item_features
-            chosen[first : first + min(count, len(field.terms))] = True
+            if field.kind is Kind.TEXT:
+                chosen[first : first + min(self._settings.words, len(field.terms))] = True
+            elif self._settings.item_features:
+                chosen[first : first + len(field.terms)] = True
         return chosen
 
-    def _embeddings(self, fit: Fit | None, pair_users: Keys) -> Embeddings:
+    def _embeddings(self, fit: LightFMFit | None, pair_users: Keys) -> Embeddings:
         spec, content, factors = self._dataset.spec, self._dataset.content, self._settings.factors
         items = np.zeros((len(content.tokens), factors + 1), np.float32)
         learned = np.zeros(len(items), np.bool_)
@@ -132,7 +142,7 @@ class Embedder:
         return embeddings
 
 
-def _carry_over(old: Fit, new: Fit) -> None:
+def _warm_start(old: LightFMFit, new: LightFMFit) -> None:
     """Start the features that both fits have where the old one left them. LightFM itself cannot add ids."""
     for side in ("user", "item"):
         _, before, after = np.intersect1d(getattr(old, side).names, getattr(new, side).names, True, True)
@@ -141,6 +151,7 @@ def _carry_over(old: Fit, new: Fit) -> None:
 
 
 def _bias_by_activity(biases: Floats, pair_users: Keys) -> Floats:
+    """Return the mean standardised user bias for each power of two of a user's number of pairs."""
     levels = np.log2(np.bincount(pair_users)).astype(np.int64)
     counts = np.bincount(levels)
     means = np.bincount(levels, (biases - biases.mean()) / (biases.std() or 1))[counts > 0] / counts[counts > 0]

@@ -1,4 +1,4 @@
-"""Works out how the items with each attribute token fare."""
+"""Computes the popularity of each attribute token."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ def fit_token_popularity(data: FitData) -> Floats:
 
     One average item is added to each mean, so that a rare token says little.
     """
-    active = (data.past.statistics.table[: data.size, ItemColumn.WEIGHT] > 0).astype(np.float32)
+    active = (data.train_set.statistics.table[: data.size, ItemColumn.WEIGHT] > 0).astype(np.float32)
     has = (data.token_weights > 0).T.astype(np.float32)
     popularity: Floats = ((has @ data.recent_shares + 1) / (has @ active + 1)).astype(np.float32)
     popularity[0] = 0

@@ -12,7 +12,7 @@ def fit(data: FitData) -> ItemGraph:
     """Fit a ridge regression from a history to what its user took of late, after EASE (Steck, 2019).
 
     Unlike a cosine, it does not count twice what two similar items in a history both say. Its cost is the cube
-    of the number of items, so it covers the most taken ones.
+    of the number of items, so it covers the most popular ones.
     """
     settings = LinearSettings(**LINEAR.settings_in(data.spec))
     totals = np.bincount(data.sample.items, data.sample.affinity, minlength=data.size)

@@ -13,8 +13,8 @@ _SHRINKAGE = 1.0
 
 
 def fit(data: FitData) -> ItemGraph:
-    """Link each item to what users took soon after an item, of late."""
-    pairs = data.pairs.of_liveliest_users(np.bincount(data.pairs.users), _MAX_PAIRS)
+    """Link each item to what users took soon after it, with recent transitions counting most."""
+    pairs = data.pairs.sample_recent_users(np.bincount(data.pairs.users), _MAX_PAIRS)
     follows = sparse.csr_matrix((data.size, data.size), dtype=np.float32)
     for distance in range(1, SequelSettings(**SEQUELS.settings_in(data.spec)).reach + 1):
         later = np.flatnonzero(pairs.users[distance:] == pairs.users[:-distance])
