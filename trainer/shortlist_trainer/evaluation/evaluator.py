@@ -31,7 +31,7 @@ MAX_FOLDS = 20
 
 _UNVERIFIED = (
     "Shortlist cannot know whether another system saw events from the cutoff on. "
-    "If it did, its figures are too high: train it only on earlier events."
+    "If it did, its figures are wrong: too high, or too low if it left out what users took later."
 )
 
 

@@ -130,7 +130,7 @@ def _metrics(folds: Sequence[Fold], ordering: str) -> MetricFigures:
         return _mean(folds, lambda fold: _per_user(fold, ordering, metric))
 
     def has_list(fold: Fold) -> Flags:
-        return _returning(fold) & (fold.measured.lists[ordering][:, 0] != EMPTY)
+        return np.asarray(_returning(fold) & (fold.measured.lists[ordering][:, 0] != EMPTY))
 
     coverages = np.array([_coverage(fold, ordering) for fold in folds]).mean(axis=0).tolist()
     novelty = _mean(folds, lambda fold: _novelty(fold, ordering), has_list)
