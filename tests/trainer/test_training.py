@@ -155,7 +155,7 @@ def test_a_log_with_nothing_to_learn_from_is_refused_with_the_cure(settings, kin
 
 
 def test_an_empty_store_is_refused(settings):
-    with pytest.raises(NotReadyError, match="shortlist import"):
+    with pytest.raises(NotReadyError, match="no events: import some"):
         train_on(settings)
 
 
