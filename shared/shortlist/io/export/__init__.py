@@ -1,1 +1,1 @@
-"""Lists for many users, written to a file."""
+"""Lists for many users, as a file or as a table in memory."""

@@ -22,6 +22,7 @@ Lists = tuple[Sequence[str], Sequence[Recommendations]]
 def list_job(
     store: Store, recommender: Recommender, query: ListQuery, version: int
 ) -> Job[Recommender, ExportBatch, Lists]:
+    """Return the job that makes a batch's lists. It fails rather than mix versions or skip a stage."""
     on_a_worker = partial(_open_on_a_worker, store.settings.home, store.head().store_uuid)
     return Job(partial(_lists, query, version), recommender, on_a_worker, brief=True)
 
@@ -37,7 +38,7 @@ def _lists(query: ListQuery, version: int, recommender: Recommender, batch: Expo
 
 @contextmanager
 def _open_on_a_worker(home: Path, store_uuid: str) -> Iterator[Recommender]:
-    """By the worker's own settings, so that no password passes through the scheduler."""
+    """Open the recommender by the worker's own settings, so that no password passes through the scheduler."""
     settings = load_settings(home if home.is_dir() and not os.environ.get("SHORTLIST_HOME") else None)
     try:
         with Store.open(settings, create=False) as store:

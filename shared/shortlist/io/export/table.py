@@ -21,6 +21,8 @@ _TYPES = {
 
 
 class ListTable:
+    """The columns user_id, item_id, rank and score, then the reasons and the items' attributes, if asked for."""
+
     def __init__(self, store: Store, attributes: Sequence[str], with_reasons: bool) -> None:
         kinds = store.schema().item_kinds
         if unknown := [name for name in attributes if name not in kinds]:
@@ -36,6 +38,7 @@ class ListTable:
         self._with_reasons = with_reasons
 
     def rows(self, user_ids: Sequence[str], answers: Sequence[Recommendations]) -> pa.RecordBatch:
+        """Return a row for each item of each user's list."""
         lengths = [len(answer.item_ids) for answer in answers]
         item_ids = [item_id for answer in answers for item_id in answer.item_ids]
         columns = [
