@@ -2,7 +2,9 @@
 
 import json
 import pickle
+import shutil
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -175,3 +177,10 @@ def test_open_makes_no_home_and_names_the_versions(model, tmp_path):
     assert not (tmp_path / "typo").exists()
     with pytest.raises(InvalidInputError, match=r"no model version 7.*one of 1"):
         shortlist.open(model.home, version=7)
+
+
+def test_a_home_with_a_bundle_of_the_first_format_opens_and_evaluates(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "bundle/formats/1.tar.xz", tmp_path, filter="data")
+    with shortlist.open(tmp_path) as model:
+        assert model.recommend(ANN, count=5)["item_id"].map(group_of).tolist() == [0] * 5
+        assert model.evaluate().attrs["users"] > 0
