@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from shortlist.experiments import Arm, Experiment, Report
-from shortlist.experiments.analysis import judge
-from shortlist.experiments.assignment import place_of
+from shortlist.experiments.analysis import analyse
+from shortlist.experiments.assignment import arm_index
 from shortlist.store.outcomes import UserOutcome
 
 _ACTIVITY_SHAPE = 0.8
@@ -25,7 +25,7 @@ def reports(lifts: Sequence[float], users: int, trials: int, weights: Sequence[i
     user_ids = [f"user-{number}" for number in range(users)]
     for trial in range(trials):
         experiment = Experiment(f"trial-{trial}", arms, "all", started_at=0, ends_at=1, keep=1)
-        arm_indices = [place_of(experiment, user_id) for user_id in user_ids]
+        arm_indices = [arm_index(experiment, user_id) for user_id in user_ids]
         activity = random.gamma(_ACTIVITY_SHAPE, 1 / _ACTIVITY_SHAPE, users)
         taken = random.poisson(activity * (1 + np.array(lifts)[arm_indices]))
         counts = zip(arm_indices, taken.tolist(), random.binomial(taken, _RECOMMENDED_SHARE).tolist(), strict=True)
@@ -33,7 +33,7 @@ def reports(lifts: Sequence[float], users: int, trials: int, weights: Sequence[i
             UserOutcome(index, 0, 1, goal_events=goal, on_recommended=recommended)
             for index, goal, recommended in counts
         ]
-        yield judge(experiment, outcomes, running=False)
+        yield analyse(experiment, outcomes, running=False)
 
 
 def _row(what: str, lifts: Sequence[float], users: int, trials: int, weights: Sequence[int] = ()) -> str:

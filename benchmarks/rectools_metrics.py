@@ -47,7 +47,7 @@ def main() -> None:
     tables = {
         "lists": {"user_id": np.repeat(fold.measured.users[returning], 20), "item_id": lists.ravel(), "rank": ranks},
         "ground_truth": {"user_id": codes >> 32, "item_id": codes & 0xFFFFFFFF},
-        "earlier": {"user_id": fold.fitted.dataset.owners, "item_id": fold.window.past.log.events["item"]},
+        "earlier": {"user_id": fold.fitted.dataset.owners, "item_id": fold.window.train_set.log.events["item"]},
         "on_offer": {"item_id": keys_in(fold.window.on_offer)},
     }
     for name, table in tables.items():

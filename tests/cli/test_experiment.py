@@ -9,7 +9,7 @@ from shortlist.data.queries import Recommendations
 from shortlist.data.records import Event
 from shortlist.data.times import DAY, wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError
-from shortlist.experiments.assignment import Assignment, place_of
+from shortlist.experiments.assignment import Assignment, arm_index
 from shortlist.store import Store
 from tests.support.commands import run
 from tests.support.models import train_on
@@ -25,7 +25,7 @@ def visit(settings, users: int) -> None:
         running, shown, events = store.models.registry().experiment, [], []
         for number in range(users):
             user, list_id = f"visitor-{number}", f"list-{number}"
-            assigned = Assignment(running, place_of(running, user), user, wall_clock(), 1)
+            assigned = Assignment(running, arm_index(running, user), user, wall_clock(), 1)
             shown.append(assigned.impression(list_id, Recommendations(["tea", "jam"], [1, 0], 1, True)))
             bought = ["tea"] * (number % 2) + ["rye"] * assigned.place
             events += [Event(user, item, "purchase", wall_clock(), recommendation_id=list_id) for item in bought]

@@ -19,7 +19,7 @@ from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.store import Store
 from shortlist.v1 import recommender_pb2 as api
 from shortlist.v1.recommender_pb2_grpc import RecommenderServicer, add_RecommenderServicer_to_server
-from shortlist_cli.load import LoadMethod, LoadPlan, check_gateway, parse_mix, run_load
+from shortlist_cli.load import LoadMethod, Plan, check_gateway, parse_mix, run_load
 from shortlist_cli.load.ids import choose_ids
 from shortlist_cli.load.report import summarise
 from shortlist_cli.load.schedule import Schedule
@@ -78,7 +78,7 @@ def gateway():
 
 def plan_for(address="127.0.0.1:1", **changes):
     usual = {"user_ids": USERS, "item_ids": ITEMS, "seconds": PATIENCE, "warmup_seconds": 0, "timeout": PATIENCE}
-    return LoadPlan(address, **usual | changes)
+    return Plan(address, **usual | changes)
 
 
 def tally_of(seconds, **counts):

@@ -7,9 +7,9 @@ import pytest
 from shortlist import experiments
 from shortlist.client import Client, Event
 from shortlist.data.times import DAY, wall_clock
-from shortlist.experiments.assignment import place_of
+from shortlist.experiments.assignment import arm_index
 from shortlist.store import Store
-from shortlist_cli.load.plan import LoadPlan
+from shortlist_cli.load.plan import Plan
 from shortlist_trainer.training import has_news
 from tests.services.shop import ids, share_of
 from tests.support.models import lists_for
@@ -19,7 +19,7 @@ FANS = [f"books-fan-{number}" for number in range(30)]
 
 
 def fans_in(experiment: experiments.Experiment, place: int) -> list[str]:
-    return [fan for fan in FANS if place_of(experiment, fan) == place]
+    return [fan for fan in FANS if arm_index(experiment, fan) == place]
 
 
 @pytest.mark.parametrize(("split", "database"), [(False, "sqlite"), (True, "postgres")])
@@ -45,7 +45,7 @@ def test_each_arm_answers_its_users_and_their_events_join_their_lists(copy_shop,
         assert share_of("books", lists[2]) < 0.6 < share_of("books", lists[0])
         assert [(one.arm, one.model_version) for one in others] == [("1", "1")] * 2
         assert client.recommend().arm == ""
-        with LoadPlan(deployment.address, FANS).connect() as loadtest:
+        with Plan(deployment.address, FANS).connect() as loadtest:
             assert (loadtest.recommend(older).arm, loadtest.rerank(older, ["toys-0"]).model_version) == ("", "2")
         bought = {"item_id": ids(lists[1])[0], "recommendation_id": lists[1].recommendation_id}
         client.record_events([Event(user_id=older, event_type="purchase", **bought)])

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shortlist.data.queries import DEFAULT_COUNT
+from shortlist.limits import DEFAULT_COUNT
 from shortlist_cli.options import AsJson, Count, Goal, Home, Horizon, RepeatsFlag, Seed, Threads
 
 Compare = Annotated[

@@ -83,12 +83,12 @@ def loadtest(
     from shortlist.settings import load_settings
     from shortlist_cli.display import loadtest as display
     from shortlist_cli.display.terminal import print_json
-    from shortlist_cli.load import LoadPlan, check_gateway, parse_mix, run_load
+    from shortlist_cli.load import Plan, check_gateway, parse_mix, run_load
     from shortlist_cli.load.ids import choose_ids
 
     settings, weights = load_settings(home), parse_mix(mix)
     user_ids, item_ids = choose_ids(settings, weights, users, items, seed)
-    plan = LoadPlan(
+    plan = Plan(
         address=address or f"127.0.0.1:{settings.serving.port}",
         user_ids=user_ids,
         item_ids=item_ids,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shortlist.data.queries import DEFAULT_COUNT, ListQuery, Reason, Recommendations
+from shortlist.data.queries import ListQuery, Reason, Recommendations
+from shortlist.limits import DEFAULT_COUNT
 from shortlist_cli.options import AsJson, Count, Home
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from shortlist_cli.display import terminal as output
 from shortlist_cli.load.generator import UPDATE_SECONDS
-from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.plan import LoadMethod, Plan
 from shortlist_cli.load.report import PERCENTILES, LoadFigures, LoadReport, figures
 from shortlist_cli.load.run import LoadObserver
 from shortlist_cli.load.tally import LoadCounts, Update
@@ -18,7 +18,7 @@ RECENT_UPDATES = 4
 
 
 @contextmanager
-def live(plan: LoadPlan) -> Iterator[LoadObserver]:
+def live(plan: Plan) -> Iterator[LoadObserver]:
     """Yield an observer that shows a live line, if stderr is a terminal."""
     columns = BarColumn(bar_width=16), TextColumn("{task.description}", markup=False)
     recent: deque[LoadCounts] = deque(maxlen=RECENT_UPDATES * plan.processes)
@@ -45,7 +45,7 @@ def live(plan: LoadPlan) -> Iterator[LoadObserver]:
         yield watch
 
 
-def announce(plan: LoadPlan) -> None:
+def announce(plan: Plan) -> None:
     loop = f"open loop at {plan.rate:,g} calls a second" if plan.rate else "closed loop"
     output.note(f"Loading {plan.address} for {plan.seconds:g} s: {loop}, concurrency {plan.connections}.")
     if LoadMethod.RECORD in plan.mix:

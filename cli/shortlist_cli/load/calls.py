@@ -4,7 +4,7 @@ import random
 import uuid
 
 from shortlist.client import Client, Event, ItemList
-from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.plan import LoadMethod, Plan
 
 RERANKED_ITEMS = 100
 """A few pages of search results."""
@@ -15,7 +15,7 @@ WRITERS = tuple(f"loadtest-{number}" for number in range(100))
 class Caller:
     """Makes random calls over one connection."""
 
-    def __init__(self, plan: LoadPlan, client: Client, number: int = 0) -> None:
+    def __init__(self, plan: Plan, client: Client, number: int = 0) -> None:
         self._plan = plan
         self._client = client
         self._random = random.Random(f"{plan.seed}/{number}")

@@ -14,7 +14,7 @@ from time import perf_counter, process_time
 from shortlist.client import ItemList
 from shortlist.errors import ShortlistError
 from shortlist_cli.load.calls import Caller
-from shortlist_cli.load.plan import LoadPlan
+from shortlist_cli.load.plan import Plan
 from shortlist_cli.load.schedule import Schedule
 from shortlist_cli.load.tally import LoadCounts, Update
 
@@ -22,7 +22,7 @@ UPDATE_SECONDS = 0.5
 """Often enough for a live display, and too seldom to disturb the load."""
 
 
-def generate(plan: LoadPlan, phase: float, parent: Connection) -> None:
+def generate(plan: Plan, phase: float, parent: Connection) -> None:
     """Say when ready, and start at the parent's word. Stop early at a second word, or if the parent is gone."""
     # Ctrl-C reaches the whole process group, and the parent still wants the figures so far.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

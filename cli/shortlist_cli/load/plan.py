@@ -25,7 +25,7 @@ class LoadMethod(StrEnum):
 
 
 @dataclass(frozen=True)
-class LoadPlan:
+class Plan:
     """The load to make. Without a `rate` the loop is closed: a connection calls again as soon as it has its answer."""
 
     address: str
@@ -78,7 +78,7 @@ class LoadPlan:
     def connections(self) -> int:
         return self.concurrency or max(OPEN_CONCURRENCY if self.rate else CLOSED_CONCURRENCY, self.processes)
 
-    def share(self, process: int) -> "LoadPlan":
+    def share(self, process: int) -> "Plan":
         """Return the part of this plan that one of its processes carries out."""
         return replace(
             self,

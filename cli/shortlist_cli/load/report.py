@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.plan import LoadMethod, Plan
 from shortlist_cli.load.tally import LoadCounts
 
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "p99.9": 99.9, "max": 100}
@@ -62,7 +62,7 @@ class LoadReport:
     warnings: list[str]
 
 
-def summarise(plan: LoadPlan, tally: LoadCounts, seconds: float, cpu_seconds: Sequence[float]) -> LoadReport:
+def summarise(plan: Plan, tally: LoadCounts, seconds: float, cpu_seconds: Sequence[float]) -> LoadReport:
     """Return the report of a run. `cpu_seconds` has an entry for each process."""
     if plan.rate:
         # The last call of a slow schedule is answered well before its turn is over.

@@ -9,14 +9,14 @@ from typing import cast
 from shortlist.errors import ShortlistError, UnavailableError
 from shortlist_cli.load.calls import Caller
 from shortlist_cli.load.generator import generate
-from shortlist_cli.load.plan import LoadMethod, LoadPlan
+from shortlist_cli.load.plan import LoadMethod, Plan
 from shortlist_cli.load.report import LoadReport, summarise
 from shortlist_cli.load.tally import LoadCounts, Update
 
 LoadObserver = Callable[[Update], None]
 
 
-def check_gateway(plan: LoadPlan) -> None:
+def check_gateway(plan: Plan) -> None:
     """Try each method of the plan once, storing nothing, so that a wrong address or key fails before the load."""
     with plan.connect() as client:
         try:
@@ -32,7 +32,7 @@ def check_gateway(plan: LoadPlan) -> None:
             ) from None
 
 
-def run_load(plan: LoadPlan, watch: LoadObserver = lambda update: None) -> LoadReport:
+def run_load(plan: Plan, watch: LoadObserver = lambda update: None) -> LoadReport:
     """Carry out a plan. Ctrl-C ends it early, with a report of the part that ran.
 
     Processes are spawned, so a script that calls this needs the usual `if __name__ == "__main__"`.
@@ -58,7 +58,7 @@ def run_load(plan: LoadPlan, watch: LoadObserver = lambda update: None) -> LoadR
 
 
 @contextmanager
-def _generators(plan: LoadPlan) -> Iterator[list[Connection]]:
+def _generators(plan: Plan) -> Iterator[list[Connection]]:
     """Start the processes, and yield the pipes to them. They are spawned, because gRPC does not survive a fork."""
     context = multiprocessing.get_context("spawn")
     pipes, processes = [], []

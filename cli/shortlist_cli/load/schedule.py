@@ -4,7 +4,7 @@ import random
 import threading
 from typing import NamedTuple
 
-from shortlist_cli.load.plan import LoadPlan
+from shortlist_cli.load.plan import Plan
 
 
 class Slot(NamedTuple):
@@ -19,7 +19,7 @@ class Schedule:
     every call that it held up, and not only in that of the few in progress.
     """
 
-    def __init__(self, plan: LoadPlan, start: float, phase: float = 0.0) -> None:
+    def __init__(self, plan: Plan, start: float, phase: float = 0.0) -> None:
         """Start after `phase`, a share of the gap between two calls, so that processes do not call in step."""
         self.measured_from = start + plan.warmup_seconds
         self._end = self.measured_from + plan.seconds

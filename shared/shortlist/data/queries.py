@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-DEFAULT_COUNT = 20
+from shortlist.limits import DEFAULT_COUNT
 
 
 class Repeats(StrEnum):

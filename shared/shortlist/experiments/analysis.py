@@ -17,7 +17,7 @@ _MIN_ACTIVE_USERS = 30
 _NOTABLE_SHARE = 0.01
 
 
-def judge(experiment: Experiment, users: Sequence[UserOutcome], running: bool) -> Report:
+def analyse(experiment: Experiment, users: Sequence[UserOutcome], running: bool) -> Report:
     """Return an experiment's report, from the outcomes of its users."""
     arms = _arm_reports(experiment, users)
     p_value = split_p_value([arm.users for arm in arms], experiment.shares)

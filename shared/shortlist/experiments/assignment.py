@@ -7,7 +7,7 @@ from shortlist.data.experiments import Arm, Experiment, Impression, pack_items
 from shortlist.data.queries import Recommendations
 
 
-def place_of(experiment: Experiment, user_id: str) -> int:
+def arm_index(experiment: Experiment, user_id: str) -> int:
     """Return the index of the user's arm. The name salts the hash, so that experiments are independent."""
     digest = sha256(f"{experiment.name}:{user_id}".encode()).digest()
     point = int.from_bytes(digest[:8]) % sum(arm.weight for arm in experiment.arms)

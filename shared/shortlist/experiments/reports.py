@@ -18,14 +18,14 @@ from shortlist.store.outcomes import UserOutcome, read_outcomes
 
 def report(store: Store, name: str | None = None) -> Report:
     """Return an experiment's report, by default the latest one's. It reads every impression, so it is slow."""
-    from shortlist.experiments.analysis import judge
+    from shortlist.experiments.analysis import analyse
 
     experiment = _named(store, name)
     outcomes = outcomes_of(store, experiment)
     # Asked second, because it is written before the first impression is removed.
     if final := store.experiments.final_report(experiment.name):
         return TypeAdapter(Report).validate_json(final)
-    return judge(experiment, outcomes, experiment.runs_at(wall_clock()))
+    return analyse(experiment, outcomes, experiment.runs_at(wall_clock()))
 
 
 def outcomes_of(store: Store, experiment: Experiment) -> list[UserOutcome]:

@@ -11,7 +11,7 @@ from shortlist.data.experiments import Arm
 from shortlist.data.queries import Filter, ListQuery, Recommendations, RelatedQuery, RerankQuery
 from shortlist.data.times import wall_clock
 from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError, VersionNotLoadedError
-from shortlist.experiments.assignment import Assignment, place_of
+from shortlist.experiments.assignment import Assignment, arm_index
 from shortlist.recommend.explainer import explain_item, trace_funnel
 from shortlist.recommend.explanation import Explanation, Funnel
 from shortlist.recommend.list_builder import ListBuilder
@@ -41,7 +41,7 @@ class Recommender:
         experiment = registry.experiment
         if experiment is None or not user_id or not experiment.runs_at(now := wall_clock()):
             return None
-        return Assignment(experiment, place_of(experiment, user_id), user_id, now, registry.active)
+        return Assignment(experiment, arm_index(experiment, user_id), user_id, now, registry.active)
 
     def recommend(self, query: ListQuery, arm: Arm | None = None) -> Recommendations:
         return self.recommend_many([query.user_id], query, arm=arm)[0]

@@ -15,12 +15,12 @@ import pandas as pd
 import pyarrow as pa
 
 from shortlist.bundle.checks import read_manifest
-from shortlist.data.queries import DEFAULT_COUNT
 from shortlist.errors import InvalidInputError, NotReadyError, option, spelled
 from shortlist.io.export.audience import ExportUsers, user_id_blocks
 from shortlist.io.export.job import ListExport
 from shortlist.io.export.table import ListTable
 from shortlist.io.importer.request import TableSource, table_sources
+from shortlist.limits import DEFAULT_COUNT
 from shortlist.live.in_process import LoadedVersion
 from shortlist.parallel.cluster import HERE
 from shortlist.recommend.explanation import Explanation
