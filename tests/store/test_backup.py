@@ -1,3 +1,4 @@
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -177,3 +178,16 @@ def test_a_backup_is_private_overwrites_nothing_and_names_the_bundles_that_it_la
     assert sorted(path.name for path in folder.parent.rglob("*")) == ["checksums.json", "monday", "shortlist.db"]
     with pytest.raises(InvalidInputError, match="already exists"):
         back_up(laptop, folder)
+
+
+def test_a_bundle_that_differs_from_its_manifest_is_saved_and_reported(laptop, folder):
+    for weights in "whole", "rotten":
+        version = laptop.models.reserve()
+        checksums = {"weights": hashlib.sha256(b"whole").hexdigest()}
+        manifest = json.dumps({"store_uuid": laptop.head().store_uuid, "checksums": checksums})
+        (bundle := laptop.settings.bundles / str(version)).mkdir(parents=True)
+        (bundle / "manifest.json").write_text(manifest)
+        (bundle / "weights").write_text(weights)
+        laptop.models.publish(version, manifest, np.ones((2, 2), np.float32), activate=True)
+    saved = back_up(laptop, folder)
+    assert (saved.versions, saved.missing_versions, saved.damaged_versions) == ([1, 2], [], [2])

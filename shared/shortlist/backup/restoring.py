@@ -12,8 +12,9 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, update
 
-from shortlist.backup.folder import BUNDLES, replace_tables, sync, verify
+from shortlist.backup.folder import BUNDLES, replace_tables, verify
 from shortlist.backup.keeping import keep_deletions, keep_revocations
+from shortlist.bundle.files import MANIFEST
 from shortlist.bundle.repository import BundleRepository
 from shortlist.errors import InvalidInputError, UnavailableError, option
 from shortlist.store import Store, tables
@@ -21,6 +22,7 @@ from shortlist.store.migrations import migrate
 from shortlist.store.sqlite import FILE_NAME, SqliteDatabase
 from shortlist.store.users import count_users
 from shortlist.store.writing import Counters, Write, writing
+from shortlist.system.files import make_durable
 from shortlist.system.s3 import BucketError, bucket_of
 from shortlist.system.scratch import scratch_folder
 
@@ -127,9 +129,9 @@ def _copy_bundles(saved: Path, copies: Path, old_uuid: str, new_uuid: str) -> No
         # Without their permissions, since a backup may be read-only.
         copy = shutil.copytree(bundle, copies / bundle.name, copy_function=shutil.copyfile)
         copy.chmod(copies.stat().st_mode)
-        for manifest in copy.glob("manifest.json"):
+        for manifest in copy.glob(MANIFEST):
             manifest.write_bytes(manifest.read_bytes().replace(old_uuid.encode(), new_uuid.encode()))
-    sync(copies)
+    make_durable(copies)  # Now, so that little is left to sync while the store is locked.
 
 
 def _swap_bundles(shelf: BundleRepository, replaced: list[Path], new: Path, old: Path, undo: ExitStack) -> None:
@@ -141,7 +143,9 @@ def _swap_bundles(shelf: BundleRepository, replaced: list[Path], new: Path, old:
     for bundle in replaced:
         move(bundle, old / bundle.name)
     for bundle in _bundles_in(new):
-        move(bundle, shelf.free_folder(int(bundle.name)))
+        destination = shelf.free_folder(int(bundle.name))
+        move(bundle, destination)
+        make_durable(destination)
 
 
 def _clear_bucket(store: Store, store_uuid: str) -> None:

@@ -6,13 +6,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from shortlist.backup.folder import BUNDLES, replace_tables, seal
+from shortlist.backup.folder import BUNDLES, replace_tables, write_checksums
+from shortlist.bundle.checks import is_whole_copy
+from shortlist.bundle.files import MANIFEST
 from shortlist.bundle.repository import BundleRepository
 from shortlist.errors import InvalidInputError
 from shortlist.store import Store, tables
 from shortlist.store.migrations import migrate
 from shortlist.store.models import read_registry
 from shortlist.store.sqlite import WRITE_LOCK, SqliteDatabase
+from shortlist.system.files import publish
 from shortlist.system.s3 import Place
 from shortlist.system.scratch import scratch_folder
 
@@ -22,6 +25,8 @@ class Saved:
     versions: Sequence[int]
     missing_versions: Sequence[int]
     """In the registry, but with no bundle in the bucket or this home folder."""
+    damaged_versions: Sequence[int]
+    """Saved as they were found, with a file that is missing or differs from its checksum."""
 
 
 def back_up(store: Store, folder: Path) -> Saved:
@@ -33,30 +38,34 @@ def back_up(store: Store, folder: Path) -> Saved:
         draft = scratch / "backup"
         draft.mkdir(mode=0o700)
         saved = _copy(store, draft)
-        seal(draft)
-        draft.replace(folder)
+        write_checksums(draft)
+        publish(draft, folder)
     return saved
 
 
 def _copy(store: Store, folder: Path) -> Saved:
     with store.database.reading() as source, closing(SqliteDatabase(folder)) as copy:
         # Bundles first, because a trainer may prune one while the tables are being copied.
-        shelf = BundleRepository(store.settings)
-        versions = {model.version: shelf.places(model) for model in read_registry(source).models}
-        copied = [one for one, places in versions.items() if _copy_bundle(*places, folder / BUNDLES / str(one))]
+        repository, models = BundleRepository(store.settings), read_registry(source).models
+        copies = {model.version: folder / BUNDLES / str(model.version) for model in models}
+        copied = [model for model in models if _copy_bundle(*repository.places(model), copies[model.version])]
         migrate(copy)
         with copy.writing() as target:
             saved = [table for table in tables.metadata.sorted_tables if table is not tables.console_sessions]
             replace_tables(source, copy, target, saved)
     (folder / WRITE_LOCK).unlink(missing_ok=True)
-    return Saved(copied, [version for version in versions if version not in copied])
+    return Saved(
+        versions=[model.version for model in copied],
+        missing_versions=[model.version for model in models if model not in copied],
+        damaged_versions=[model.version for model in copied if not is_whole_copy(model, copies[model.version])],
+    )
 
 
 def _copy_bundle(bundle: Path, origin: Place | None, copy: Path) -> bool:
     try:
         if origin and origin.download_folder(copy):
             return True
-        if origin and not (bundle / "manifest.json").exists():
+        if origin and not (bundle / MANIFEST).exists():
             return False  # A service's copy has only the files that it needs.
         shutil.copytree(bundle, copy)
     except OSError:

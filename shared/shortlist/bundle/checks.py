@@ -2,14 +2,17 @@
 
 import json
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
+from shortlist.bundle.files import Bundle, DamagedBundleError
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import ModelRecord, Registry
-from shortlist.errors import InvalidInputError, NotReadyError, UnavailableError
+from shortlist.errors import InvalidInputError, NotReadyError
+from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.system.s3 import BucketError
+from shortlist.system.files import folder_checksums
 
 
 class HeldBack(NamedTuple):
@@ -36,16 +39,31 @@ def read_manifest(record: ModelRecord) -> Manifest:
         ) from None
 
 
+def checked_bundle(settings: Settings, record: ModelRecord) -> Bundle:
+    """Return a registered version's bundle, once each of its files has matched its checksum.
+
+    Raises `DamagedBundleError` if one does not, `NotReadyError` if the manifest cannot be read, and `BucketError` in
+    an outage, which says nothing about the bundle.
+    """
+    bundle = BundleRepository(settings).bundle(record.version, read_manifest(record))
+    bundle.check()
+    return bundle
+
+
 def check_bundle(store: Store, version: int | None) -> None:
     """Refuse a version that no service could load. One that does not exist is for the registry to refuse."""
     for record in store.models.registry().models:
         if record.version == version:
             try:
-                BundleRepository(store.settings).bundle(version, read_manifest(record)).check()
-            except BucketError:
-                raise
-            except UnavailableError as error:
+                checked_bundle(store.settings, record)
+            except DamagedBundleError as error:
                 raise InvalidInputError(error.message, "choose another version, or run `shortlist train`.") from None
+
+
+def is_whole_copy(record: ModelRecord, folder: Path) -> bool:
+    """Return whether a folder holds every file of a version, in any bundle format, as it was written."""
+    expected: dict[str, str] = json.loads(record.manifest).get("checksums", {})
+    return expected.items() <= folder_checksums(folder).items()
 
 
 @lru_cache(1)

@@ -4,11 +4,11 @@ A copy of a database has the original's UUID and names its bundles, and neither 
 trainer and service leaves a claim: a small file, named after its database, that lists its versions.
 """
 
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from shortlist.system.files import atomic_file
 from shortlist.system.s3 import Place
 
 CLAIMS = "claims"
@@ -39,12 +39,8 @@ class Claims:
             (self.folder / claimant).write_bytes(text)
         else:
             self.folder.mkdir(parents=True, exist_ok=True)
-            draft = self.folder / f".{claimant}-{secrets.token_hex(6)}"  # Several workers may write at once.
-            try:
-                draft.write_bytes(text)
-                draft.replace(self.folder / claimant)
-            finally:
-                draft.unlink(missing_ok=True)
+            with atomic_file(self.folder / claimant) as file:
+                file.write(text)
 
     def cover(self, claimant: str, versions: set[int]) -> None:
         """Claim these versions unless that has been done. Later ones stay claimed, as a trainer may be at work."""

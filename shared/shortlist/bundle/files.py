@@ -1,9 +1,7 @@
 """Writing and reading a bundle's files."""
 
-import hashlib
 import json
 import mmap
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -27,6 +25,7 @@ from shortlist.model.item_graph import ItemGraph
 from shortlist.model.spec import ModelSpec
 from shortlist.numeric.arrays import Array
 from shortlist.ranking.forest import Forest
+from shortlist.system.files import file_checksum, folder_checksums, publish
 from shortlist.system.s3 import Place
 
 Arrays = TypeVar("Arrays", ItemContent, Embeddings, ItemGraph, Forest)
@@ -34,6 +33,10 @@ UNFINISHED = ".unfinished"
 """The suffix of a folder that is still being written."""
 MANIFEST = "manifest.json"
 _LOCK = ".lock"
+
+
+class DamagedBundleError(UnavailableError):
+    """A file of a bundle is missing or differs from its checksum. Unlike an outage, this does not pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +65,9 @@ def write_bundle(folder: Path, artifacts: ModelArtifacts, manifest: Manifest) ->
         np.save(draft / f"{name}.npy", array, allow_pickle=False)
     for name, ranker in artifacts.rankers.items():
         (draft / f"rankers.{name}.txt").write_text(ranker.lightgbm_text, encoding="utf-8")
-    manifest = manifest.model_copy(update={"checksums": {path.name: _checksum(path) for path in draft.iterdir()}})
+    manifest = manifest.model_copy(update={"checksums": folder_checksums(draft)})
     (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-    for path in [*draft.iterdir(), draft]:
-        _sync(path)
-    draft.rename(folder)
-    _sync(folder.parent)
+    publish(draft, folder)
     return manifest
 
 
@@ -149,7 +149,7 @@ class Bundle:
         if self.find_origin:
             self._fetch(path)
         else:
-            self._verify(name, path, lambda: _checksum(path))
+            self._verify(name, path, lambda: file_checksum(path))
         return path
 
     def _fetch(self, path: Path) -> None:
@@ -157,7 +157,7 @@ class Bundle:
         draft, wanted = path.with_name(path.name + UNFINISHED), self.manifest.checksums.get(path.name)
 
         def is_here() -> bool:
-            return path.exists() and _checksum(path) == wanted
+            return path.exists() and file_checksum(path) == wanted
 
         try:
             if is_here():  # Asked before the lock too, which a read-only home could not give.
@@ -168,10 +168,10 @@ class Bundle:
                     source = self.origin / path.name
                     with suppress(FileNotFoundError):
                         source.download(draft)
-                    if _checksum(draft) != wanted:
+                    if file_checksum(draft) != wanted:
                         self._verify(path.name, source, source.checksum)
                         raise UnavailableError(f"{source} was damaged on its way here", "try again.")
-                    draft.replace(path)
+                    publish(draft, path)
         except OSError as error:
             raise UnavailableError(
                 f"{path} cannot be copied from the bucket ({error.strerror})", "give the home folder room and rights."
@@ -184,7 +184,7 @@ class Bundle:
             problem = "does not match its checksum"
         except OSError as error:
             problem = f"cannot be read ({error.strerror})"
-        raise UnavailableError(f"{where} {problem}", "run `shortlist train`, or `shortlist models rollback`.")
+        raise DamagedBundleError(f"{where} {problem}", "run `shortlist train`, or `shortlist models rollback`.")
 
 
 def _named_arrays(artifacts: ModelArtifacts) -> Iterator[tuple[str, Array]]:
@@ -205,16 +205,3 @@ def _named_arrays(artifacts: ModelArtifacts) -> Iterator[tuple[str, Array]]:
 def _load_array(path: Path, mapped: bool) -> Array:
     array: Array = np.load(path, mmap_mode="c" if mapped else None, allow_pickle=False)
     return array
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -6,7 +6,6 @@ Each process that uses it holds a shared `flock` on it, and the last to let go r
 """
 
 import fcntl
-import hashlib
 import logging
 import os
 import secrets
@@ -19,6 +18,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from shortlist.errors import UnavailableError
+from shortlist.system.files import file_checksum
 
 Mapped = TypeVar("Mapped")
 logger = logging.getLogger(__name__)
@@ -73,8 +73,8 @@ def _hold(source: Path, checksum: str, copy: Path) -> int:
                 with os.fdopen(descriptor, "r+b") as file, suppress(FileExistsError):
                     original.seek(0)
                     shutil.copyfileobj(original, file)
-                    file.seek(0)
-                    if hashlib.file_digest(file, "sha256").hexdigest() != checksum:
+                    file.flush()
+                    if file_checksum(draft) != checksum:
                         raise UnavailableError(f"{source} changed while it was being read", "try again.")
                     os.link(draft, copy)
                     return _open_locked(copy, os.O_RDONLY)

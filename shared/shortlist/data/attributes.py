@@ -2,12 +2,12 @@
 
 import json
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any
 
 from shortlist import limits
+from shortlist.data.kinds import kind_of_value
 from shortlist.data.records import RELEASED_AT, Attributes, Kind
 from shortlist.data.times import from_datetime
 from shortlist.errors import InvalidInputError
@@ -20,10 +20,6 @@ MAX_NUMBER = 3.4e38
 EARLIEST_TIME, LATEST_TIME = from_datetime(datetime.min), from_datetime(datetime.max)
 
 _FIELDS = {"item": {"item_id", "hidden", "available_from", "available_until"}, "user": {"user_id"}}
-_TEXT_NAMES = {"title", "name", "description", "summary"}
-_CATEGORY_WORDS = 4
-"""A first value with more words than this is prose."""
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _EXPECTED = {
     Kind.CATEGORY: "a category: send one text or number",
     Kind.TAGS: "tags: send a list of texts or numbers",
@@ -90,28 +86,6 @@ def stored_form(kind: Kind, value: object) -> Any:
         return _FORMS[kind](value)
     except OverflowError:
         raise ValueError from None
-
-
-def kind_of(name: str, value: object) -> Kind:
-    """The kind of an attribute that is first seen with this value."""
-    if name == RELEASED_AT or isinstance(value, date):
-        return Kind.DATE
-    if isinstance(value, list | tuple):
-        return Kind.TAGS
-    if name.lower() in _TEXT_NAMES:
-        return Kind.TEXT
-    if not isinstance(value, str):
-        return Kind.CATEGORY if isinstance(value, bool) else Kind.NUMBER
-    if _is_iso_date(value):
-        return Kind.DATE
-    return Kind.TEXT if len(value.split()) > _CATEGORY_WORDS else Kind.CATEGORY
-
-
-def _is_iso_date(text: str) -> bool:
-    try:
-        return bool(_ISO_DATE.match(text) and datetime.fromisoformat(text))
-    except ValueError:
-        return False
 
 
 def converted(value: Any, old: Kind, new: Kind) -> Any:
@@ -188,14 +162,14 @@ class Kinds:
         if value is None or value == "":
             return None
         known = self.by_name.get(name)
-        kind = known or self.declare(field, name, kind_of(name, value))
+        kind = known or self.declare(field, name, kind_of_value(name, value))
         self._named.add(name)
         try:
             return stored_form(kind, value)
         except ValueError:
             if "\\x00" in repr(value):
                 raise InvalidInputError(f"{field}.{name} holds a NUL character", "remove it.") from None
-            fitting = kind_of(name, value)
+            fitting = kind_of_value(name, value)
             may_be_mistaken = known and fitting is not kind and isinstance(value, str | int | float | list | tuple)
             hint = f" {kind_change_hint(self.owner, name, fitting)}" if may_be_mistaken else ""
             raise InvalidInputError(f"{field}.{name} must be {_EXPECTED[kind]}.{hint}") from None

@@ -1,7 +1,6 @@
 """MovieLens latest-small, from GroupLens. Its terms are narrower than our licence, so each user gets their own copy."""
 
 import http.client
-import tempfile
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +8,8 @@ from pathlib import Path
 from shortlist.errors import InvalidInputError, UnavailableError
 from shortlist.io.readers.archives import unzip, zip_members
 from shortlist.settings import Settings
+from shortlist.system.files import publish
+from shortlist.system.scratch import scratch_folder
 
 _TERMS = (
     "MovieLens belongs to GroupLens Research, at the University of Minnesota. In short, its terms are: use it for "
@@ -32,8 +33,8 @@ def fetch(settings: Settings, url: str | None = None, note: Callable[[str], obje
     if not (events.is_file() and items.is_file()):
         settings.make_home()
         note(f"Downloading {url}")
-        with tempfile.TemporaryDirectory(dir=settings.home) as scratch:
-            archive = Path(scratch) / "archive.zip"
+        with scratch_folder(settings.home) as scratch:
+            archive = scratch / "archive.zip"
             archive.write_bytes(_download(url))
             _unpack(archive, url, folder)
     if (folder / _FULL_TERMS).is_file():
@@ -65,4 +66,4 @@ def _unpack(archive: Path, url: str, folder: Path) -> None:
     copies = list(unzip(archive, name, wanted, archive.parent))
     folder.mkdir(exist_ok=True)
     for member, copy in copies:
-        copy.replace(folder / member.name)
+        publish(copy, folder / member.name)

@@ -1,7 +1,6 @@
 """Files that we write. Each appears whole, or not at all."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,7 +15,7 @@ from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import as_text
 from shortlist.io.readers.formulas import guard
 from shortlist.io.readers.table import BLOCK_ROWS
-from shortlist.system.scratch import scratch_folder
+from shortlist.system.files import atomic_file
 
 Rows = tuple[Iterable[pa.RecordBatch], pa.Schema]
 
@@ -59,18 +58,13 @@ def table_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.RecordB
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that replaces another takes over its permissions."""
+    """Yield an `atomic_file` at a path that the user gave, or say what is wrong with the path."""
     if path.is_dir():
         raise InvalidInputError(f"{path} is a folder", "give the name of a file.")
     if not path.parent.is_dir():
         raise InvalidInputError(f"There is no folder {path.parent} to write {path.name} in", "create it.")
-    with scratch_folder(path.parent) as scratch:
-        partial = scratch / "partial"
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield file
-        partial.replace(path)
+    with atomic_file(path) as file:
+        yield file
 
 
 @contextmanager

@@ -26,7 +26,7 @@ MIN_ACTIVE_ITEMS = 20
 _items, _events = tables.items.c, tables.events.c
 _is_listed = _items.listed_at.is_not(None)
 # Hiding an item says nothing about the others, so a hidden one counts on neither side.
-_is_counted = ~_items.hidden & ~_items.dropped
+_is_counted = ~tables.ITEM_IS_WITHDRAWN
 _DAYS = select(_items.key, _items.active_on, _is_listed).where(among(_items.key))
 _SET_DAY = update(tables.items).where(among(_items.key))
 _NEWEST_DAYS = (select(_items.active_on).where(_items.active_on.is_not(None)).order_by(_items.active_on.desc())).limit(

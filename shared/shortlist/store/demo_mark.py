@@ -1,6 +1,7 @@
 """A file in the home folder that names the demo's data set, so that its data never passes for anything else."""
 
 from shortlist.store import Store
+from shortlist.system.files import atomic_file
 
 SIMULATED = "cinema"
 
@@ -8,7 +9,8 @@ _FILE_NAME = "demo"
 
 
 def mark_as_demo(store: Store, dataset: str) -> None:
-    (store.settings.home / _FILE_NAME).write_text(f"{dataset} {store.head().store_uuid}\n")
+    with atomic_file(store.settings.home / _FILE_NAME) as file:
+        file.write(f"{dataset} {store.head().store_uuid}\n".encode())
 
 
 def demo_dataset(store: Store) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 from pyroaring import BitMap
 from sqlalchemy import ColumnElement, select, update
 
+from shortlist.data.availability import is_withdrawn, is_within_dates
 from shortlist.data.records import ItemChange
 from shortlist.data.times import NO_TIME, wall_clock
 from shortlist.numeric.arrays import Flags, Keys
@@ -29,9 +30,9 @@ class ItemState(NamedTuple):
     attributes: str | None = None
 
     def is_available(self, now: int) -> bool:
-        early = self.available_from is not None and now < self.available_from
-        late = self.available_until is not None and now >= self.available_until
-        return not (self.hidden or self.dropped or early or late)
+        start = NO_TIME if self.available_from is None else self.available_from
+        end = NO_TIME if self.available_until is None else self.available_until
+        return not is_withdrawn(self.hidden, self.dropped) and is_within_dates(start, end, now)
 
     def after(self, field: str, change: ItemChange, now: int) -> "ItemState":
         return ItemState(

@@ -18,7 +18,7 @@ _ITEM_ROWS = select(
     _items.id,
     _items.revision,
     func.coalesce(_items.listed_at, NO_TIME),
-    _items.hidden | _items.dropped,
+    tables.ITEM_IS_WITHDRAWN,
     func.coalesce(_items.available_from, NO_TIME),
     func.coalesce(_items.available_until, NO_TIME),
     func.coalesce(_items.attributes, "{}"),

@@ -2,6 +2,8 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, false
 
+from shortlist.data.availability import is_withdrawn
+
 metadata = MetaData()
 
 # Ids are opaque, and comparing bytes is several times faster than comparing by a language's rules.
@@ -69,6 +71,8 @@ items = Table(
     Index("items_by_activity", "active_on"),
 )
 """`active_on` is the day of the newest event, counted from 1970. It is kept up only until an item file is imported."""
+
+ITEM_IS_WITHDRAWN = is_withdrawn(items.c.hidden, items.c.dropped)
 
 users = Table(
     "users",

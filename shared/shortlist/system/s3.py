@@ -1,6 +1,5 @@
 """Files in S3-compatible storage, through fsspec. Each appears whole or not at all, and no error repeats a key."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from typing import Any
 from shortlist.errors import InvalidInputError, ShortlistError, UnavailableError
 from shortlist.settings import Settings
 from shortlist.settings.s3 import BUCKET_URL, SCHEME, S3Settings
+from shortlist.system.files import checksum_of_chunks
 
 _PART_BYTES = 16 * 2**20
 _PARTS_AT_ONCE = 2
@@ -83,10 +83,7 @@ class Place:
         return [replace(self, url=SCHEME + path) for path in sorted(found) if found[path]["type"] == "file"]
 
     def checksum(self) -> str:
-        digest = hashlib.sha256()
-        for chunk in self._chunks():
-            digest.update(chunk)
-        return digest.hexdigest()
+        return checksum_of_chunks(self._chunks())
 
     def read_bytes(self) -> bytes:
         with self._storage() as storage:

@@ -1,7 +1,9 @@
 import pyarrow as pa
 import pytest
 
+from shortlist.data.kinds import kind_of_value
 from shortlist.data.records import Kind
+from shortlist.io.readers.columns import snake_case
 from shortlist.io.readers.kinds import infer_kind
 from shortlist.io.readers.tags import split_tags
 
@@ -56,3 +58,27 @@ def test_a_column_gets_the_kind_that_a_person_would_give_it(name, cells, kind):
 )
 def test_every_spelling_of_a_list_gives_the_same_tags(cell):
     assert split_tags(cell, "|") == ["Drama", "Sci Fi"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "kind"),
+    [
+        ("postcode", 80331, Kind.CATEGORY),
+        ("brandId", 12, Kind.CATEGORY),
+        ("price", 12.5, Kind.NUMBER),
+        ("num_tags", 2, Kind.NUMBER),
+        ("organic", True, Kind.CATEGORY),
+        ("genres", "Drama", Kind.TAGS),
+        ("mood", ["calm"], Kind.TAGS),
+        ("Plot", "War", Kind.TEXT),
+        ("title", 1984, Kind.TEXT),
+        ("brand_name", "The Very Old Tea Company", Kind.CATEGORY),
+        ("blurb", "Soups for winter", Kind.CATEGORY),
+        ("blurb", "Soups for cold months", Kind.TEXT),
+        ("blurb", "寒い季節のためのスープ", Kind.TEXT),
+        ("premiere", "2026-03-14", Kind.DATE),
+    ],
+)
+def test_an_attribute_gets_the_same_kind_live_and_from_a_file(name, value, kind):
+    assert kind_of_value(name, value) is kind
+    assert infer_kind(snake_case(name), pa.array([value])) is kind

@@ -30,7 +30,7 @@ def test_a_late_row_settles_the_decimal_mark_for_the_early_ones():
 
 @pytest.mark.parametrize(("cell", "point_is_decimal"), [("1,250", True), ("1.250", False)])
 def test_a_mark_that_nothing_explains_must_be_given(cell, point_is_decimal):
-    with pytest.raises(InvalidInputError, match=f"'{cell}'.*--decimal"):
+    with pytest.raises(InvalidInputError, match=f"'{cell}'.*decimal="):
         numbers(["2", cell], point_is_decimal=point_is_decimal)
     readings = {numbers([cell], decimal=mark, point_is_decimal=point_is_decimal)[0] for mark in ("point", "comma")}
     assert readings == {1.25, 1250}

@@ -51,13 +51,13 @@ def test_a_late_row_settles_the_order_for_the_early_ones():
 
 
 def test_an_order_that_nothing_shows_must_be_given():
-    with pytest.raises(InvalidInputError, match=r"'03/04/2026'.*--date-order day-first or --date-order month-first"):
+    with pytest.raises(InvalidInputError, match=r"'03/04/2026'.*date_order=.day-first. or date_order=.month-first"):
         times(["01/01/2026"], ["03/04/2026"])
     assert times(["03/04/2026"], date_order="day-first") == [at("2026-04-03")]
 
 
 def test_a_short_year_could_come_first():
-    with pytest.raises(InvalidInputError, match="day-first or --date-order year-first"):
+    with pytest.raises(InvalidInputError, match=r"day-first. or date_order=.year-first"):
         times(["14/03/26"])
 
 
@@ -81,7 +81,7 @@ def test_a_cell_in_another_format_is_wrong(usual, odd):
 
 
 def test_small_counts_are_not_taken_for_times_unless_the_unit_is_given():
-    with pytest.raises(InvalidInputError, match=r"--time-unit.*--row-order"):
+    with pytest.raises(InvalidInputError, match=r"time_unit.*row_order"):
         times(["1", "2"])
     assert times(["1", "2"], time_unit="s") == [1_000_000, 2_000_000]
 

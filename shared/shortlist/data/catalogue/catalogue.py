@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
+from shortlist.data.availability import is_within_dates
 from shortlist.data.catalogue.columns import Column
 from shortlist.data.catalogue.ids import ItemIds
 from shortlist.data.queries import Filter
@@ -94,8 +95,8 @@ class Catalogue:
         known = keys >= 0
         standing = self.standing[keys[known]]
         shown, withheld = np.zeros_like(known), np.zeros_like(known)
-        withheld[known] = standing["withdrawn"] | ~_in_season(standing, moment)
-        shown[known] = ~withheld[known] & ((standing["listed_at"] != NO_TIME) | (not self.curated))
+        withheld[known] = _is_withheld(standing, moment)
+        shown[known] = ~withheld[known] & _is_in_catalogue(standing, self.curated)
         return shown, withheld
 
     def in_season(self, moment: int) -> Flags:
@@ -129,17 +130,24 @@ def _standing(rows: ItemRows) -> Records:
 
 
 def _in_season(standing: Records, moment: int) -> Flags:
-    until = standing["available_until"]
-    flags: Flags = (standing["available_from"] <= moment) & ((until > moment) | (until == NO_TIME))
-    return flags
+    return is_within_dates(standing["available_from"], standing["available_until"], moment)
+
+
+def _is_withheld(standing: Records, moment: int) -> Flags:
+    withheld: Flags = standing["withdrawn"] | ~_in_season(standing, moment)
+    return withheld
+
+
+def _is_in_catalogue(standing: Records, curated: bool) -> Flags:
+    """Return which items the store has, or in a curated catalogue which are listed."""
+    included: Flags = standing["exists"]
+    return included & (standing["listed_at"] != NO_TIME) if curated else included
 
 
 def _allowed(
     standing: Records, columns: Mapping[str, Column], curated: bool, moment: int, filters: tuple[Filter, ...]
 ) -> Bits:
-    allowed = standing["exists"] & ~standing["withdrawn"] & _in_season(standing, moment)
-    if curated:
-        allowed &= standing["listed_at"] != NO_TIME
+    allowed = _is_in_catalogue(standing, curated) & ~_is_withheld(standing, moment)
     for rule in filters:
         allowed &= columns[rule.attribute].passing(rule, len(standing))
     return bits_of(allowed)

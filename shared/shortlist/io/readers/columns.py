@@ -1,11 +1,10 @@
 """Which column holds which field: by its usual names, or by the user's word."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from shortlist.data.records import event_type_name
+from shortlist.data.kinds import normal_name
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.table import Table, TableColumn, split_kind
 
@@ -14,7 +13,7 @@ _LISTED_COLUMNS = 20
 
 def snake_case(column: str) -> str:
     """One name for `Release Date`, `releaseDate` and `release_date:date`."""
-    return event_type_name(unicodedata.normalize("NFKC", split_kind(column)[0]))
+    return normal_name(split_kind(column)[0])
 
 
 def _key(column: str) -> str:

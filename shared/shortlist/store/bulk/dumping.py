@@ -34,7 +34,7 @@ def dump_events(store: Store, user_id: str | None = None) -> Iterator[pa.RecordB
 
 def dump_items(store: Store) -> Iterator[ItemChange]:
     """The items that a file or an upsert has named. One that a snapshot dropped is hidden."""
-    columns = _items.id, _items.attributes, _items.hidden | _items.dropped, *_items["available_from", "available_until"]
+    columns = _items.id, _items.attributes, tables.ITEM_IS_WITHDRAWN, *_items["available_from", "available_until"]
     query = select(*columns).where(_items.listed_at.is_not(None)).order_by(_items.key)
     with store.database.reading() as connection:
         for rows in blocks(connection, query):
