@@ -196,3 +196,9 @@ def test_a_model_that_learned_from_an_undone_import_is_replaced_whatever_its_lif
 
     assert replacement.manifest.ranker.quality.lift < 0.6 * learned.manifest.ranker.quality.lift
     assert active_version(settings) == replacement.version
+
+
+def test_the_gate_does_not_defend_a_damaged_version(planted, monkeypatch):
+    monkeypatch.setattr("shortlist_trainer.training.objection_to", lambda *_: "the gate was asked")
+    next(planted.bundles.rglob("index.faiss")).write_bytes(b"damaged")
+    assert train_on(planted).active

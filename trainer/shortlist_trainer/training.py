@@ -4,7 +4,8 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shortlist.bundle.files import UNFINISHED, Bundle, ModelArtifacts, write_bundle
+from shortlist.bundle.checks import checked_bundle
+from shortlist.bundle.files import UNFINISHED, Bundle, DamagedBundleError, ModelArtifacts, write_bundle
 from shortlist.bundle.manifest import Manifest
 from shortlist.bundle.repository import BundleRepository
 from shortlist.data.records import ModelRecord, Registry
@@ -12,7 +13,6 @@ from shortlist.errors import ShortlistError, UnavailableError, option
 from shortlist.parallel.cluster import HERE, Cluster
 from shortlist.settings import Settings
 from shortlist.store import Store
-from shortlist.system.s3 import BucketError
 from shortlist_trainer.fitting import fit, has_method
 from shortlist_trainer.promotion.gate import objection_to
 from shortlist_trainer.rolling import Progress, silently
@@ -100,14 +100,10 @@ def _intact_active_bundle(store: Store, settings: Settings) -> Bundle | None:
     registry = store.models.registry()
     for model in registry.models:
         if model.version == registry.active:
-            bundle = BundleRepository(settings).bundle(model.version, Manifest.parse(model.manifest))
             try:
-                bundle.check()
-            except BucketError:
-                raise  # An outage must not open the gate.
-            except UnavailableError:
+                return checked_bundle(settings, model)
+            except DamagedBundleError:  # Any other error, such as an outage, must not open the gate.
                 return None
-            return bundle
     return None
 
 
