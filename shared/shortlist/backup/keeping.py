@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, insert, select
 from shortlist.store import tables
 from shortlist.store.event_logs import rebuilt_profiles
 from shortlist.store.queries import among, blocks
-from shortlist.store.tombstones import Tombstone, bury, find_tombstones, remove_events, remove_impressions
+from shortlist.store.tombstones import Tombstone, find_tombstones, remove_events, remove_impressions, write_tombstone
 from shortlist.store.users import ids_of, remove_users, save_profiles
 from shortlist.store.writing import Write
 
@@ -13,7 +13,7 @@ _tombstones = tables.tombstones.c
 
 
 def keep_revocations(write: Write, backup: Connection) -> None:
-    """The keys of both stores stay, so that none is valid again and a closed API does not open."""
+    """Keep the API keys of both stores, so that no revoked one is valid again and a closed API does not open."""
     rows = [*backup.execute(select(tables.api_keys)), *write.connection.execute(select(tables.api_keys))]
     keys = {row.id: row._asdict() for row in sorted(rows, key=lambda row: row.revoked_at is not None)}
     if keys:
@@ -31,7 +31,7 @@ def keep_deletions(write: Write, backup: Connection) -> int:
     deleted = _deleted_users(write)
     for key, tombstone in deleted.items():
         _delete_again(write, key, tombstone)
-    _remove_buried_impressions(write)
+    _remove_deleted_impressions(write)
     later = _times_by_digest(write)
     if rows := [row._asdict() for row in saved if row.digest not in later]:
         write.connection.execute(insert(tables.tombstones), rows)
@@ -51,18 +51,18 @@ def _deleted_users(write: Write) -> dict[int, Tombstone]:
     return deleted
 
 
-def _remove_buried_impressions(write: Write) -> None:
-    """Of visitors too, who have no other row."""
-    buried: dict[str, Tombstone] = {}
+def _remove_deleted_impressions(write: Write) -> None:
+    """Remove the impressions of deleted users, and of deleted visitors, who have no other row."""
+    deleted_earlier: dict[str, Tombstone] = {}
     for rows in blocks(write.connection, select(tables.impressions.c.user_id).distinct()):
-        buried |= find_tombstones(write, [row.user_id for row in rows])
-    for user_id, tombstone in buried.items():
+        deleted_earlier |= find_tombstones(write, [row.user_id for row in rows])
+    for user_id, tombstone in deleted_earlier.items():
         remove_impressions(write, [user_id], tombstone)
 
 
 def _delete_again(write: Write, key: int, tombstone: Tombstone) -> None:
-    """A backup of another store may hold events from after the deletion, and those stay."""
-    bury(write, ids_of(write.connection, key), tombstone)
+    """Delete a restored user. A backup of another store may hold events from after the deletion, and those stay."""
+    write_tombstone(write, ids_of(write.connection, key), tombstone)
     remove_events(write, key, tombstone.until)
     profiles = rebuilt_profiles(write.connection, [key])
     if profiles[key].total:

@@ -37,36 +37,36 @@ class Restored:
 
 
 def restore(store: Store, folder: Path, force: bool = False) -> Restored:
-    """A store that holds data is replaced only with `force`."""
+    """Replace the store's contents by a backup's. A store that holds data needs `force`."""
     with store.database.reading() as connection:
         _check_replaceable(Counters.read(connection), force)
     verify(folder)
     with store.models.training_lock(), _working_copy(folder, store.settings.home) as (source, scratch):
         saved, new_uuid = Counters.read(source), str(uuid4())
         _copy_bundles(folder / BUNDLES, scratch / "new", saved.store_uuid, new_uuid)
-        old_uuid, shelf = store.head().store_uuid, BundleRepository(store.settings)
-        replaced = shelf.own_folders(old_uuid)
+        old_uuid, repository = store.head().store_uuid, BundleRepository(store.settings)
+        replaced = repository.own_folders(old_uuid)
         with _undone_unless_committed(store, new_uuid) as undo:
             versions = [int(bundle.name) for bundle in _bundles_in(scratch / "new")]
             if bucket := bucket_of(store.settings, new_uuid):
                 bucket.check_bucket()
                 undo.callback(_clear_bucket, store, new_uuid)
-                shelf.claim_in_bucket(new_uuid, versions)
+                repository.claim_in_bucket(new_uuid, versions)
                 bucket.upload_folder(scratch / "new")
             with writing(store.database) as write:
                 _check_replaceable(write.counters, force)
                 restored = _replace_contents(write, source, saved, new_uuid)
-                shelf.claim_in_home(new_uuid, versions)
+                repository.claim_in_home(new_uuid, versions)
                 # Before the commit, so that a service that sees the new registry finds its bundles.
-                _swap_bundles(shelf, replaced, scratch / "new", scratch / "old", undo)
-        shelf.give_up(old_uuid)
+                _swap_bundles(repository, replaced, scratch / "new", scratch / "old", undo)
+        repository.give_up(old_uuid)
     store.database.after_loading()
     return restored
 
 
 @contextmanager
 def _undone_unless_committed(store: Store, new_uuid: str) -> Iterator[ExitStack]:
-    """Gives a stack for steps that put the old bundles back. A signal during the commit is raised only after it."""
+    """Yield a stack for steps that put the old bundles back. A signal during the commit is raised only after it."""
     with ExitStack() as undo:
         try:
             yield undo
@@ -85,7 +85,7 @@ def _check_replaceable(counters: Counters, force: bool) -> None:
 
 @contextmanager
 def _working_copy(folder: Path, home: Path) -> Iterator[tuple[Connection, Path]]:
-    """The backup's database in the current format, and a scratch folder. The backup itself is only read."""
+    """Yield the backup's database in the current format, and a scratch folder. The backup itself is only read."""
     with scratch_folder(home) as scratch:
         shutil.copyfile(folder / FILE_NAME, scratch / FILE_NAME)
         with closing(SqliteDatabase(scratch)) as database:
@@ -107,7 +107,7 @@ def _replace_contents(write: Write, source: Connection, saved: Counters, new_uui
 
 
 def _adopt_counters(write: Write, saved: Counters, new_uuid: str) -> None:
-    """Revisions and versions go on from the later of the two stores."""
+    """Take over the backup's counters. Revisions and versions go on from the later of the two stores."""
     own = write.counters
     write.revision = max(own.revision, saved.revision) + 1
     secrets = dict.fromkeys([*own.tombstone_secrets.split(), *saved.tombstone_secrets.split()])
@@ -123,7 +123,7 @@ def _adopt_counters(write: Write, saved: Counters, new_uuid: str) -> None:
 
 
 def _copy_bundles(saved: Path, copies: Path, old_uuid: str, new_uuid: str) -> None:
-    """A bundle's manifest names the store that it belongs to."""
+    """Copy the bundles, and put the store's new UUID in their manifests."""
     copies.mkdir()
     for bundle in _bundles_in(saved):
         # Without their permissions, since a backup may be read-only.
@@ -134,7 +134,7 @@ def _copy_bundles(saved: Path, copies: Path, old_uuid: str, new_uuid: str) -> No
     make_durable(copies)  # Now, so that little is left to sync while the store is locked.
 
 
-def _swap_bundles(shelf: BundleRepository, replaced: list[Path], new: Path, old: Path, undo: ExitStack) -> None:
+def _swap_bundles(repository: BundleRepository, replaced: list[Path], new: Path, old: Path, undo: ExitStack) -> None:
     def move(bundle: Path, destination: Path) -> None:
         destination.parent.mkdir(exist_ok=True)
         shutil.move(bundle, destination)
@@ -143,7 +143,7 @@ def _swap_bundles(shelf: BundleRepository, replaced: list[Path], new: Path, old:
     for bundle in replaced:
         move(bundle, old / bundle.name)
     for bundle in _bundles_in(new):
-        destination = shelf.free_folder(int(bundle.name))
+        destination = repository.free_folder(int(bundle.name))
         move(bundle, destination)
         make_durable(destination)
 

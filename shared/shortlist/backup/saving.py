@@ -30,7 +30,7 @@ class Saved:
 
 
 def back_up(store: Store, folder: Path) -> Saved:
-    """The folder appears whole or not at all, and only its owner can read it."""
+    """Write a backup. The folder appears whole or not at all, and only its owner can read it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InvalidInputError(f"{folder} already exists", "name a new or empty folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)

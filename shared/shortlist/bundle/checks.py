@@ -21,7 +21,7 @@ class HeldBack(NamedTuple):
 
 
 def held_back(registry: Registry) -> HeldBack | None:
-    """The newest version, if the promotion gate objected to it and it is not active."""
+    """Return the newest version, if the promotion gate objected to it and it is not active."""
     if not registry.models or (newest := registry.models[-1]).version == registry.active:
         return None
     objection = _objection(newest.manifest)
@@ -29,7 +29,7 @@ def held_back(registry: Registry) -> HeldBack | None:
 
 
 def read_manifest(record: ModelRecord) -> Manifest:
-    """Raises `NotReadyError` for one that this release cannot read."""
+    """Parse a version's manifest. Raises `NotReadyError` for one that this release cannot read."""
     try:
         return Manifest.parse(record.manifest)
     except (ValueError, KeyError, TypeError):

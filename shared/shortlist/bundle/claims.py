@@ -21,7 +21,7 @@ class Claims:
     folder: Path | Place
 
     def read(self) -> dict[str, set[int]]:
-        """The versions of each claimant."""
+        """Return the versions of each claimant."""
         claims = {}
         for file in self.folder.files() if isinstance(self.folder, Place) else self.folder.glob("[!.]*"):
             with suppress(FileNotFoundError):

@@ -82,7 +82,10 @@ class Bundle:
 
     @cached_property
     def origin(self) -> Place | None:
-        """Looked up when it is first needed, so that a service with whole copies starts while the storage is away."""
+        """Return the bundle's folder in the bucket.
+
+        Looked up when it is first needed, so that a service with whole copies starts while the storage is away.
+        """
         return self.find_origin() if self.find_origin else None
 
     def spec(self) -> ModelSpec:
@@ -122,7 +125,7 @@ class Bundle:
 
     @cached_property
     def _stored_names(self) -> dict[str, str]:
-        """The name of each file in the folder, by what today's format calls it."""
+        """Return the name of each file in the folder, by what today's format calls it."""
         is_old = self.manifest.format_version == 1
         return {format_1.file_name(name) if is_old else name: name for name in self.manifest.checksums}
 
@@ -135,7 +138,7 @@ class Bundle:
         return kind(**{field.name: self._array(f"{prefix}.{field.name}") for field in fields(kind)})
 
     def _array(self, name: str) -> Array:
-        """Mapped copy-on-write: workers share its pages, but for the rows of items that have changed since."""
+        """Map an array copy-on-write: workers share its pages, but for the rows of items that have changed since."""
         array = np.asarray(self._mapped(f"{name}.npy", _load_array))
         array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()  # Reading each page now spares requests the faults.
         return array
@@ -153,7 +156,7 @@ class Bundle:
         return path
 
     def _fetch(self, path: Path) -> None:
-        """One process at a time, so that all the workers of a machine map the same file."""
+        """Download a file, one process at a time, so that all the workers of a machine map the same file."""
         draft, wanted = path.with_name(path.name + UNFINISHED), self.manifest.checksums.get(path.name)
 
         def is_here() -> bool:

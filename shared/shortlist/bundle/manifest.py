@@ -22,7 +22,7 @@ _LABELS = {RANKER: "two stages", "lightfm": "LightFM alone", "neighbours": "item
 
 
 def label_of(ordering: str) -> str:
-    """For a person."""
+    """Return the name by which people are shown an ordering."""
     return _LABELS.get(ordering, ordering.replace("_", " "))
 
 
@@ -53,7 +53,7 @@ class RankerRecord(BaseModel):
 
     @property
     def ordering(self) -> str:
-        """The entry of `quality` that describes what is served."""
+        """Return the entry of `quality` that describes what is served."""
         return self.baseline or RANKER
 
 
@@ -95,7 +95,7 @@ class Manifest(BaseModel):
 
     @property
     def ranker(self) -> RankerRecord:
-        """The ranker that answers unless another is asked for."""
+        """Return the ranker that answers unless another is asked for."""
         return self.rankers[HORIZON]
 
     def sources_in(self, origins: int) -> list[SourceSpec]:

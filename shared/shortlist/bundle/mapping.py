@@ -57,7 +57,7 @@ def _prefix() -> str:
 
 
 def _hold(source: Path, checksum: str, copy: Path) -> int:
-    """A descriptor of the copy with a shared lock. The copy is made unless another process has it."""
+    """Return a descriptor of the copy with a shared lock. The copy is made unless another process has it."""
     with source.open("rb") as original:
         with suppress(OSError):  # Workers start together, and should not each fill the folder with a draft.
             fcntl.flock(original, fcntl.LOCK_EX)

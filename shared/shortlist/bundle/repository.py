@@ -44,7 +44,7 @@ class _Identity(NamedTuple):
 
     @classmethod
     def read(cls, folder: Path | Place) -> "_Identity | None":
-        """None for a folder that is missing, unfinished or damaged, or is a service's copy."""
+        """Return a folder's identity, or None if it is missing, unfinished or damaged, or is a service's copy."""
         try:
             return cls.parse((folder / MANIFEST).read_bytes())
         except (OSError, ValueError, TypeError):
@@ -60,7 +60,10 @@ class BundleRepository:
         self._settings = settings
 
     def bundle(self, version: int, manifest: Manifest) -> Bundle:
-        """A bundle that is yet to be written, and so has no checksums, is given a free folder."""
+        """Return a version's bundle.
+
+        A bundle that is yet to be written, and so has no checksums, is given a free folder.
+        """
         if not manifest.checksums:
             return Bundle(self.free_folder(version), manifest)
         identity = _Identity(manifest.store_uuid, manifest.checksums)
@@ -69,7 +72,7 @@ class BundleRepository:
         return Bundle(self._folder(version, identity), manifest, find_origin)
 
     def places(self, model: ModelRecord) -> tuple[Path, Place | None]:
-        """Where a registered version belongs in the home and in the bucket, whatever its format."""
+        """Return where a registered version belongs in the home and in the bucket, whatever its format."""
         identity = _Identity.parse(model.manifest)
         bucket = bucket_of(self._settings, identity.store_uuid)
         return self._folder(model.version, identity), bucket and _origin(bucket, model.version, identity)
@@ -81,7 +84,7 @@ class BundleRepository:
         return folder
 
     def own_folders(self, store_uuid: str) -> list[Path]:
-        """The folders in the home that no other database needs."""
+        """Return the folders in the home that no other database needs."""
         try:
             self._protect_home(store_uuid)
         except OSError:  # Without a claim, nothing tells whose they are.
@@ -146,12 +149,12 @@ class BundleRepository:
 
     @property
     def _home_claimant(self) -> str:
-        """A home has one SQLite file, which moves with it."""
+        """Return this database's name in the home's claims. A home has one SQLite file, which moves with it."""
         return self._claimant if self._settings.database_url else "sqlite"
 
     @property
     def _is_home_shared(self) -> bool:
-        """Whether the home may hold the only bundles of another database with the same UUID."""
+        """Return whether the home may hold the only bundles of another database with the same UUID."""
         return bool(self._settings.database_url) and not self._settings.bundles_url
 
     def _protect_home(self, store_uuid: str) -> None:
@@ -195,7 +198,7 @@ class BundleRepository:
         return unclaimed
 
     def _unclaimed_names(self, bucket: Place) -> list[str]:
-        """The folders in the bucket that no other database needs."""
+        """Return the folders in the bucket that no other database needs."""
         versions = self._protect_bucket(bucket)
         claimed = Claims(bucket / CLAIMS).of_others(self._claimant)
         return [name for name, version in versions.items() if version not in claimed]
@@ -211,7 +214,10 @@ class BundleRepository:
 
 
 def _origin(bucket: Place, version: int, identity: _Identity) -> Place:
-    """Trainers claim a version before they upload it, so of two that have the same one, at most one sees no rival."""
+    """Return a version's folder in the bucket.
+
+    Trainers claim a version before they upload it, so of two that have the same one, at most one sees no rival.
+    """
     usual, other = bucket / version, bucket / identity.long_name(version)
     if _Identity.read(usual) == identity:
         return usual

@@ -33,7 +33,7 @@ to_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=F
 
 
 def category_of(value: object) -> str:
-    """A scalar as text. A `Struct` turns 7 into 7.0, and both are the category "7"."""
+    """Return a scalar as text. A `Struct` turns 7 into 7.0, and both are the category "7"."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -81,7 +81,10 @@ _FORMS: Mapping[Kind, Callable[[object], Any]] = {
 
 
 def stored_form(kind: Kind, value: object) -> Any:
-    """None for an empty text or list. A date may be given in whole microseconds. `ValueError` for a wrong type."""
+    """Return a value as it is stored, or None if it is empty.
+
+    Raises `ValueError` for a wrong type. A date may be given in whole microseconds.
+    """
     try:
         return _FORMS[kind](value)
     except OverflowError:
@@ -89,7 +92,7 @@ def stored_form(kind: Kind, value: object) -> Any:
 
 
 def converted(value: Any, old: Kind, new: Kind) -> Any:
-    """A stored value in the stored form of another kind. `ValueError` where that would lose its meaning."""
+    """Return a stored value in the stored form of another kind. `ValueError` where that would lose its meaning."""
     if old is Kind.TAGS:
         (value,) = value
     if old is Kind.DATE:
@@ -98,7 +101,7 @@ def converted(value: Any, old: Kind, new: Kind) -> Any:
 
 
 def kind_change_hint(owner: str, name: str, wanted: Kind) -> str:
-    """A sentence for an error, on how to change an attribute's kind."""
+    """Return a sentence for an error, on how to change an attribute's kind."""
     return (
         f"If its kind was set by mistake, run `shortlist import --{owner}s` on a file with the columns {owner}_id and "
         f"{name}:{wanted}, which converts the stored values too."
@@ -113,7 +116,7 @@ def check_name(field: str, name: str) -> None:
 
 
 def attributes_text(field: str, attributes: Attributes) -> str | None:
-    """One row's attributes as the store holds them."""
+    """Return one row's attributes as the store holds them."""
     if not attributes:
         return None
     text = to_json(attributes)
@@ -126,7 +129,7 @@ class Kinds:
     """The kinds of items' or of users' attributes. It learns a new attribute's kind from its first value."""
 
     def __init__(self, owner: str, known: Mapping[str, Kind], find_unused: Callable[[Iterable[str]], set[str]]) -> None:
-        """`find_unused` gives those of some names that no stored row has."""
+        """Start from the known kinds. `find_unused` gives those of some names that no stored row has."""
         self.owner = owner
         self.by_name = dict(known)
         self._find_unused = find_unused
@@ -144,7 +147,7 @@ class Kinds:
         return self.by_name[name]
 
     def stored(self, field: str, attributes: Attributes) -> dict[str, Any]:
-        """The stored form of each value. None, which removes an attribute, stays None."""
+        """Return the stored form of each value. None, which removes an attribute, stays None."""
         return {name: self._stored(field, name, value) for name, value in attributes.items()}
 
     def _make_room(self, field: str) -> None:

@@ -25,7 +25,7 @@ _TIMEOUT_SECONDS = 30
 
 
 def fetch(settings: Settings, url: str | None = None, note: Callable[[str], object] = print) -> tuple[Path, Path]:
-    """The paths of the events and of the items. They are downloaded to the home folder once."""
+    """Return the paths of the events and of the items. They are downloaded to the home folder once."""
     url = url or settings.importing.movielens_url
     folder = settings.home / "movielens"
     events, items = (folder / name for name in _FILES)

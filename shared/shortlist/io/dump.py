@@ -57,7 +57,7 @@ def refuse_to_replace_whole_dump(folder: str, s3: S3Settings) -> None:
 
 
 def write_dump(store: Store, folder: Path, suffix: str, user_id: str | None = None) -> dict[Path, int]:
-    """Returns the number of rows in each file. One person's dump has no items, which are not their data."""
+    """Write a dump, and return each file's number of rows. One person's has no items, which are not their data."""
     shown = [] if user_id is None else store.experiments.impressions_of(user_id)
     if user_id is not None and not shown and not list(dump_users(store, user_id)):
         raise InvalidInputError(
@@ -90,7 +90,10 @@ def _impression_batch(store: Store, shown: Iterable[Impression]) -> pa.RecordBat
 def _listing(
     suffix: str, changes: Iterable[ItemChange | UserChange], fields: pa.Schema, kinds: Mapping[str, Kind]
 ) -> Rows:
-    """Each attribute declares its kind, so that it is not guessed anew: in Parquet's metadata, or after its name."""
+    """Return items or users as rows.
+
+    Each attribute declares its kind, so that it is not guessed anew: in Parquet's metadata, or after its name.
+    """
     names = sorted(kinds)
     headings = [f"{name}:{kinds[name]}" if suffix == "csv" else name for name in names]
     attributes = [

@@ -12,7 +12,10 @@ from shortlist.system.scratch import scratch_folder
 
 @contextmanager
 def destination(name: str, s3: S3Settings, new: bool = False) -> Iterator[Path]:
-    """Where to write a file or a folder. One that is meant for a bucket goes there once the block has ended well."""
+    """Yield where to write a file or a folder.
+
+    One that is meant for a bucket goes there once the block has ended well.
+    """
     if not is_in_bucket(name):
         yield local_path(name)
         return
@@ -37,7 +40,7 @@ def destination(name: str, s3: S3Settings, new: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def fetched_file(name: str, s3: S3Settings) -> Iterator[Path | None]:
-    """None if there is no such file."""
+    """Yield a local path of the file, or None if there is no such file."""
     if not is_in_bucket(name):
         yield path if (path := local_path(name)).is_file() else None
         return
@@ -63,7 +66,10 @@ def fetched_folder(name: str, s3: S3Settings) -> Iterator[Path]:
 
 
 def local_path(name: str) -> Path:
-    """Another storage's address would pass for a relative path, and a folder such as `gs:` would be made."""
+    """Return a name as a path, and refuse a URL.
+
+    Another storage's address would pass for a relative path, and a folder such as `gs:` would be made.
+    """
     if "://" in name:
         raise InvalidInputError("Of addresses, only s3:// can be used here", "give that, or a path on this disk.")
     return Path(name)

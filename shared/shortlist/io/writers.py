@@ -38,7 +38,7 @@ def write_tables(tables: Mapping[Path, Rows]) -> dict[Path, int]:
 
 
 def write_rekko_answer(path: Path | str, lists: Iterable[tuple[str, Sequence[str]]]) -> None:
-    """The challenge's answer: each user's id, and their items. Its item ids are JSON numbers."""
+    """Write the challenge's answer: each user's id, and their items. Its item ids are JSON numbers."""
     with whole_file(Path(path)) as file:
         file.write(b"{")
         for index, (user_id, item_ids) in enumerate(lists):
@@ -69,7 +69,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _parquet_writer(file: BinaryIO, schema: pa.Schema) -> Iterator[Callable[[pa.RecordBatch], None]]:
-    """Gathers small batches, since the writer holds a record of every row group until the end."""
+    """Yield a writer that gathers small batches, since Parquet holds a record of every row group until the end."""
     waiting: list[pa.RecordBatch] = []
 
     def flush() -> None:

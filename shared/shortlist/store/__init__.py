@@ -88,21 +88,21 @@ class Store:
             return read_schema(connection)
 
     def items(self, after: int = 0) -> Iterator[ItemRows]:
-        """The items that were added or changed after a revision, all as of one moment."""
+        """Yield the items that were added or changed after a revision, all as of one moment."""
         with self.database.reading() as connection:
             yield from items.item_blocks(connection, after)
 
     def item_attributes(self, item_ids: Sequence[str]) -> dict[str, Attributes]:
-        """Unknown items are left out."""
+        """Return each item's attributes. Unknown items are left out."""
         with self.database.reading() as connection:
             return items.item_attributes(connection, item_ids)
 
     def profiles(self, user_ids: Sequence[str]) -> list[Profile]:
-        """One for each id, following merges. A stranger's is empty."""
+        """Return a profile for each id, following merges. A stranger's is empty."""
         return self._profiles.profiles(user_ids)
 
     def user_ids(self) -> Iterator[list[str]]:
-        """Each user's own id, in blocks."""
+        """Yield each user's own id, in blocks."""
         return users.user_id_blocks(self.database)
 
     def user_count(self) -> int:
@@ -129,7 +129,7 @@ class Store:
         users.upsert_users(self.database, changes)
 
     def merge_users(self, from_id: str, into_id: str) -> None:
-        """From now on `from_id` is another name of `into_id`, who gets its events and the attributes they lack."""
+        """Make `from_id` another name of `into_id`, who gets its events and the attributes they lack."""
         user_merging.merge_users(self.database, from_id, into_id)
 
     def delete_user(self, user_id: str) -> int:

@@ -53,14 +53,14 @@ def take_census(database: Database) -> Census:
 
 
 def newest_users(database: Database, count: int) -> dict[str, int]:
-    """Of the users who have events, those who joined last, and how many each has."""
+    """Return the number of events of each of the newest users who have any."""
     query = select(_users.id, _users.total).where(_users.total > 0).order_by(_users.key.desc()).limit(count)
     with database.reading() as connection:
         return {row.id: row.total for row in connection.execute(query)}
 
 
 def search_items(database: Database, text: str, count: int) -> list[str]:
-    """The ids of items with every word in their title or id, in any case. An exact id comes first."""
+    """Return the ids of items with every word in their title or id, in any case. An exact id comes first."""
     words = text.split()
     narrowed = select(_items.id, _items.attributes).where(*map(_may_hold, words)).order_by(_items.key)
     with database.reading() as connection:
@@ -71,7 +71,10 @@ def search_items(database: Database, text: str, count: int) -> list[str]:
 
 
 def _may_hold(word: str) -> ColumnElement[Any]:
-    """Both databases may fold the case of ASCII only, so other letters are tried in their usual cases."""
+    """Return a condition for the items that may hold a word.
+
+    Both databases may fold the case of ASCII only, so other letters are tried in their usual cases.
+    """
     spellings = {word} if word.isascii() else {word, word.lower(), word.title(), word.upper()}
     return or_(
         *(_items.id.icontains(spelling, autoescape=True) for spelling in spellings),

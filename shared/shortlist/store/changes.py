@@ -29,7 +29,7 @@ def checked(field: str, change: Change, kinds: Kinds) -> Change:
 
 
 def checked_batch(field: str, changes: Sequence[Change], kinds: Kinds) -> list[Change]:
-    """Live changes. Unlike a file's, their dates have not been through a reader that settles the unit."""
+    """Check live changes. Unlike a file's, their dates have not been through a reader that settles the unit."""
     limits.check_size(field, len(changes), limits.BATCH_ROWS)
     batch = [checked(f"{field}[{position}]", change, kinds) for position, change in enumerate(changes)]
     dates = [name for name, kind in kinds.by_name.items() if kind is Kind.DATE]
@@ -43,7 +43,7 @@ def checked_batch(field: str, changes: Sequence[Change], kinds: Kinds) -> list[C
 
 
 def patched(field: str, stored: str | None, changes: Attributes) -> str | None:
-    """A row's attributes after a change, in which None removes one."""
+    """Return a row's attributes after a change, in which None removes one."""
     if not changes:
         return stored
     attributes = json.loads(stored) | changes if stored else changes

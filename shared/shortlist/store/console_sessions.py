@@ -29,7 +29,7 @@ class ConsoleSessions:
         return token
 
     def is_valid(self, token: str) -> bool:
-        """Whether the session has neither ended nor expired, and its key has not been revoked."""
+        """Return whether the session has neither ended nor expired, and its key has not been revoked."""
         session = select(_sessions.key_id).join(tables.api_keys, _keys.id == _sessions.key_id)
         valid = _sessions.token_hash == hash_key(token), _sessions.expires_at > wall_clock(), _keys.revoked_at.is_(None)
         with self._database.reading() as connection:

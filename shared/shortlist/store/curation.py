@@ -67,7 +67,7 @@ def review(write: Write) -> None:
 
 
 def first_active_day(connection: Connection) -> int:
-    """An item is active if it has an event on this day or later."""
+    """Return the day from which an event makes its item active."""
     newest: Sequence[int] = connection.scalars(_NEWEST_DAYS).all()
     return min(newest, default=0) - ACTIVE_DAYS
 
@@ -88,7 +88,7 @@ def rebuild_activity(connection: Connection, keys: Sequence[int] | None = None) 
 
 
 def _save_days(connection: Connection, days: Mapping[int, int]) -> None:
-    """One statement for each day, since a large import has far fewer days than items."""
+    """Set `active_on` with one statement for each day, since a large import has far fewer days than items."""
     keys_by_day = defaultdict(list)
     for key in sorted(days):
         keys_by_day[days[key]].append(key)

@@ -39,7 +39,10 @@ class Database(ABC):
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Commits, unless the block raises or rolls back. Threads queue here, so that they hold no connection."""
+        """Yield a transaction that commits unless the block raises or rolls back.
+
+        Waiting threads hold no connection.
+        """
         if not self._writer.acquire(timeout=WRITE_WAIT_SECONDS):
             raise self.busy()
         try:
@@ -92,19 +95,19 @@ class Database(ABC):
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[Connection]:
-        """A write that excludes other migrations, also while there are no tables."""
+        """Begin a write that excludes other migrations, also while there are no tables."""
 
     @abstractmethod
     def training_lock(self) -> AbstractContextManager[None]:
-        """Fails at once if it is held, and is released when its process dies."""
+        """Take the training lock, or fail at once if it is held. It is released when its process dies."""
 
     @abstractmethod
     def connect_directly(self) -> Any:
-        """A connection of the driver, outside the pool, on which each statement is its own transaction."""
+        """Return a connection of the driver, outside the pool, on which each statement is its own transaction."""
 
     @abstractmethod
     def stored_events(self, connection: Connection, users: list[int], fingerprints: list[int]) -> Iterable[int]:
-        """The positions of the pairs that are in the events table."""
+        """Return the positions of the pairs that are in the events table."""
 
     @abstractmethod
     def after_removal(self) -> None:
@@ -125,4 +128,4 @@ class Database(ABC):
 
     @abstractmethod
     def _reason(self, error: Exception) -> str:
-        """What went wrong, without a password or anything from a row."""
+        """Return what went wrong, without a password or anything from a row."""

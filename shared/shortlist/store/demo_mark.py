@@ -14,7 +14,7 @@ def mark_as_demo(store: Store, dataset: str) -> None:
 
 
 def demo_dataset(store: Store) -> str | None:
-    """The name of the demo's data set, if the store holds one."""
+    """Return the name of the demo's data set, if the store holds one."""
     mark = store.settings.home / _FILE_NAME
     if not mark.is_file():
         return None

@@ -19,8 +19,8 @@ class Texts:
 
     @classmethod
     def from_values(cls, texts: Sequence[str]) -> "Texts":
-        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-        return cls(np.fromiter(map(places.__getitem__, texts), np.int32, len(texts)), list(places))
+        indices = {text: index for index, text in enumerate(dict.fromkeys(texts))}
+        return cls(np.fromiter(map(indices.__getitem__, texts), np.int32, len(texts)), list(indices))
 
     def __getitem__(self, rows: Array) -> "Texts":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
@@ -51,7 +51,7 @@ class EventBlock:
         return self if keep.all() else EventBlock(*(getattr(self, field.name)[keep] for field in fields(self)))
 
     def fingerprints(self, item_keys: Keys, type_keys: Keys) -> Times:
-        """What tells one user's events apart, in 64 bits: item, type and id; without an id, time and value.
+        """Return what tells one user's events apart, in 64 bits: item, type and id; without an id, time and value.
 
         The result is stored, so a change to it is a change of format.
         """
@@ -67,7 +67,7 @@ class EventBlock:
 
 
 def _mixed(bits: Hashes) -> Hashes:
-    """One step of SplitMix64, after which each bit depends on all of the input."""
+    """Apply one step of SplitMix64, after which each bit depends on all of the input."""
     bits = bits + np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)

@@ -12,7 +12,7 @@ from shortlist.data.event_log import EVENT, EventLog
 from shortlist.data.profile import Profile, order_of, profiles_of
 from shortlist.numeric.arrays import Array, Keys
 from shortlist.store import tables
-from shortlist.store.contexts import context_of, sorted_places
+from shortlist.store.contexts import context_of, sorted_codes
 from shortlist.store.event_block import Texts
 from shortlist.store.queries import among, blocks
 
@@ -24,23 +24,23 @@ _BLOCK_EVENTS = 5_000
 def log_by_user(
     users: Keys, items: Array, types: Array, times: Array, values: Array, attributes: Texts
 ) -> tuple[Keys, EventLog]:
-    """The distinct users in key order, and their events."""
-    contexts, places = sorted_places([context_of(text) for text in attributes.distinct])
+    """Return the distinct users in key order, and their events."""
+    contexts, indices = sorted_codes([context_of(text) for text in attributes.distinct])
     events = np.empty(len(users), EVENT)
     events["time"], events["item"], events["type"], events["value"] = times, items, types, values
-    events["context"] = places[attributes.codes]
+    events["context"] = indices[attributes.codes]
     order = order_of(events, users)
     owners, starts = np.unique(users[order], return_index=True)
     return owners, EventLog(np.append(starts, len(users)), events.take(order), contexts)
 
 
 def logs_of_users(connection: Connection, keys: Sequence[int]) -> Iterator[tuple[Keys, EventLog]]:
-    """All the events of those users who have any, in blocks of whole users."""
+    """Yield all the events of those users who have any, in blocks of whole users."""
     return _logs(connection, among(_events.user_key, keys), _events.user_key)
 
 
 def rebuilt_profiles(connection: Connection, keys: Sequence[int]) -> dict[int, Profile]:
-    """Profiles from the events table alone, for after events were removed."""
+    """Return profiles from the events table alone, for after events were removed."""
     profiles = dict.fromkeys(keys, Profile())
     for owners, log in logs_of_users(connection, keys):
         profiles.update(zip(owners.tolist(), profiles_of(log), strict=True))
@@ -48,7 +48,7 @@ def rebuilt_profiles(connection: Connection, keys: Sequence[int]) -> dict[int, P
 
 
 def logs_after(connection: Connection, revision: int) -> Iterator[tuple[Keys, EventLog]]:
-    """The events that were stored after a revision, in blocks of whole users."""
+    """Yield the events that were stored after a revision, in blocks of whole users."""
     # Sorting by an expression keeps the planner from walking the whole table in key order.
     return _logs(connection, _events.revision > revision, _events.user_key + 0)
 

@@ -17,7 +17,7 @@ from shortlist.store.item_writer import ItemKeys
 from shortlist.store.live_copies import FIELDS, keep_live_copies, live_copy
 from shortlist.store.packing import unpack
 from shortlist.store.schema import type_keys
-from shortlist.store.tombstones import buried_events
+from shortlist.store.tombstones import deleted_users_events
 from shortlist.store.users import add_users, find_users, save_profiles
 from shortlist.store.writing import Write
 
@@ -34,10 +34,10 @@ class EventWriter:
         self.stored = self.duplicates = self.of_deleted_users = self.of_unlisted_items = 0
 
     def store(self, block: EventBlock) -> None:
-        buried = buried_events(self._write, block)
-        self.of_deleted_users += int(buried.sum())
-        if not buried.all():
-            self._store(block.where(~buried))
+        deleted_earlier = deleted_users_events(self._write, block)
+        self.of_deleted_users += int(deleted_earlier.sum())
+        if not deleted_earlier.all():
+            self._store(block.where(~deleted_earlier))
 
     def finish(self) -> None:
         if self._newest_days:
@@ -49,7 +49,7 @@ class EventWriter:
         # An event that names a new user, item or type cannot be a duplicate, so no key is taken in vain.
         write = self._write
         owners = _Owners(write, block.users.distinct)
-        item_keys, listed = self._item_keys.of(block.items.distinct)
+        item_keys, listed = self._item_keys.look_up(block.items.distinct)
         users, items = owners.keys[block.users.codes], item_keys[block.items.codes]
         types = type_keys(write, block.types.distinct, self._meaningful_types)[block.types.codes]
         fingerprints = block.fingerprints(items, types)
@@ -87,7 +87,7 @@ class EventWriter:
         self._write.counters.events_revision = self._write.revision
 
     def _distinct_rows(self, users: Keys, fingerprints: Times, may_be_stored: Flags) -> tuple[Array, Array]:
-        """The first row of each event that the store lacks, and of each that it has, in the primary key's order."""
+        """Return the first row of each event that the store lacks, and of each that it has, in key order."""
         order, repeated = grouped_order(users, fingerprints)
         rows: Array = np.minimum.reduceat(order, np.flatnonzero(np.append(True, ~repeated)))
         doubtful = np.flatnonzero(may_be_stored[rows])
@@ -119,7 +119,10 @@ class _Owners:
 
 
 def _with_arrival_times(times: Times) -> Times:
-    """Events without a time arrive now, a microsecond apart so that they keep their order."""
+    """Return the times with gaps filled.
+
+    Events without a time arrive now, a microsecond apart so that they keep their order.
+    """
     return np.where(times == NO_TIME, wall_clock() + np.arange(-len(times), 0), times)
 
 
@@ -130,7 +133,7 @@ def _live_copies(block: EventBlock, rows: Array) -> list[str]:
 
 
 def _optional_columns(block: EventBlock, rows: Array) -> dict[str, Sequence[Any]]:
-    """Only the columns that have a value, because a null costs as much to send as one."""
+    """Return only the columns that have a value, because a null costs as much to send as one."""
     texts = {"event_id": block.event_ids, "recommendation_id": block.recommendation_ids, "attributes": block.attributes}
     columns: dict[str, Sequence[Any]] = {
         name: column.at(rows) for name, column in texts.items() if any(column.distinct)

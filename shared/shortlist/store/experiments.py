@@ -12,7 +12,7 @@ from shortlist.errors import InvalidInputError, NotReadyError
 from shortlist.store import impressions, tables
 from shortlist.store.database import Database
 from shortlist.store.queries import BLOCK_ROWS
-from shortlist.store.tombstones import without_buried
+from shortlist.store.tombstones import without_deleted
 from shortlist.store.writing import writing
 
 _experiments, _impressions = tables.experiments.c, tables.impressions.c
@@ -23,7 +23,7 @@ class Experiments:
         self._database = database
 
     def all(self) -> list[Experiment]:
-        """Oldest first."""
+        """Return the experiments, oldest first."""
         with self._database.reading() as connection:
             return _read(connection)
 
@@ -56,13 +56,16 @@ class Experiments:
             return replace(running, stopped_at=now)
 
     def record(self, shown: Sequence[Impression]) -> None:
-        """Safe to repeat. It takes no revision, so neither followers nor the trainer take it for news."""
+        """Store impressions.
+
+        Safe to repeat. It takes no revision, so neither followers nor the trainer take it for news.
+        """
         with writing(self._database) as write:
             known = {experiment.name for experiment in _read(write.connection, _experiments.final_report.is_(None))}
-            impressions.add(write, without_buried(write, [one for one in shown if one.experiment in known]))
+            impressions.add(write, without_deleted(write, [one for one in shown if one.experiment in known]))
 
     def impressions_of(self, user_id: str) -> list[Impression]:
-        """Under any of the user's ids, oldest first."""
+        """Return the impressions under any of the user's ids, oldest first."""
         with self._database.reading() as connection:
             return impressions.of_user(connection, user_id)
 
@@ -72,7 +75,7 @@ class Experiments:
         return report
 
     def expired(self, now: int) -> list[Experiment]:
-        """Those whose impressions are due to be removed."""
+        """Return those whose impressions are due to be removed."""
         with self._database.reading() as connection:
             holding = _read(connection, exists().where(_impressions.experiment == _experiments.name))
         return [experiment for experiment in holding if experiment.end + experiment.keep <= now]

@@ -30,7 +30,7 @@ class FileWatch:
     """Thread-safe. A check costs two `stat` calls, and a read only when the file has been written to."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        """Takes over the connection. While it is open, SQLite keeps the log's file, and no inode is used again."""
+        """Take over the connection. While it is open, SQLite keeps the log's file, and no inode is used again."""
         self._path = path
         self._log = Path(f"{path.resolve()}-wal")  # SQLite keeps it beside the target of a symbolic link.
         self._uri = f"{path.absolute().as_uri()}?immutable=1"

@@ -90,8 +90,9 @@ class Histories:
                 some = slice(start, start + _USERS_PER_BLOCK)
                 log = self._with_earlier_events(users[some].tolist(), new.of_users(some), cache)
                 yield users[some], log, log.among(new.of_users(some))
-        for users, log in self.of_users(sorted(unchanged)) if unchanged else ():
-            yield users, log, np.zeros(len(log.events), np.bool_)
+        if unchanged:
+            for users, log in self.of_users(sorted(unchanged)):
+                yield users, log, np.zeros(len(log.events), np.bool_)
 
     def _with_earlier_events(self, users: list[int], new: EventLog, cache: HistoryCache) -> EventLog:
         histories: dict[int, History] = {}
@@ -110,7 +111,10 @@ class Histories:
         return joined_log(*zip(*(histories[user] for user in users), strict=True))
 
     def _where(self, chosen: ColumnElement[bool]) -> Iterator[tuple[Keys, EventLog]]:
-        """Most profiles hold all of their user's events, and are far quicker to read than a row for each event."""
+        """Yield the chosen users' events.
+
+        Most profiles hold all of their user's events, and are far quicker to read than a row for each event.
+        """
         heavy = []
         query = select(_users.key, _users.total, _users.profile).where(chosen)
         for rows in blocks(self._connection, query, _USERS_PER_BLOCK):

@@ -18,7 +18,7 @@ def more_changed_than(database: Database, after: int, count: int) -> bool:
 
 
 def withdrawn_after(database: Database, after: int) -> Keys:
-    """The changed items that are now hidden, or dropped by a snapshot."""
+    """Return the changed items that are now hidden, or dropped by a snapshot."""
     with database.reading() as connection:
         withdrawn = select(_items.key).where(_items.revision > after, tables.ITEM_IS_WITHDRAWN)
         return np.fromiter((key for rows in blocks(connection, withdrawn) for (key,) in rows), np.int32)

@@ -122,8 +122,8 @@ class ItemKeys:
         self._keys: dict[str, int] = {}
         self._listed = BitMap()
 
-    def of(self, item_ids: Sequence[str]) -> tuple[Keys, Flags]:
-        """Each item's key, and whether it is in the catalogue. An unknown item is added."""
+    def look_up(self, item_ids: Sequence[str]) -> tuple[Keys, Flags]:
+        """Return each item's key, and whether it is in the catalogue. An unknown item is added."""
         if unseen := [item_id for item_id in item_ids if item_id not in self._keys]:
             self._look_up(unseen)
         keys = [self._keys[item_id] for item_id in item_ids]

@@ -42,7 +42,7 @@ class KeyRecord:
 
 
 def hash_key(secret: str) -> str:
-    """A key has 256 random bits, so a slow hash would add nothing but latency."""
+    """Return a key's SHA-256. A key has 256 random bits, so a slow hash would add nothing but latency."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -51,7 +51,7 @@ class ApiKeys:
         self._database = database
 
     def create(self, scope: Scope, name: str = "") -> tuple[KeyRecord, str]:
-        """The new key's record, and the key itself, which cannot be had again."""
+        """Create a key, and return its record and its secret, which cannot be had again."""
         if name:
             limits.check_id("The key's name", name)
         record = KeyRecord(secrets.token_hex(4), Scope(scope), name, wall_clock())
@@ -63,13 +63,13 @@ class ApiKeys:
         return record, secret
 
     def list(self) -> Sequence[KeyRecord]:
-        """Oldest first, with the revoked ones."""
+        """Return the keys, oldest first, with the revoked ones."""
         with self._database.reading() as connection:
             rows = connection.execute(select(tables.api_keys).order_by(_keys.created_at))
             return [KeyRecord(row.id, Scope(row.scope), row.name, row.created_at, row.revoked_at) for row in rows]
 
     def revoke(self, key_id: str) -> None:
-        """Safe to repeat."""
+        """Revoke a key. Safe to repeat."""
         with writing(self._database) as write:
             key = write.connection.execute(select(_keys.revoked_at).where(_keys.id == key_id)).first()
             if key is None:
@@ -82,7 +82,7 @@ class ApiKeys:
                 write.counters.revision = write.revision
 
     def scopes(self) -> dict[str, Scope] | None:
-        """The scope of each valid key, by its hash. None if no key was ever made, which leaves the API open."""
+        """Return the scope of each valid key, by its hash. None if no key was ever made, which leaves the API open."""
         with self._database.reading() as connection:
             rows = connection.execute(select(_keys.hash, _keys.scope, _keys.revoked_at)).all()
         return {row.hash: Scope(row.scope) for row in rows if row.revoked_at is None} if rows else None

@@ -15,7 +15,7 @@ _TIMELINE = "SELECT CASE WHEN pg_is_in_recovery() THEN '' ELSE left(pg_walfile_n
 
 
 def fingerprint_of(database: Database, home: Path) -> str:
-    """A text that differs between a database and a copy of it, though the two hold the same store UUID."""
+    """Return a text that differs between a database and a copy of it, though the two hold the same store UUID."""
     parts: list[object]
     if is_postgres(database):
         url = database.engine.url
@@ -28,7 +28,7 @@ def fingerprint_of(database: Database, home: Path) -> str:
 
 
 def timeline_of(database: Database) -> str | None:
-    """PostgreSQL's timeline, which changes when a standby is promoted. None if the database does not tell."""
+    """Return PostgreSQL's timeline, which changes when a standby is promoted. None if the database does not tell."""
     return _ask(database, _TIMELINE) if is_postgres(database) else None
 
 
@@ -37,7 +37,7 @@ def is_postgres(database: Database) -> bool:
 
 
 def _ask(database: Database, query: str) -> str | None:
-    """The query's one value, or None where a managed server withholds it."""
+    """Return the query's one value, or None where a managed server withholds it."""
     with database.reading() as connection:
         try:
             return str(connection.exec_driver_sql(query).scalar_one())

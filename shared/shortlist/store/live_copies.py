@@ -26,7 +26,7 @@ _KEEP = _UPDATE.where(IS_IMPORTED, _events.live_copy.is_(None))
 
 
 def live_copy(values: Sequence[Any]) -> str:
-    """The stored form of an event's `FIELDS`."""
+    """Return the stored form of an event's `FIELDS`."""
     return to_json(dict(zip(FIELDS, values, strict=True)))
 
 

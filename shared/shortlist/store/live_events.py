@@ -17,7 +17,7 @@ from shortlist.store.event_writer import EventWriter
 from shortlist.store.schema import TooManyTypesError
 from shortlist.store.writing import writing
 
-_NESTING = 16
+_MAX_NESTING = 16
 """Of lists and objects in an event's attributes, which are read back recursively."""
 
 
@@ -91,7 +91,7 @@ def _attributes_text(attributes: Attributes) -> str:
 
 
 def _plain(name: str, value: object, depth: int) -> object:
-    """The value as JSON can hold it."""
+    """Return the value as JSON can hold it."""
     if isinstance(value, str):
         if "\0" in value:
             raise InvalidInputError(f"attributes.{name} holds a NUL character", "remove it.")
@@ -100,11 +100,11 @@ def _plain(name: str, value: object, depth: int) -> object:
         return value
     if isinstance(value, date):
         return value.isoformat()
-    if isinstance(value, list | tuple) and depth < _NESTING:
+    if isinstance(value, list | tuple) and depth < _MAX_NESTING:
         return [_plain(name, entry, depth + 1) for entry in value]
-    if isinstance(value, dict) and depth < _NESTING:
+    if isinstance(value, dict) and depth < _MAX_NESTING:
         return {key: _plain(name, entry, depth + 1) for key, entry in value.items()}
     raise InvalidInputError(
-        f"attributes.{name} is not a text, a finite number, or up to {_NESTING} levels of lists and objects",
+        f"attributes.{name} is not a text, a finite number, or up to {_MAX_NESTING} levels of lists and objects",
         "send one.",
     )

@@ -24,7 +24,7 @@ class Lookups:
             self._turns.put(None)
 
     def compile(self, query: ClauseElement) -> str:
-        """The query's text, with its parameters taken by position."""
+        """Return the query's text, with its parameters taken by position."""
         compiled = str(query.compile(dialect=self._database.engine.dialect))
         return compiled.replace("%(among)s", "%s").replace("%(id)s", "%s")
 

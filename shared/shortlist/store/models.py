@@ -32,7 +32,7 @@ class Models:
             return read_registry(connection)
 
     def reserve(self) -> int:
-        """A version number that has never been used."""
+        """Reserve and return a version number that has never been used."""
         with writing(self._database) as write:
             write.counters.next_version += 1
             return write.counters.next_version - 1
@@ -55,7 +55,7 @@ class Models:
             return write.counters.active_version == version
 
     def statistics(self, version: int) -> Floats:
-        """A row for each item, by key."""
+        """Return a version's item statistics, with a row for each item by key."""
         of_version = _statistics.version == version
         with self._database.reading() as connection:
             shape = select(func.sum(_statistics.height), func.max(_statistics.width)).where(of_version)
@@ -75,8 +75,8 @@ class Models:
                 _check_active(write.counters, replacing)
             versions = _versions(write.connection)
             if version not in versions:
-                cure = f"choose from {', '.join(map(str, versions))}" if versions else "run `shortlist train`"
-                raise InvalidInputError(f"There is no model version {version}", f"{cure}.")
+                hint = f"choose from {', '.join(map(str, versions))}" if versions else "run `shortlist train`"
+                raise InvalidInputError(f"There is no model version {version}", f"{hint}.")
             _pin(write, version)
 
     def rollback(self) -> int:
@@ -110,7 +110,7 @@ class Models:
             return removed
 
     def training_lock(self) -> AbstractContextManager[None]:
-        """Held by one trainer at a time. A second gets a `ShortlistError` at once."""
+        """Take the lock that one trainer holds at a time. A second gets a `ShortlistError` at once."""
         return self._database.training_lock()
 
 

@@ -70,7 +70,7 @@ def read_outcomes(connection: Connection, experiment: Experiment, meeting_goal: 
 
 
 def _exposures(connection: Connection, experiment: Experiment) -> Iterator[Any]:
-    """A row for each id, in the order in which they entered."""
+    """Yield a row for each id, in the order in which they entered."""
     first = func.min(_impressions.time)
     flagged = (func.sum(cast(flag, Integer)) for flag in _impressions["fell_back", "degraded"])
     query = (

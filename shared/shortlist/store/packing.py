@@ -16,7 +16,7 @@ _CONTEXT_SEPARATOR = "\n"  # JSON escapes its own line breaks.
 
 
 def pack(profile: Profile) -> bytes | None:
-    """Without the attributes, which have their own column."""
+    """Serialize a profile without its attributes, which have their own column."""
     if not profile.total:
         return None
     contexts = _CONTEXT_SEPARATOR.join(profile.contexts).encode()
@@ -44,7 +44,7 @@ def unpack(packed: bytes | None, attributes_text: str | None = None) -> Profile:
 
 
 def unpack_events(packed: bytes) -> tuple[Records, list[str]]:
-    """Only the events, and their contexts."""
+    """Return only the events, and their contexts."""
     _, _, kept, context_bytes = _HEADER.unpack_from(packed)
     events = np.frombuffer(packed, EVENT, kept, _HEADER.size)
     start = _HEADER.size + events.nbytes

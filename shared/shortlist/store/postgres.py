@@ -69,10 +69,10 @@ class PostgresDatabase(Database):
         return psycopg.connect(**options, **_DRIVER_OPTIONS, autocommit=True)
 
     def watch(self) -> None:
-        """There is nothing to note: the server ends the connections to a database that it drops."""
+        """Do nothing: the server ends the connections to a database that it drops."""
 
     def check_in_place(self) -> None:
-        """Always so."""
+        """Do nothing: an open connection always leads to the same database."""
 
     def migrating(self) -> AbstractContextManager[Connection]:
         return self.writing()
@@ -100,7 +100,7 @@ class PostgresDatabase(Database):
         return connection.exec_driver_sql(_STORED_EVENTS, arrays).scalars().all()
 
     def after_removal(self) -> None:
-        """That is left to autovacuum."""
+        """Leave the erasing to autovacuum."""
 
     def after_loading(self) -> None:
         with suppress(UnavailableError), self.guarded(), self.engine.begin() as connection:

@@ -29,7 +29,7 @@ def _among_array(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
 
 
 def among(column: ColumnElement[Any], values: Sequence[Any] = ()) -> ColumnElement[Any]:
-    """`IN` with the whole list in one parameter, named `among`, so that it has no limit and compiles once."""
+    """Return `IN` with the whole list in one parameter, named `among`, so that it has no limit and compiles once."""
     list_type = JSON().with_variant(ARRAY(column.type, dimensions=1), "postgresql")
     parameter: BindParameter[Any] = bindparam("among", list(values), type_=list_type)
     return _Among(column, parameter)
@@ -38,6 +38,6 @@ def among(column: ColumnElement[Any], values: Sequence[Any] = ()) -> ColumnEleme
 def blocks(
     connection: Connection, query: Select[*tuple[Any, ...]], size: int = BLOCK_ROWS
 ) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
-    """A query's rows, fetched a block at a time."""
+    """Yield a query's rows, fetched a block at a time."""
     with connection.execute(query, execution_options={"yield_per": size}) as result:
         yield from result.partitions(size)

@@ -38,7 +38,7 @@ def read_schema(connection: Connection) -> Schema:
 
 
 def type_keys(write: Write, names: Sequence[str], meaningful: Collection[str]) -> Keys:
-    """The key of each event type, which is added if it is new. The limit refuses none that is `meaningful`."""
+    """Return the key of each event type, which is added if it is new. The limit refuses none that is `meaningful`."""
     rows = write.connection.execute(_TYPES).all()
     keys = {name: key for key, name, _ in rows}
     in_use = {"", *(name for _, name, retired in rows if not retired)}
@@ -78,13 +78,13 @@ def _retire_unused_types(write: Write, keys: Mapping[str, int]) -> set[str]:
 
 
 def read_kinds(connection: Connection, owner: str) -> Kinds:
-    """The stored kinds. Declaring a new attribute may read from the connection again."""
+    """Return the stored kinds. Declaring a new attribute may read from the connection again."""
     rows = connection.execute(select(_kinds.name, _kinds.kind).where(_kinds.owner == owner))
     return Kinds(owner, {name: Kind(kind) for name, kind in sorted(rows)}, partial(unused_names, connection, owner))
 
 
 def unused_names(connection: Connection, owner: str, names: Iterable[str]) -> set[str]:
-    """Those of the attributes' names that no item, or no user, has a value for."""
+    """Return those of the attributes' names that no item, or no user, has a value for."""
     table, unused = tables.items if owner == "item" else tables.users, set(names)
     for rows in blocks(connection, select(table.c.attributes).where(table.c.attributes.is_not(None))):
         unused.difference_update(*(json.loads(text) for (text,) in rows))

@@ -10,7 +10,7 @@ from shortlist.data.profile import WHOLE_EVENT
 from shortlist.data.records import Attributes, Snapshot
 from shortlist.numeric.arrays import Offsets
 from shortlist.store import tables
-from shortlist.store.contexts import sorted_places
+from shortlist.store.contexts import sorted_codes
 from shortlist.store.histories import Histories
 from shortlist.store.items import item_blocks
 from shortlist.store.queries import blocks
@@ -45,10 +45,10 @@ def _whole_log(connection: Connection) -> EventLog:
         log.events["context"] = renumbered[log.events["context"]]
         shifts = np.repeat(offsets[keys] - log.offsets[:-1], np.diff(log.offsets))
         as_bytes[shifts + np.arange(len(shifts))] = log.events.view(WHOLE_EVENT)
-    contexts, places = sorted_places(list(numbers))
+    contexts, indices = sorted_codes(list(numbers))
     for start in range(0, len(events), _EVENTS_PER_BLOCK):
         part = events["context"][start : start + _EVENTS_PER_BLOCK]
-        part[:] = places[part]
+        part[:] = indices[part]
     return EventLog(offsets, events, contexts)
 
 

@@ -104,7 +104,7 @@ class SqliteDatabase(Database):
             direct.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def after_loading(self) -> None:
-        """The write-ahead log has grown as large as the write."""
+        """Empty the write-ahead log, which has grown as large as the write."""
         self.after_removal()
 
     def _prepare_file(self) -> None:
@@ -149,11 +149,11 @@ class SqliteDatabase(Database):
 
 
 def _value_lists(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
-    """Placeholders for many rows at once, with their values. That is about twice as fast as a statement a row."""
+    """Yield placeholders for many rows at once, with their values. That is about twice as fast as a statement a row."""
     width = len(columns)
     values: list[Any] = [None] * (width * len(columns[0]))
-    for place, column in enumerate(columns):
-        values[place::width] = column
+    for index, column in enumerate(columns):
+        values[index::width] = column
     row = f"({','.join('?' * width)})"
     step = _VARIABLES // width * width
     for start in range(0, len(values), step):

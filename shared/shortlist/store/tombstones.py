@@ -39,7 +39,10 @@ class Tombstone(NamedTuple):
 
 
 def delete_user(database: Database, user_id: str) -> int:
-    """An unknown id gets a tombstone too: its events may be in a file that has yet to be imported."""
+    """Delete a user, and return how many events they had.
+
+    An unknown id gets a tombstone too: its events may be in a file that has yet to be imported.
+    """
     limits.check_id("user_id", user_id)
     with writing(database) as write:
         counters = write.counters
@@ -48,7 +51,7 @@ def delete_user(database: Database, user_id: str) -> int:
         user = find_users(write.connection, [user_id]).get(user_id)
         user_ids = ids_of(write.connection, user.key) if user else [user_id]
         tombstone = _tombstone_of(write, user.key) if user else Tombstone(wall_clock(), frozenset())
-        bury(write, user_ids, tombstone)
+        write_tombstone(write, user_ids, tombstone)
         shown, removed = remove_impressions(write, user_ids, tombstone), 0
         if user:
             removed = remove_events(write, user.key)
@@ -62,14 +65,14 @@ def remove_impressions(write: Write, user_ids: Sequence[str], tombstone: Tombsto
     return impressions.remove(write, user_ids, tombstone.until + _CLOCKS_APART)
 
 
-def without_buried(write: Write, shown: Sequence[Impression]) -> list[Impression]:
-    """A gateway may still have held some of a user's impressions when they were deleted."""
+def without_deleted(write: Write, shown: Sequence[Impression]) -> list[Impression]:
+    """Drop the impressions from before their user's deletion, which a gateway may still have held."""
     found = find_tombstones(write, {one.user_id for one in shown})
     return [one for one in shown if one.user_id not in found or one.time > found[one.user_id].until + _CLOCKS_APART]
 
 
 def remove_events(write: Write, user_key: int, until: int | None = None) -> int:
-    """The caller sees to the user's profile."""
+    """Delete a user's events, and return how many. The caller sees to the user's profile."""
     theirs = delete(tables.events).where(_events.user_key == user_key)
     removed = write.connection.execute(theirs if until is None else theirs.where(_events.time <= until)).rowcount
     if removed:
@@ -78,7 +81,7 @@ def remove_events(write: Write, user_key: int, until: int | None = None) -> int:
     return removed
 
 
-def bury(write: Write, user_ids: Sequence[str], tombstone: Tombstone) -> None:
+def write_tombstone(write: Write, user_ids: Sequence[str], tombstone: Tombstone) -> None:
     earlier = find_tombstones(write, user_ids)
     for user_id in user_ids:
         until, event_digests = tombstone.joined(earlier.get(user_id))
@@ -101,20 +104,22 @@ def find_tombstones(write: Write, user_ids: Iterable[str]) -> dict[str, Tombston
     return found
 
 
-def buried_events(write: Write, block: EventBlock) -> Flags:
-    """Which events date from before their user's deletion."""
+def deleted_users_events(write: Write, block: EventBlock) -> Flags:
+    """Return which events date from before their user's deletion."""
     tombstones = find_tombstones(write, block.users.distinct)
     if not tombstones:
         return np.zeros(len(block), np.bool_)
     by_code = [tombstones.get(user_id) for user_id in block.users.distinct]
     until = np.array([tombstone.until if tombstone else NO_TIME for tombstone in by_code])[block.users.codes]
     untimed = block.times == NO_TIME
-    buried: Flags = ~untimed & (block.times <= until)
+    deleted_earlier: Flags = ~untimed & (block.times <= until)
     for row in np.flatnonzero(untimed).tolist():
         if tombstone := by_code[block.users.codes[row]]:
             event_id = block.event_ids.distinct[block.event_ids.codes[row]]
-            buried[row] = any(_digest(secret, event_id) in tombstone.event_digests for secret in _secrets(write))
-    return buried
+            deleted_earlier[row] = any(
+                _digest(secret, event_id) in tombstone.event_digests for secret in _secrets(write)
+            )
+    return deleted_earlier
 
 
 def _tombstone_of(write: Write, key: int) -> Tombstone:
@@ -128,7 +133,10 @@ def _tombstone_of(write: Write, key: int) -> Tombstone:
 
 
 def _secrets(write: Write) -> list[bytes]:
-    """The first makes new digests. A restore over another store brings that store's secrets with its tombstones."""
+    """Return the digests' secrets.
+
+    The first makes new digests. A restore over another store brings that store's secrets with its tombstones.
+    """
     return [bytes.fromhex(secret) for secret in write.counters.tombstone_secrets.split()]
 
 

@@ -43,7 +43,7 @@ def merge_users(database: Database, from_id: str, into_id: str) -> None:
 
 
 def _predates_a_deletion(write: Write, from_id: str, into_id: str, found: Mapping[str, StoredUser]) -> bool:
-    """Whether the merge would store a deleted id again, with no sign that its user has come back.
+    """Return whether the merge would store a deleted id again, with no sign that its user has come back.
 
     A merge has no time to tell a retry by, so the sign is a new user under that id, or a newer event of the visitor.
     """
@@ -63,36 +63,41 @@ def _new_user(write: Write, user_id: str) -> StoredUser:
 
 
 def _absorb(write: Write, source: StoredUser, target: StoredUser) -> None:
-    """Moved events keep their revisions, so that whoever has counted them does not count them again."""
+    """Move one user into another.
+
+    Moved events keep their revisions, so that whoever has counted them does not count them again.
+    """
     connection, ids = write.connection, tables.user_ids
-    twins = _remove_twins(write, source.key, target.key)
+    duplicates = _remove_shared_events(write, source.key, target.key)
     connection.execute(update(tables.events).where(_events.user_key == source.key).values(user_key=target.key))
     connection.execute(update(ids).where(ids.c.user_key == source.key).values(user_key=target.key))
     remove_users(write, [source.key])
-    if twins:
+    if duplicates:
         save_profiles(write, rebuilt_profiles(connection, [target.key]))
     else:
         save_profiles(write, {target.key: unpack(target.profile).merged(unpack(source.profile))})
     attributes = patched("into_user_id", source.attributes, json.loads(target.attributes or "{}"))
     write.update(tables.users, [target.key], {"attributes": [attributes]})
-    write.counters.deleted_events += twins
+    write.counters.deleted_events += duplicates
     if source.profile:
         write.counters.events_revision = write.counters.rewrite_revision = write.revision
 
 
-def _remove_twins(write: Write, source: int, target: int) -> int:
-    """Of an event that both users have, keep the one that was written first."""
+def _remove_shared_events(write: Write, source: int, target: int) -> int:
+    """Keep the first written of each event that both users have, and return how many there were."""
     connection, twin = write.connection, tables.events.alias()
     # Asked from the visitor's side, which is the small one.
     in_target = select(twin.c.revision).where(twin.c.user_key == target, twin.c.fingerprint == _events.fingerprint)
     later = (in_target.scalar_subquery() > _events.revision).label("target_is_later")
-    twins = connection.execute(
+    duplicates = connection.execute(
         select(_events.fingerprint, later).where(_events.user_key == source, later.is_not(None))
     ).all()
-    for key in (source, target) if twins else ():
-        losers = [fingerprint for fingerprint, target_is_later in twins if target_is_later == (key == target)]
+    if not duplicates:
+        return 0
+    for key in source, target:
+        losers = [fingerprint for fingerprint, target_is_later in duplicates if target_is_later == (key == target)]
         _remove_duplicates(write, key, losers, kept_by=source if key == target else target)
-    return len(twins)
+    return len(duplicates)
 
 
 def _remove_duplicates(write: Write, key: int, fingerprints: list[int], kept_by: int) -> None:

@@ -53,7 +53,7 @@ class ProfileReader:
 
 
 def user_id_blocks(database: Database) -> Iterator[list[str]]:
-    """Each block is its own read, so that a long export does not keep old rows alive."""
+    """Yield each user's own id. Each block is its own read, so that a long export does not keep old rows alive."""
     last = -1
     while True:
         query = select(_users.key, _users.id).where(_users.key > last).order_by(_users.key).limit(BLOCK_ROWS)
@@ -75,7 +75,7 @@ def find_users(connection: Connection, user_ids: Sequence[str], with_profiles: b
 
 
 def ids_of(connection: Connection, key: int) -> list[str]:
-    """A user's own id, and those merged into it."""
+    """Return a user's own id, and those merged into it."""
     return list(connection.scalars(select(_ids.id).where(_ids.user_key == key)))
 
 

@@ -11,7 +11,7 @@ MIN_FREE_BYTES = 4 * 2**20
 
 
 def is_disk_full(folder: Path) -> bool:
-    """False for a folder that is gone, which is another fault."""
+    """Return whether a folder's disk is full. A folder that is gone is another fault."""
     try:
         return shutil.disk_usage(folder).free < MIN_FREE_BYTES
     except OSError:
@@ -19,7 +19,7 @@ def is_disk_full(folder: Path) -> bool:
 
 
 def is_read_only(database: Database) -> bool:
-    """Whether PostgreSQL refuses writes, as a standby does, and a managed server whose disk is full."""
+    """Return whether PostgreSQL refuses writes, as a standby does, and a managed server whose disk is full."""
     if not is_postgres(database):
         return False
     with database.reading() as connection:

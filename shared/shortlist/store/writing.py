@@ -21,7 +21,7 @@ _WRITE_COUNTERS = update(tables.head)
 
 
 def head_of(row: Sequence[Any]) -> Head:
-    """From a row of `HEAD`. SQLite's driver gives a flag as a number."""
+    """Return the `Head` of a row of `HEAD`. SQLite's driver gives a flag as a number."""
     head = Head(*row)
     return replace(head, curated=bool(head.curated))
 

@@ -13,7 +13,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def usable_cores() -> int:
-    """Fewer than the machine has, where the process is pinned to some."""
+    """Return how many cores this process may use, which are fewer than the machine's if it is pinned."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -34,7 +34,7 @@ def max_connections() -> int:
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
-    """For work that makes millions of rows with no cycles, which the collector would walk again and again.
+    """Collect garbage rarely, for work that makes millions of rows with no cycles.
 
     It holds for the whole process, so it is not for threads that overlap.
     """

@@ -63,7 +63,7 @@ class Place:
         raise BucketError(f"There is no bucket {self._bucket}", "create it, or correct the address.")
 
     def files(self) -> list[PurePosixPath]:
-        """The names of all the files below a folder."""
+        """Return the names of all the files below a folder."""
         try:
             with self._storage() as storage:
                 found, start = storage.find(f"{self.url}/"), f"{self.url.removeprefix(SCHEME)}/"
@@ -75,7 +75,7 @@ class Place:
         return sorted(name for name in names if not name.is_absolute() and ".." not in name.parts)
 
     def matches(self) -> list["Place"]:
-        """The file of this very name, or else those that fit it as a pattern."""
+        """Return the file of this very name, or else those that fit it as a pattern."""
         with self._storage() as storage:
             if storage.isfile(self.url):
                 return [self]
@@ -107,7 +107,7 @@ class Place:
             storage.put_file(str(path), self.url, chunksize=_PART_BYTES)
 
     def download_folder(self, folder: Path) -> bool:
-        """Returns whether there was anything."""
+        """Download a folder, and return whether there was anything in it."""
         names = self.files()
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -131,14 +131,17 @@ class Place:
         return self.url.removeprefix(SCHEME).partition("/")[2]
 
     def _chunks(self) -> Iterator[bytes]:
-        """Apart from the writing, so that a full disk is not blamed on the storage."""
+        """Yield the file's bytes apart from their writing, so that a full disk is not blamed on the storage."""
         with self._storage() as storage, storage.open(self.url) as file:
             while chunk := file.read(_PART_BYTES):
                 yield chunk
 
     @contextmanager
     def _storage(self) -> Iterator[Any]:
-        """A server's own words are not passed on, since they can hold the access key."""
+        """Yield the file system, and turn its failures into `BucketError`.
+
+        A server's own words are not passed on, since they can hold the access key.
+        """
         try:
             yield _file_system(self.settings)
         except ShortlistError:
@@ -154,7 +157,7 @@ class Place:
 
 
 def bucket_of(settings: Settings, store_uuid: str) -> Place | None:
-    """Where a store's bundles are. Its UUID keeps two stores apart, and one from itself before a restore."""
+    """Return where a store's bundles are. Its UUID keeps two stores apart, and one from itself before a restore."""
     return Place.at(settings.bundles_url, settings.s3) / store_uuid if settings.bundles_url else None
 
 

@@ -14,7 +14,7 @@ _LOCK, _FILES = "lock", "files"
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """A private folder for the length of the block, in `parent` or else in the system's temporary folder."""
+    """Yield a private folder for the length of the block, in `parent` or else in the system's temporary folder."""
     sweep(parent)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as name, Path(name, _LOCK).open("ab") as lock:
         # Where the file system has no locks, a sweep cannot take one either, and leaves the folder alone.

@@ -35,11 +35,11 @@ class Catalogue:
 
     @property
     def size(self) -> int:
-        """Every key is below this."""
+        """Return the bound that every item's key is below."""
         return len(self.standing)
 
     def updated(self, blocks: Iterable[ItemRows], kinds: Mapping[str, Kind], curated: bool) -> "Catalogue":
-        """With new and changed items. If an attribute has changed its kind, the blocks must hold every item."""
+        """Return the catalogue with new and changed items. After a change of kind, the blocks must hold every item."""
         columns = [self._column_for(name, kind) for name, kind in kinds.items() if kind is not Kind.TEXT]
         entries: list[list[tuple[Keys, Doubles]]] = [[] for _ in columns]
         keys, standings, newcomers = [np.empty(0, np.int32)], [self.standing[:0]], []
@@ -60,7 +60,7 @@ class Catalogue:
         return Catalogue(all_ids, standing, replaced, curated)
 
     def withdrawing(self, keys: Keys) -> "Catalogue":
-        """With those of these items that it knows withdrawn, and nothing else changed."""
+        """Return the catalogue with those of these items that it knows withdrawn."""
         keys = keys[keys < self.size]
         if self.standing["withdrawn"][keys].all():
             return self
@@ -79,11 +79,11 @@ class Catalogue:
 
     def check(self, filters: Iterable[Filter], where: str) -> None:
         """Refuse a filter on an unknown attribute, or one that does not suit its kind."""
-        for place, rule in enumerate(filters):
-            self.column(rule.attribute, f"{where}[{place}]").check(rule, f"{where}[{place}]")
+        for index, rule in enumerate(filters):
+            self.column(rule.attribute, f"{where}[{index}]").check(rule, f"{where}[{index}]")
 
     def allowed(self, moment: int, filters: tuple[Filter, ...] = ()) -> Bits:
-        """The items that may be recommended at a time by the wall clock, and that pass the filters."""
+        """Return the items that may be recommended at a time by the wall clock, and that pass the filters."""
         # Availability changes only at the items' dates, so all moments between two of them share an answer.
         passed = int(self._dates.searchsorted(moment, side="right"))
         size = sum(len(value) + 1 for rule in filters for value in rule.any_of + rule.none_of)
@@ -91,7 +91,7 @@ class Catalogue:
         return work_out(int(self._dates[passed - 1]), filters)
 
     def standing_of(self, keys: Keys, moment: int) -> tuple[Flags, Flags]:
-        """Which of the keys may be shown, and which are withheld. The rest are not in the catalogue."""
+        """Return which of the keys may be shown, and which are withheld. The rest are not in the catalogue."""
         known = keys >= 0
         standing = self.standing[keys[known]]
         shown, withheld = np.zeros_like(known), np.zeros_like(known)
@@ -100,7 +100,7 @@ class Catalogue:
         return shown, withheld
 
     def in_season(self, moment: int) -> Flags:
-        """The items whose dates include this time."""
+        """Return the items whose dates include this time."""
         return _in_season(self.standing, moment)
 
     @cached_property

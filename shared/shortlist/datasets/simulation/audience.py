@@ -88,7 +88,7 @@ def gather_audience(users: int, days: int, rng: np.random.Generator) -> Audience
 def browse(
     audience: Audience, shelf: Inventory, picks: int, picks_a_visit: float, pause: int, rng: np.random.Generator
 ) -> Picks:
-    """About `picks` picks, in visits that each keep to one favourite spot, with about `pause` between two picks."""
+    """Return about `picks` picks, in visits that each keep to one favourite spot, about `pause` apart."""
     visitors, starts = _visits(audience, max(round(picks / picks_a_visit), 1), rng)
     favourite = rng.choice(len(FAVOURITE_SHARES), len(visitors), p=FAVOURITE_SHARES)
     spots = (audience.favourites[visitors, favourite] + audience.drifts[visitors] * (starts / DAY)) % 1
@@ -105,13 +105,16 @@ def browse(
 
 
 def _leaning(groups: Array, count: int, rng: np.random.Generator) -> Doubles:
-    """A spot for each user: for some near that of their group, for the others anywhere."""
+    """Return a spot for each user: for some near that of their group, for the others anywhere."""
     near = rng.normal(((rng.permutation(count) + 0.5) / count)[groups], LEANING_SPREAD) % 1
     return np.where(rng.random(len(groups)) < LEANING_SHARE, near, rng.random(len(groups)))
 
 
 def _visits(audience: Audience, count: int, rng: np.random.Generator) -> tuple[Array, Times]:
-    """Who visits, and when. Everyone has a visit before anyone has a second; a newcomer's is on the day they join."""
+    """Return who visits, and when.
+
+    Everyone has a visit before anyone has a second; a newcomer's is on the day they join.
+    """
     stays = audience.last_days - audience.first_days
     rates = audience.activity * stays
     returns = np.repeat(np.arange(len(audience)), rng.multinomial(max(count - len(audience), 0), rates / rates.sum()))
@@ -124,6 +127,6 @@ def _visits(audience: Audience, count: int, rng: np.random.Generator) -> tuple[A
 
 
 def _reaches(shelf: Inventory, count: int, rng: np.random.Generator) -> Doubles:
-    """How far from the favourite spot each pick may stray: tastes show at every scale, from a niche to a genre."""
+    """Return how far from the favourite spot each pick may stray: tastes range from a niche to a genre."""
     narrowest = min(NARROWEST_REACH_ITEMS / len(shelf), WIDEST_REACH)
     return np.exp(rng.uniform(np.log(narrowest), np.log(WIDEST_REACH), count))

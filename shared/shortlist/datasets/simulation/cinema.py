@@ -56,7 +56,7 @@ class _Films:
 def simulate_cinema(
     events: int = 60_000, users: int = 3_000, items: int = 1_200, days: int = 180, seed: int = 0
 ) -> Simulation:
-    """Exactly `events` events. The value of a `watch` is in seconds, and that of a `rating` from 1 to 10."""
+    """Simulate exactly `events` events. The value of a `watch` is in seconds, and that of a `rating` from 1 to 10."""
     check_sizes(events=events, users=users, items=items, days=days)
     rng = np.random.default_rng(seed)
     shelf, audience = stock_shelf(items, days, rng), gather_audience(users, days, rng)

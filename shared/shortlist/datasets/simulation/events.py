@@ -39,7 +39,7 @@ def check_sizes(**sizes: int) -> None:
 def event_table(
     draw: Callable[[int], Sequence[SimulatedEvents]], count: int, days: int, user_ids: pa.Array, item_ids: pa.Array
 ) -> pa.Table:
-    """`count` events in time order. `draw` gives the events that follow from about so many picks."""
+    """Return `count` events in time order. `draw` gives the events that follow from about so many picks."""
     groups = _draw_enough(draw, count, days)
     times = np.concatenate([group.times for group in groups]) // SECOND * SECOND
     rows = _of_first_visits(np.concatenate([group.picks.visits for group in groups]), times < days * DAY, count)
@@ -74,6 +74,9 @@ def _draw_enough(draw: Callable[[int], Sequence[SimulatedEvents]], count: int, d
 
 
 def _of_first_visits(visits: Array, in_time: Array, count: int) -> Array:
-    """The surplus goes by whole visits, which are numbered at random, so that no purchase loses its view."""
+    """Return the indices of `count` events.
+
+    The surplus goes by whole visits, which are numbered at random, so that no purchase loses its view.
+    """
     rows = np.flatnonzero(in_time)
     return rows[np.argsort(visits[rows], kind="stable")[:count]]

@@ -52,13 +52,13 @@ class Inventory:
         return self.launch.day.astype(np.int64)
 
     def sections(self, count: int, rng: np.random.Generator, blur: float = 0.0) -> Array:
-        """Which of `count` equal stretches each item is filed under, off by about `blur` stretches."""
+        """Return which of `count` equal stretches each item is filed under, off by about `blur` stretches."""
         places = self.spots * count + rng.normal(0, blur, len(self))
         sections: Array = np.clip(places, 0, count - 1).astype(np.int64)
         return sections
 
     def pick(self, days: Array, spots: Doubles, reaches: Doubles, rng: np.random.Generator) -> Array:
-        """For each look along the shelf, an item in reach, by the attention that it draws that day; -1 for none."""
+        """Return an item in reach of each look along the shelf, drawn by its attention that day; -1 for none."""
         picked = np.full(len(days), -1, dtype=np.int32)
         by_day = np.argsort(days, kind="stable")
         for looks in np.split(by_day, np.flatnonzero(np.diff(days[by_day])) + 1):

@@ -55,7 +55,7 @@ class _Goods:
 def simulate_shop(
     events: int = 100_000, users: int = 3_000, items: int = 1_000, days: int = 180, seed: int = 0
 ) -> Simulation:
-    """Exactly `events` events: `view`, `add_to_cart`, and `purchase`, whose value is the quantity."""
+    """Simulate exactly `events` events: `view`, `add_to_cart`, and `purchase`, whose value is the quantity."""
     check_sizes(events=events, users=users, items=items, days=days)
     rng = np.random.default_rng(seed)
     shelf, audience = stock_shelf(items, days, rng), gather_audience(users, days, rng)
@@ -74,7 +74,7 @@ def simulate_shop(
 
 
 def _price(shelf: Inventory, rng: np.random.Generator) -> _Goods:
-    """Dear items are looked at more, and bought less."""
+    """Price the items. Dear items are looked at more, and bought less."""
     dearness = 0.4 * (np.log(shelf.appeal) / APPEAL_SPREAD - 1) + rng.normal(0, 0.9, len(shelf))
     consumable = (dearness < 0) & (rng.random(len(shelf)) < CONSUMABLE_SHARE)
     return _Goods(
@@ -99,7 +99,7 @@ def _shop(views: Picks, goods: _Goods, eagerness: Doubles, rng: np.random.Genera
 
 
 def _purchases(picks: Picks, times: Times, goods: _Goods, rng: np.random.Generator) -> list[SimulatedEvents]:
-    """The first purchases, then round after round of reorders, which need no view."""
+    """Return the first purchases, then round after round of reorders, which need no view."""
     rounds = []
     while len(picks):
         supply = goods.supply_days[picks.items]

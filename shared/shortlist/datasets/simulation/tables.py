@@ -56,7 +56,7 @@ class Simulation:
 
 
 def shuffled_ids(prefix: str, count: int, rng: np.random.Generator) -> pa.Array:
-    """Ids whose numbers say nothing about what they name."""
+    """Return ids whose numbers say nothing about what they name."""
     numbers = pa.array(rng.permutation(count) + 1).cast(pa.string())
     return pc.binary_join_element_wise(prefix, numbers, "-")
 

@@ -19,7 +19,7 @@ SUBJECT_BLUR = 4.0
 
 
 def titles(shelf: Inventory, vocabulary: WordLists, adjectives: str, rng: np.random.Generator) -> pa.Array:
-    """An adjective and a noun, then a number if that pair is taken."""
+    """Return titles: an adjective and a noun, then a number if that pair is taken."""
     nouns, firsts = _nouns(vocabulary), adjectives.split()
     noun, first = shelf.sections(len(nouns), rng, blur=1), rng.integers(len(firsts), size=len(shelf))
     names = pc.utf8_title(pc.binary_join_element_wise(pa.array(firsts).take(first), pa.array(nouns).take(noun), " "))
@@ -29,7 +29,7 @@ def titles(shelf: Inventory, vocabulary: WordLists, adjectives: str, rng: np.ran
 
 
 def tags(shelf: Inventory, vocabulary: WordLists, rng: np.random.Generator) -> pa.Array:
-    """The item's own section, and for some a second one."""
+    """Return the item's own section, and for some a second one."""
     own, other = shelf.sections(len(vocabulary), rng), shelf.sections(len(vocabulary), rng, blur=2)
     has_second = (rng.random(len(shelf)) < SECOND_TAG_SHARE) & (own != other)
     sections = np.column_stack([own, other])[np.column_stack([np.ones_like(has_second), has_second])]
@@ -40,7 +40,7 @@ def tags(shelf: Inventory, vocabulary: WordLists, rng: np.random.Generator) -> p
 def descriptions(
     shelf: Inventory, vocabulary: WordLists, openings: Sequence[str], rng: np.random.Generator
 ) -> pa.Array:
-    """An opening that says nothing, then a few subjects."""
+    """Return an opening that says nothing, then a few subjects."""
     nouns = pa.array(_nouns(vocabulary))
     subjects = [nouns.take(shelf.sections(len(nouns), rng, SUBJECT_BLUR)) for _ in range(SUBJECT_WORDS)]
     opening = pa.array(openings).take(rng.integers(len(openings), size=len(shelf)))
@@ -52,7 +52,7 @@ def _nouns(vocabulary: WordLists) -> list[str]:
 
 
 def _editions(names: Array, release_days: Array) -> Array:
-    """1 for the oldest item of each name, 2 for the next, and so on."""
+    """Return 1 for the oldest item of each name, 2 for the next, and so on."""
     order = np.lexsort((release_days, names))
     editions = np.empty(len(names), dtype=np.int64)
     editions[order] = np.arange(len(names)) - np.searchsorted(names[order], names[order]) + 1

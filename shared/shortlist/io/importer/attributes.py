@@ -23,7 +23,7 @@ from shortlist.io.readers.kinds import infer_kind
 from shortlist.io.readers.numbers import NumberReader
 from shortlist.io.readers.table import TableColumn, split_kind
 from shortlist.io.readers.times import TimeReader
-from shortlist.io.readers.words import TagsReader, WordingReader, near_twins
+from shortlist.io.readers.words import TagsReader, WordingReader, near_duplicates
 from shortlist.settings.importing import ImportSettings
 
 _MAX_BYTES_PER_BYTE = 6
@@ -65,23 +65,23 @@ class AttributeColumns:
             else:
                 is_release = rules.owner == "item" and releases == [column.position] and not column.declared_kind
                 self._add(RELEASED_AT if is_release and kind is Kind.DATE else name, kind, column)
-                if kind is Kind.CATEGORY and (twins := near_twins(sample)):
-                    account.remarks[name] = twins
+                if kind is Kind.CATEGORY and (duplicates := near_duplicates(sample)):
+                    account.remarks[name] = duplicates
 
     def read(self, check: RowCheck) -> list[dict[str, Any]]:
-        """Each row's attributes. None removes one."""
+        """Return each row's attributes. None removes one."""
         rows: list[dict[str, Any]] = [{} for _ in range(len(check.block))]
         for name, reader in self.readers.items():
             values = self._values(check, name, reader)
             named = present(reader.column.of(check.block)) if reader.column.table.sparse else None
-            for place, value in enumerate(values.to_pylist()):
-                if named is None or named[place]:
-                    rows[place][name] = value
+            for row, value in enumerate(values.to_pylist()):
+                if named is None or named[row]:
+                    rows[row][name] = value
         self._check_sizes(check, rows)
         return rows
 
     def _name_of(self, column: TableColumn) -> str:
-        """Snake case, unless the store or a dump already spells it otherwise."""
+        """Return the attribute's name: in snake case, unless the store or a dump already spells it otherwise."""
         written = split_kind(column.name)[0]
         if column.declared_kind or written in self._rules.settled:
             return written
@@ -125,16 +125,16 @@ class AttributeColumns:
         return values
 
     def _check_sizes(self, check: RowCheck, rows: Sequence[dict[str, Any]]) -> None:
-        """Only a row whose cells come near the limit is spelled out and measured."""
+        """Refuse rows that are too long. Only a row whose cells come near the limit is spelled out and measured."""
         worded = [reader.column for name, reader in self.readers.items() if self.kinds[name] is not Kind.DATE]
         if not worded:
             return
         sizes = np.array([pc.binary_length(as_text(column.of(check.block))).fill_null(0) for column in worded])
         frame = sum(len(name.encode()) + _BYTES_PER_ATTRIBUTE for name in self.readers)
         too_long = _MAX_BYTES_PER_BYTE * sizes.sum(axis=0) + frame > limits.ATTRIBUTES_BYTES
-        for place in np.flatnonzero(too_long).tolist():
-            filled = {name: value for name, value in rows[place].items() if value is not None}
-            too_long[place] = len(to_json(filled).encode()) > limits.ATTRIBUTES_BYTES
+        for row in np.flatnonzero(too_long).tolist():
+            filled = {name: value for name, value in rows[row].items() if value is not None}
+            too_long[row] = len(to_json(filled).encode()) > limits.ATTRIBUTES_BYTES
         problem = f"takes the row past the limit of {limits.ATTRIBUTES_BYTES:,} bytes: shorten it"
         for index, column in enumerate(worded):
             check.refuse(too_long & (sizes.argmax(axis=0) == index), column, problem)

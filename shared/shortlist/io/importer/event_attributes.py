@@ -20,7 +20,7 @@ from shortlist.io.readers.columns import snake_case
 from shortlist.io.readers.faults import RowCheck
 from shortlist.io.readers.kinds import infer_kind
 from shortlist.io.readers.table import TableColumn
-from shortlist.io.readers.words import WordingReader, near_twins
+from shortlist.io.readers.words import WordingReader, near_duplicates
 from shortlist.settings.importing import ImportSettings
 
 PACKED = "attributes"
@@ -49,11 +49,11 @@ class EventAttributes:
                 account.unused[column.name] = "its name is taken or too long"
             else:
                 self.readers[name] = WordingReader(column, Kind.CATEGORY)
-                if twins := near_twins(sample):
-                    account.remarks[name] = twins
+                if duplicates := near_duplicates(sample):
+                    account.remarks[name] = duplicates
 
     def read(self, check: RowCheck) -> pa.Array:
-        """Each row's attributes as JSON. Few rows differ, so each distinct one is spelled once."""
+        """Return each row's attributes as JSON. Few rows differ, so each distinct one is spelled once."""
         columns = {name: check.read(reader) for name, reader in self.readers.items()}
         packed = as_text(self._packed.of(check.block)) if self._packed else pa.nulls(len(check.block), pa.string())
         if not columns and packed.null_count == len(packed):
@@ -88,7 +88,7 @@ def _why_not(name: str, column: TableColumn, sample: pa.Array) -> str | None:
 
 
 def _distinct_rows(columns: Sequence[pa.Array]) -> tuple[pa.Array, pa.Array]:
-    """One row of each distinct sort, and for every row the place of its sort among those."""
+    """Return the index of one example of each distinct row, and for every row the index of its example."""
     filled = [cells for cells in columns if cells.null_count < len(cells)] or columns[:1]
     sorts, *others = (cells.dictionary_encode(null_encoding="encode") for cells in filled)
     for codes in others:
@@ -100,7 +100,7 @@ def _distinct_rows(columns: Sequence[pa.Array]) -> tuple[pa.Array, pa.Array]:
 
 
 def _spell(packed: str | None, cells: Mapping[str, Any]) -> str | None:
-    """None if the packed attributes are malformed."""
+    """Return a row's attributes as JSON, or None if the packed ones are malformed."""
     try:
         attributes = {**json.loads(packed or "{}"), **{name: cell for name, cell in cells.items() if cell}}
         text = to_json({name: value for name, value in attributes.items() if value is not None})

@@ -30,7 +30,7 @@ class RowOrder:
 
 
 def with_date_and_time_joined(table: Table, fields: Fields) -> Table:
-    """Till exports often keep the day and the time of day apart. They become one column."""
+    """Join the day and the time of day, which till exports often keep apart, into one column."""
     found = fields.candidates(table, TIMESTAMP)
     if len(found) != 2:
         return table

@@ -45,10 +45,10 @@ class EventRules:
 
 
 class EventFile:
-    def __init__(self, table: Table, rules: EventRules, tally: RowCounter) -> None:
+    def __init__(self, table: Table, rules: EventRules, counter: RowCounter) -> None:
         self._table = table if rules.row_order else with_date_and_time_joined(table, rules.fields)
-        self._rules, self._tally = rules, tally
-        self._account = tally.account.add_file(self._table)
+        self._rules, self._counter = rules, counter
+        self._account = counter.account.add_file(self._table)
         self._readers = self._find_readers()
         self._usual_type = self._find_usual_type()
         used = {reader.column.position for reader in self._readers.values()}
@@ -56,11 +56,11 @@ class EventFile:
         self._attributes = EventAttributes(rest, self._readers["item_id"].column, rules.options, self._account)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        for check in self._tally.checks(self._table):
+        for check in self._counter.checks(self._table):
             columns = self._read(check)
             if check.kept.any():
                 kept = columns if check.kept.all() else [cells.filter(pa.array(check.kept)) for cells in columns]
-                yield self._booked(pa.record_batch(kept, schema=EVENT_SCHEMA))
+                yield self._counted(pa.record_batch(kept, schema=EVENT_SCHEMA))
         for name, reader in (self._readers | self._attributes.readers).items():
             self._account.note(name, reader)
 
@@ -84,7 +84,7 @@ class EventFile:
         return readers
 
     def _find_usual_type(self) -> str:
-        """Without a type, one star would count as a liking."""
+        """Return the type of events that have none. Without a type, one star would count as a liking."""
         if self._rules.event_type:
             if "event_type" in self._readers:
                 self._account.remarks["event_type"] = "the given type applies only to its empty cells"
@@ -129,8 +129,8 @@ class EventFile:
             check.leave_out(flags(pc.greater_equal(times, rules.until)), OUTSIDE_THE_CUT)
         return times
 
-    def _booked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        account = self._tally.account
+    def _counted(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        account = self._counter.account
         account.cover(*pc.min_max(batch["timestamp"]).as_py().values())
         account.types.update({row["values"]: row["counts"] for row in pc.value_counts(batch["event_type"]).to_pylist()})
         return batch

@@ -65,7 +65,7 @@ def run_import(settings: Settings, request: ImportRequest, progress: ImportProgr
 
 
 def _open_store(settings: Settings, request: ImportRequest, scratch: Path) -> Store:
-    """Where there is no store yet, a dry run makes do with one in the scratch folder."""
+    """Open the store. Where there is no store yet, a dry run makes do with one in the scratch folder."""
     try:
         return Store.open(settings, create=not request.dry_run)
     except NotReadyError:
@@ -98,7 +98,10 @@ def _open(request: ImportRequest, settings: Settings, scratch: Path) -> Inputs:
 def _delivery(
     store: Store, inputs: Inputs, report: ImportReport, bad_rows: BadRows, progress: ImportProgress
 ) -> Delivery:
-    """Finds every file's columns now, so that a missing one is reported before any long reading."""
+    """Return what the store is to merge.
+
+    Finds every file's columns now, so that a missing one is reported before any long reading.
+    """
     options, schema, request = store.settings.importing, store.schema(), report.request
     events, items, users = (RowCounter(account, bad_rows, progress) for account in report.accounts.values())
     item_rules = AttributeRules("item", options, dict(schema.item_kinds))
@@ -125,7 +128,10 @@ def _delivery(
 
 
 def _refuse_if_empty(report: ImportReport) -> None:
-    """One empty table among others is fine, since a dump writes them. Rows of which none is usable are a fault."""
+    """Refuse an import with nothing to store.
+
+    One empty table among others is fine, since a dump writes them. Rows of which none is usable are a fault.
+    """
     anything_read = any(account.read for account in report.accounts.values())
     for sort, account in report.accounts.items():
         if not account.files or account.accepted or account.left_out[OUTSIDE_THE_CUT]:
@@ -140,7 +146,10 @@ def _refuse_if_empty(report: ImportReport) -> None:
 
 @contextmanager
 def _bad_rows(path: Path | None) -> Iterator[BadRows]:
-    """The file is made only if there is a bad row, and is kept if the import then fails, but not if it is stopped."""
+    """Yield the handler of bad rows.
+
+    The file is made only if there is a bad row, and is kept if the import then fails, but not if it is stopped.
+    """
     if path is None:
         yield BadRows(otherwise=f"; {option('skip_bad_rows')} sets such rows aside")
         return

@@ -31,9 +31,9 @@ _CLEARED = {HIDDEN.name: False, AVAILABLE_FROM.name: NO_TIME, AVAILABLE_UNTIL.na
 
 
 class AttributeFile:
-    def __init__(self, table: Table, fields: Fields, rules: AttributeRules, tally: RowCounter) -> None:
-        self._table, self._tally = table, tally
-        self._account = tally.account.add_file(table)
+    def __init__(self, table: Table, fields: Fields, rules: AttributeRules, counter: RowCounter) -> None:
+        self._table, self._counter = table, counter
+        self._account = counter.account.add_file(table)
         [key] = fields.required
         first_by_default = not table.named and key.name not in fields.maps
         self._key = key.name
@@ -46,7 +46,7 @@ class AttributeFile:
         used = {reader.column.position for reader in (self._ids, *self._fields.values())}
         rest = [TableColumn(table, position) for position in range(len(table.columns)) if position not in used]
         self._attributes = AttributeColumns(rest, self._ids.column, rules, self._account)
-        tally.account.kinds |= self._attributes.kinds
+        counter.account.kinds |= self._attributes.kinds
 
     def items(self) -> Iterator[ItemChange]:
         return (ItemChange(*row) for row in self._rows())
@@ -55,7 +55,7 @@ class AttributeFile:
         return (UserChange(own_id, attributes) for own_id, attributes, *_ in self._rows())
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
-        for check in self._tally.checks(self._table, may_end_in_totals=self._table.from_spreadsheet):
+        for check in self._counter.checks(self._table, may_end_in_totals=self._table.from_spreadsheet):
             ids = check.read(self._ids)
             check.leave_out(~present(ids), "with no id")
             fields = [self._field(check, name).to_pylist() for name in _CLEARED]
@@ -65,7 +65,7 @@ class AttributeFile:
             self._account.note(name, reader)
 
     def _field(self, check: RowCheck, name: str) -> pa.Array:
-        """Null leaves the field as it is."""
+        """Return a field's new values. Null leaves the field as it is."""
         reader = self._fields.get(name)
         if reader is None:
             return pa.nulls(len(check.block))

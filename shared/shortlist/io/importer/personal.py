@@ -14,5 +14,5 @@ _CELLS = r"^[^@\s]+@[^@\s]+\.\w+$|^\d{1,3}(\.\d{1,3}){3}$|^([0-9a-fA-F]{0,4}:){3
 
 
 def is_personal(name: str, sample: pa.Array) -> bool:
-    """`name` is in snake case."""
+    """Return whether a column identifies people. `name` is in snake case."""
     return bool(_NAMES.search(name)) or bool(matches(as_text(sample), _CELLS).sum() > len(sample) / 10)

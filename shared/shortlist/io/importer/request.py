@@ -29,7 +29,7 @@ def table_sources(given: TableSource | Sequence[TableSource] | None) -> Sequence
     """Return one table, a list of tables or None as the sequence that `ImportRequest` takes."""
     if given is None:
         return ()
-    return given if isinstance(given, list | tuple) else [given]
+    return [given] if isinstance(given, str) or not isinstance(given, Sequence) else given
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ImportRequest:
         return EventRules(options, EVENT_FIELDS.mapped(self.maps), self.event_type, since, until, row_order)
 
     def with_folder_opened(self, s3: S3Settings) -> "ImportRequest":
-        """A folder without a preset holds files called events, items and users, as a dump does."""
+        """Return the request with the folder's files called events, items and users, as a dump has them."""
         if self.folder is None:
             return self
         found = {sort: _named(self.folder, f"{sort}.*", s3) for sort in ("events", "items", "users")}

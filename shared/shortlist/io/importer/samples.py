@@ -13,7 +13,7 @@ _CELLS = 10_000
 
 
 def sample_columns(columns: Sequence[TableColumn], key: TableColumn, *, whole: bool) -> list[pa.Array]:
-    """Filled cells from the rows that have a `key`: spread over the whole table, or else the first ones."""
+    """Return filled cells from the rows that have a `key`: spread over the whole table, or else the first ones."""
     if not columns:
         return []
     parts: list[list[pa.Array]] = [[] for _ in columns]

@@ -39,7 +39,10 @@ def decompress(path: Path, name: str, codec: str, scratch: Path) -> Path:
 
 
 def zip_members(path: Path, name: str) -> list[PurePath]:
-    """The archive's files. `zipfile` never reads past the size that a member declares, so that size can be trusted."""
+    """Return the archive's files.
+
+    `zipfile` never reads past the size that a member declares, so that size can be trusted.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
@@ -52,7 +55,7 @@ def zip_members(path: Path, name: str) -> list[PurePath]:
 
 
 def unzip(path: Path, name: str, wanted: Sequence[PurePath], scratch: Path) -> Iterator[tuple[PurePath, Path]]:
-    """Each wanted member, and its copy. A member's own name never becomes a path on disk."""
+    """Yield each wanted member, and its copy. A member's own name never becomes a path on disk."""
     try:
         with zipfile.ZipFile(path) as archive:
             by_name = {PurePath(member.filename): member for member in archive.infolist()}
@@ -64,7 +67,7 @@ def unzip(path: Path, name: str, wanted: Sequence[PurePath], scratch: Path) -> I
 
 
 def copy_to_scratch(stream: IO[bytes], name: str, scratch: Path, packed: IO[bytes] | None = None) -> Path:
-    """`packed` is the file that the stream unpacks, if it does."""
+    """Copy a stream to a scratch file. `packed` is the file that the stream unpacks, if it does."""
     with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
         while chunk := stream.read(_CHUNK_BYTES):
             copy.write(chunk)

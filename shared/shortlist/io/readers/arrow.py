@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 
 from shortlist.data.records import Kind
 from shortlist.io.readers.cells import as_text
-from shortlist.io.readers.table import ROW_BYTES, Block, check_width, row_too_long
+from shortlist.io.readers.table import MAX_ROW_BYTES, Block, check_width, row_too_long
 
 KIND_KEY = b"shortlist.kind"
 """The key in a field's metadata under which a dump declares an attribute's kind."""
 
 TEXT_TYPES = (pa.string(), pa.large_string())
 
-_MAX_BLOCK_BYTES = 16 * ROW_BYTES
+_MAX_BLOCK_BYTES = 16 * MAX_ROW_BYTES
 
 
 def column_names(schema: pa.Schema, name: str) -> list[str]:
@@ -49,7 +49,7 @@ def _bounded_slices(batch: pa.RecordBatch, name: str, first_row: int) -> Iterato
         elif cells.type in TEXT_TYPES:
             sizes += pc.binary_length(cells).fill_null(0).to_numpy()
     longest = int(sizes.max(initial=1))
-    if longest > ROW_BYTES:
+    if longest > MAX_ROW_BYTES:
         raise row_too_long(name, first_row + int(sizes.argmax()))
     step = _MAX_BLOCK_BYTES // longest
     return (batch.slice(start, step) for start in range(0, len(batch), step))

@@ -46,7 +46,7 @@ def is_numeric(cells: pa.Array) -> bool:
 
 
 def flags(mask: pa.Array) -> Flags:
-    """A mask for numpy, in which null is false."""
+    """Return a mask for numpy, in which null is false."""
     return np.asarray(mask.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
 
 
@@ -59,7 +59,7 @@ def matches(cells: pa.Array, pattern: str) -> Flags:
 
 
 def may_hold(cells: pa.Array, *pieces: bytes) -> bool:
-    """A look at the raw bytes, which spares clean columns a far slower pattern match on each cell."""
+    """Return whether the raw bytes hold any of the pieces, which spares clean columns a far slower match."""
     data = cells.buffers()[2]
     raw = data.to_pybytes() if data else b""
     return any(piece in raw for piece in pieces)
@@ -75,7 +75,10 @@ def without_empty(cells: pa.Array) -> pa.Array:
 
 
 def normalized(cells: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
-    """macOS writes an accent as a character of its own, and a word would not equal itself."""
+    """Return the text in a Unicode normal form.
+
+    macOS writes an accent as a character of its own, and a word would not equal itself.
+    """
     if _is_ascii(cells):
         return cells
     # Not Arrow's own kernel: in some of the releases that we support, it takes accents apart and never joins them.
@@ -89,7 +92,7 @@ def _is_ascii(cells: pa.Array) -> bool:
 
 
 def without_missing(cells: pa.Array) -> pa.Array:
-    """Text that should hold a number or a date, with plain digits and spaces, and with null for `n/a`."""
+    """Return text that should hold a number or a date, with plain digits and spaces, and with null for `n/a`."""
     if not _is_ascii(cells):
         # In its compatibility form a superscript is a digit, and 10 squared would read as 102.
         plain = pc.replace_substring_regex(cells, r"(\d)(\p{No})", r"\1^\2")
@@ -99,7 +102,7 @@ def without_missing(cells: pa.Array) -> pa.Array:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Any column as text, with null for an empty cell."""
+    """Return any column as text, with null for an empty cell."""
     if is_text(cells):
         return without_empty(cells)
     if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type) or pa.types.is_null(cells.type):
@@ -111,7 +114,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def text_of(cell: object) -> str | None:
-    """One spelling for a typed cell, so that 7, 7.0 and "7" are one value whatever the format."""
+    """Return one spelling for a typed cell, so that 7, 7.0 and "7" are one value whatever the format."""
     match cell:
         case None | str():
             return cell

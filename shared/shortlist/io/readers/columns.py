@@ -12,7 +12,7 @@ _LISTED_COLUMNS = 20
 
 
 def snake_case(column: str) -> str:
-    """One name for `Release Date`, `releaseDate` and `release_date:date`."""
+    """Return one name for `Release Date`, `releaseDate` and `release_date:date`."""
     return normal_name(split_kind(column)[0])
 
 
@@ -78,7 +78,7 @@ class Fields:
     """Whether a column called just as the field settles it. Beside `item_id`, a catalogue's `sku` is an attribute."""
 
     def mapped(self, maps: Sequence[str]) -> "Fields":
-        """With the user's `field=column` settings."""
+        """Return these fields with the user's `field=column` settings."""
         names = [each.name for each in (*self.required, *self.optional)]
         chosen: dict[str, str] = {}
         for setting in maps:
@@ -92,7 +92,7 @@ class Fields:
         return replace(self, maps=chosen)
 
     def header_score(self, row: Sequence[str]) -> int:
-        """How many fields the row names. One vague name is no sign of a header: `user` may be a cell."""
+        """Return how many fields the row names. One vague name is no sign of a header: `user` may be a cell."""
         keys = {_key(cell) for cell in row if len(cell) < 100}
         fields = (*self.required, *self.optional)
         usual = sum(not keys.isdisjoint(each.usual.split()) for each in self.required)
@@ -112,16 +112,16 @@ class Fields:
         found = self.candidates(table, wanted)
         if len(found) > 1:
             names = " and ".join(repr(column.name) for column in found)
-            cure = f"choose with {self.option} {wanted.name}=COLUMN" if self.option else "remove one"
-            raise InvalidInputError(f"{table.name} has {names}, and either could be {wanted.name}", f"{cure}.")
+            hint = f"choose with {self.option} {wanted.name}=COLUMN" if self.option else "remove one"
+            raise InvalidInputError(f"{table.name} has {names}, and either could be {wanted.name}", f"{hint}.")
         return found[0] if found else None
 
     def require(self, table: Table, wanted: Field, otherwise: str = "") -> TableColumn:
         if column := self.find(table, wanted):
             return column
-        cure = f"name it with {self.option} {wanted.name}=COLUMN" if self.option else f"call it {wanted.name}"
+        hint = f"name it with {self.option} {wanted.name}=COLUMN" if self.option else f"call it {wanted.name}"
         raise InvalidInputError(
-            f"{table.name} has no column for {wanted.name} ({_listed(table)})", f"{cure}{otherwise}."
+            f"{table.name} has no column for {wanted.name} ({_listed(table)})", f"{hint}{otherwise}."
         )
 
     def _chosen(self, table: Table, name: str) -> TableColumn:

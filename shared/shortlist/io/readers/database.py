@@ -21,7 +21,7 @@ def is_url(source: str) -> bool:
 
 
 def open_database(source: str, reading: ReadOptions) -> Table:
-    """Reads the rows once, in a transaction that is never committed."""
+    """Read the rows once, in a transaction that is never committed."""
     address, _, selection = source.partition("#")
     url = _parse(address, selection)
     name = f"{url.set(query={}).render_as_string(hide_password=True)}#{selection}"
@@ -48,7 +48,7 @@ def open_database(source: str, reading: ReadOptions) -> Table:
 
 
 def _parse(address: str, selection: str) -> sa.URL:
-    """No message repeats the address, which may hold a password."""
+    """Parse a database's URL. No message repeats the address, which may hold a password."""
     if address.startswith(("http://", "https://", "gs://", "ftp://")):
         raise InvalidInputError("Only a database or s3:// can be read by URL", "download the file, and give its path.")
     try:

@@ -34,7 +34,7 @@ class Layout:
     """Set for the layouts that can be taken for each other."""
 
     def parse(self, cells: pa.Array) -> tuple[Times, Flags, Flags]:
-        """For each cell: its time, whether it could be read, and whether it names its zone."""
+        """Return each cell's time, whether it could be read, and whether it names its zone."""
         found = pc.extract_regex(pc.ascii_lower(cells), f"^{_WEEKDAY}{self.pattern}{_ZONE}$")
         parts = _Parts(found)
         days, real_day = parts.days()
@@ -79,7 +79,7 @@ class _Parts:
     def days(self) -> tuple[Array, Flags]:
         year, day = self.number("year"), self.number("day", 1)
         short = flags(pc.equal(pc.binary_length(self.text("year")), 2))
-        year = year + short * np.where(year <= _LAST_SHORT_YEAR, 2000, 1900)
+        year = np.where(short, year + np.where(year <= _LAST_SHORT_YEAR, 2000, 1900), year)
         named = pc.index_in(self.text("month"), pa.array(_MONTHS))
         month = _integers(named, 0) + 1 if named.null_count < len(named) else self.number("month", 1)
         start = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
@@ -90,7 +90,7 @@ class _Parts:
         hour, minute, second = self.number("hour"), self.number("minute"), self.number("second")
         twelve_hours = present(self.text("half"))
         real = (hour <= np.where(twelve_hours, 12, 23)) & (minute <= 59) & (second <= 60)
-        hour = np.where(twelve_hours, hour % 12 + 12 * self.equal("half", "pm"), hour)
+        hour = np.where(twelve_hours, hour % 12 + np.where(self.equal("half", "pm"), 12, 0), hour)
         micros = _integers(pc.utf8_slice_codeunits(pc.utf8_rpad(self.text("fraction"), 6, "0"), 0, 6), 0)
         return hour * HOUR + minute * MINUTE + second * SECOND + micros, real
 

@@ -14,7 +14,7 @@ from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import may_hold
 from shortlist.io.readers.grid import HEAD_ROWS, Header, find_header, is_blank, tidied
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import ROW_BYTES, Block, BrokenRow, ReadOptions, Table, check_width, row_too_long
+from shortlist.io.readers.table import MAX_ROW_BYTES, Block, BrokenRow, ReadOptions, Table, check_width, row_too_long
 from shortlist.io.readers.text import TextFile
 
 _FORMS = {
@@ -26,7 +26,7 @@ _FORMS = {
 }
 """Of two separators that fit as well, the earlier is less likely to be there by chance."""
 
-csv.field_size_limit(ROW_BYTES)
+csv.field_size_limit(MAX_ROW_BYTES)
 
 
 def open_delimited(file: TextFile, reading: ReadOptions) -> Table:
@@ -63,7 +63,7 @@ def _find_dialect(file: TextFile, reading: ReadOptions) -> "_Dialect":
 def _top_lines(file: TextFile) -> list[str]:
     lines, size = [], 0
     for line in islice(file.lines(), 10 * HEAD_ROWS):
-        if (size := size + len(line)) > ROW_BYTES:
+        if (size := size + len(line)) > MAX_ROW_BYTES:
             break
         lines.append(line)
     return lines
@@ -96,7 +96,10 @@ class _Dialect:
         return self.header.score, self.width > 1, widths.count(self.width) / len(widths) if widths else 1.0
 
     def suits_arrow(self) -> bool:
-        """Arrow knows neither a longer separator, nor a quote after padding, nor spare cells at the end of a row."""
+        """Return whether Arrow can parse the file.
+
+        Arrow knows neither a longer separator, nor a quote after padding, nor spare cells at the end of a row.
+        """
         if len(self.separator) > 1 or self.separator == " ":
             return False
         above, below = self.head[: self.header.rows_above_data], self.head[self.header.rows_above_data :]
@@ -131,7 +134,7 @@ class _Dialect:
             number = int(numbers[-1]) + 1 if len(numbers) else number
             passed = [row for row in ragged if row.number < number]
             del ragged[: len(passed)]
-            yield Block(numbers, batch.columns, self._not_blank(passed), min(1.0, index * ROW_BYTES / size))
+            yield Block(numbers, batch.columns, self._not_blank(passed), min(1.0, index * MAX_ROW_BYTES / size))
         if ragged:
             nothing = [pa.array([], pa.string())] * self.width
             yield Block(np.arange(0), nothing, self._not_blank(ragged), 1.0)
@@ -145,7 +148,7 @@ class _Dialect:
         # Arrow numbers the rows only on one thread, and only if it is told to keep the empty ones.
         read = pyarrow.csv.ReadOptions(
             use_threads=False,
-            block_size=ROW_BYTES,
+            block_size=MAX_ROW_BYTES,
             skip_rows=self.header.rows_above_data,
             column_names=names,
             encoding="utf8" if self.file.is_utf8 else self.file.encoding,
@@ -170,11 +173,11 @@ class _Dialect:
         return [self._broken(row.number, row.text, row.actual_columns) for row in filled]
 
     def _broken(self, number: int, text: str, width: int) -> BrokenRow:
-        cure = f"put quotes round a cell that holds {self.separator!r}" if width > self.width else "complete the row"
-        return BrokenRow(number, text, f"has {width} cells where the table has {self.width}: {cure}")
+        hint = f"put quotes round a cell that holds {self.separator!r}" if width > self.width else "complete the row"
+        return BrokenRow(number, text, f"has {width} cells where the table has {self.width}: {hint}")
 
     def check_quotes(self) -> None:
-        """A stray quote swallows the rows that follow it, and neither parser minds."""
+        """Refuse an unclosed quote. A stray quote swallows the rows that follow it, and neither parser minds."""
         if self._stray_quote:
             raise InvalidInputError(
                 f"{self.file.name}, line {self._stray_quote}, opens a quote that is not closed at the end of a cell",

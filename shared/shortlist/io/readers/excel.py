@@ -18,7 +18,7 @@ from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.grid import HEAD_ROWS, Header, find_header, tidied
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import COLUMNS, ReadOptions, Table, check_width
+from shortlist.io.readers.table import MAX_COLUMNS, ReadOptions, Table, check_width
 
 _EXACT_NUMBERS = 10**15
 """Excel keeps 15 digits, and turns the rest into zeros."""
@@ -51,7 +51,7 @@ def open_workbook(path: Path, name: str, reading: ReadOptions) -> Table:
 
 
 def _workbook(file: BinaryIO, *, results: bool) -> Any:
-    """openpyxl gives either the formulas or their saved results, never both."""
+    """Open a workbook. openpyxl gives either the formulas or their saved results, never both."""
     return openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
 
 
@@ -75,23 +75,26 @@ def _choose_sheet(workbook: Any, name: str, reading: ReadOptions) -> tuple[Any, 
 
 def _head(sheet: Any) -> list[list[str]]:
     rows = [list(map(_text, row)) for _, row in islice(_rows(sheet), HEAD_ROWS)]
-    filled = (place for row in rows for place, cell in enumerate(row, 1) if cell)
-    width = min(max(filled, default=0), COLUMNS + 1)
+    filled = (position for row in rows for position, cell in enumerate(row, 1) if cell)
+    width = min(max(filled, default=0), MAX_COLUMNS + 1)
     return [(row + [""] * width)[:width] for row in rows]
 
 
 def _data_rows(sheet: Any, header: Header, formulas: Iterator[_Cells], name: str) -> Iterator[Row]:
     for number, row in islice(_rows(sheet), header.rows_above_data, _LAST_ROW):
         cells = row[: len(header.columns)]
-        if blanks := [place for place, cell in enumerate(cells) if _may_lack_a_result(cell)]:
+        if blanks := [position for position, cell in enumerate(cells) if _may_lack_a_result(cell)]:
             written = next(cells for at, cells in formulas if at == number)
-            _refuse_formulas([written[place] for place in blanks], name)
+            _refuse_formulas([written[position] for position in blanks], name)
         if cells:
             yield number, list(map(_text, cells))
 
 
 def _may_lack_a_result(cell: Any) -> bool:
-    """A blank cell with a style looks the same. A formula whose result is the empty text has the type `str`."""
+    """Return whether a cell may be a formula with no saved result.
+
+    A blank cell with a style looks the same. A formula whose result is the empty text has the type `str`.
+    """
     return isinstance(cell, ReadOnlyCell) and cell.value is None and cell.data_type != "str"
 
 
@@ -105,7 +108,7 @@ def _refuse_formulas(cells: Sequence[Any], name: str) -> None:
 
 
 def _formula_rows(path: Path, title: str) -> Generator[_Cells, None, None]:
-    """A second reading of the sheet, which goes only as far as it is asked."""
+    """Yield a second reading of the sheet, which goes only as far as it is asked."""
     with path.open("rb") as file, closing(_workbook(file, results=False)) as workbook:
         yield from _rows(workbook[title])
 

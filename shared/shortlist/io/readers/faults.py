@@ -23,7 +23,7 @@ class CellReader(Protocol):
 
     @property
     def remark(self) -> str:
-        """How the cells were read, if that is worth a place in the summary."""
+        """Return how the cells were read, if that is worth a place in the summary."""
 
     def read(self, cells: pa.Array) -> Parsed: ...
 
@@ -73,13 +73,13 @@ class RowCheck:
         return values
 
     def refuse(self, rows: Flags, column: TableColumn, problem: str) -> None:
-        places = np.flatnonzero(rows & self.kept)
-        if not len(places):
+        indices = np.flatnonzero(rows & self.kept)
+        if not len(indices):
             return
         self.kept &= ~rows
-        places = places if self._bad_rows.set_aside else places[:1]
-        columns = [_shown(cells.take(places)) for cells in self.block.columns]
-        for number, *cells in zip(self.block.numbers[places].tolist(), *columns, strict=True):
+        indices = indices if self._bad_rows.set_aside else indices[:1]
+        columns = [_shown(cells.take(indices)) for cells in self.block.columns]
+        for number, *cells in zip(self.block.numbers[indices].tolist(), *columns, strict=True):
             content = json.dumps(dict(zip(self._table.columns, cells, strict=True)), ensure_ascii=False)
             cell = cells[column.position] or ""
             self._found.append(BadRow(self._table.name, number, column.name, cell, problem, content))
@@ -95,6 +95,6 @@ class RowCheck:
 
 
 def _shown(cells: pa.Array) -> list[str | None]:
-    """A wrong time may be past what Python's own can hold."""
+    """Return cells as text for a message. A wrong time may be past what Python's own can hold."""
     texts = cells.cast(pa.string()) if is_text(cells) or pa.types.is_temporal(cells.type) else as_text(cells)
     return list(texts.to_pylist())

@@ -41,7 +41,7 @@ def is_blank(cells: Sequence[str]) -> bool:
 
 
 def find_header(head: Sequence[Sequence[str]], reading: ReadOptions, *, usually_named: bool = True) -> Header | None:
-    """The first row that names most of the wanted columns; else the first full row, which may be data."""
+    """Return the first row that names most of the wanted columns; else the first full row, which may be data."""
     rows = {index: [cell.strip() for cell in row] for index, row in enumerate(head) if not is_blank(row)}
     if not rows:
         return None
@@ -56,9 +56,11 @@ def find_header(head: Sequence[Sequence[str]], reading: ReadOptions, *, usually_
         if named is None:
             named = usually_named and not _holds_data(rows[index])
         if not named:
-            return Header([f"column_{place}" for place, _ in enumerate(rows[index], 1)], index, False, 0)
+            return Header([f"column_{position}" for position, _ in enumerate(rows[index], 1)], index, False, 0)
     names = unguard(pa.array(rows[index], pa.string())).to_pylist()
-    return Header([name or f"column_{place}" for place, name in enumerate(names, 1)], index + 1, True, scores[index])
+    return Header(
+        [name or f"column_{position}" for position, name in enumerate(names, 1)], index + 1, True, scores[index]
+    )
 
 
 def _holds_data(row: Sequence[str]) -> bool:
@@ -66,7 +68,7 @@ def _holds_data(row: Sequence[str]) -> bool:
 
 
 def _first_full_row(rows: dict[int, list[str]]) -> int:
-    """Passes over a title, which is narrower than the table or fills only one of its cells."""
+    """Return the index of the first row below any title, which is narrower than the table or fills one cell."""
     widths = Counter(map(len, rows.values()))
     width = max(widths, key=lambda width: (widths[width], width))
     usual = [index for index, row in rows.items() if len(row) == width]
@@ -74,7 +76,7 @@ def _first_full_row(rows: dict[int, list[str]]) -> int:
 
 
 def tidied(blocks: Callable[[], Iterator[Block]], *, guarded: bool) -> Callable[[], Iterator[Block]]:
-    """The same blocks with trimmed cells, null for empty ones, and no empty rows."""
+    """Return the same blocks with trimmed cells, null for empty ones, and no empty rows."""
 
     def tidy(block: Block) -> Block:
         columns = [without_empty(pc.utf8_trim_whitespace(cells)) for cells in block.columns]
@@ -86,5 +88,5 @@ def tidied(blocks: Callable[[], Iterator[Block]], *, guarded: bool) -> Callable[
 
 
 def _without_null_marks(cells: pa.Array) -> pa.Array:
-    """MySQL and PostgreSQL write a null so."""
+    """Replace the mark by which MySQL and PostgreSQL write a null."""
     return null_where(cells, flags(pc.equal(cells, r"\N"))) if may_hold(cells, b"\\") else cells

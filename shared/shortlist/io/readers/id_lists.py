@@ -18,7 +18,7 @@ from shortlist.system.scratch import scratch_folder
 
 
 def read_ids(path: Path | str, columns: Sequence[str], s3: S3Settings | None = None) -> Iterator[pa.RecordBatch]:
-    """The exact ids in `user_id`, or in `user_id` and `item_id`, in the file's order, from rows that have them."""
+    """Yield the exact ids in `user_id`, or in `user_id` and `item_id`, in the file's order, from filled rows."""
     fields = Fields([{"user_id": USER_ID, "item_id": ITEM_ID}[name] for name in columns], own_name_wins=True)
     with scratch_folder() as scratch:
         reading = ReadOptions(ImportSettings(), fields.header_score, scratch, s3 or S3Settings())

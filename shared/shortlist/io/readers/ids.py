@@ -51,6 +51,9 @@ class IdReader:
 
 
 def went_through_a_float(column: TableColumn) -> bool:
-    """pandas does that to whole numbers in a column that has gaps. Beside `1.1`, though, `1.0` is a name."""
+    """Return whether every value is a whole number that ends in `.0`.
+
+    pandas does that to whole numbers in a column that has gaps. Beside `1.1`, though, `1.0` is a name.
+    """
     chunks = (pc.drop_null(as_text(cells)) for cells in column.chunks())
     return all(matches(ids, _THROUGH_A_FLOAT).all() for ids in chunks)

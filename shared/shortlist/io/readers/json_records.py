@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import text_of
 from shortlist.io.readers.spool import Row, spool
-from shortlist.io.readers.table import ROW_BYTES, BrokenRow, ReadOptions, Table, check_width, row_too_long
+from shortlist.io.readers.table import MAX_ROW_BYTES, BrokenRow, ReadOptions, Table, check_width, row_too_long
 from shortlist.io.readers.text import TextFile
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\[\]]+|(?://|```)[^\r\n]*)*")
@@ -36,7 +36,7 @@ def open_json(file: TextFile, reading: ReadOptions) -> Table:
 
 
 def _rows(file: TextFile, columns: list[str]) -> Iterator[Row | BrokenRow]:
-    """Adds each new key to `columns`."""
+    """Yield the records as rows, and add each new key to `columns`."""
     known: set[str] = set()
     with file.open() as stream:
         for number, record in enumerate(_unwrapped(_values(stream, file.name)), 1):
@@ -54,11 +54,11 @@ def _rows(file: TextFile, columns: list[str]) -> Iterator[Row | BrokenRow]:
 
 
 def _values(stream: TextIO, name: str) -> Iterator[Any]:
-    """The values of an array or of lines, through a window that always holds the longest row allowed."""
+    """Yield the values of an array or of lines, through a window that always holds the longest row allowed."""
     window, position, number, ended, depth = "", 0, 0, False, 0
     while True:
-        if not ended and len(window) - position <= ROW_BYTES:
-            more = stream.read(2 * ROW_BYTES)
+        if not ended and len(window) - position <= MAX_ROW_BYTES:
+            more = stream.read(2 * MAX_ROW_BYTES)
             window, position, ended = window[position:] + more, 0, not more
         elif gap := _match(_BETWEEN_RECORDS, window, position):
             position += len(gap)
@@ -78,7 +78,7 @@ def _value_at(window: str, position: int, name: str, number: int) -> tuple[Any, 
         return _DECODER.raw_decode(window, position)
     except (ValueError, RecursionError) as error:
         line = _match(_REST_OF_LINE, window, position)
-        if max(len(line), getattr(error, "pos", 0) - position) > ROW_BYTES:
+        if max(len(line), getattr(error, "pos", 0) - position) > MAX_ROW_BYTES:
             raise row_too_long(name, number) from None
         try:
             return json.loads(_TRAILING_COMMA.sub("}", line)), position + len(line)
@@ -93,7 +93,7 @@ def _match(pattern: re.Pattern[str], text: str, position: int) -> str:
 
 
 def _unwrapped(values: Iterator[Any]) -> Iterator[Any]:
-    """Looks inside a file that is just `{"events": [...]}`, or Rekko's `{"users": [1, 2]}`."""
+    """Return the rows inside a file that is just `{"events": [...]}`, or Rekko's `{"users": [1, 2]}`."""
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(first[0], dict):
         lists = {key: rows for key, rows in first[0].items() if isinstance(rows, list) and rows}

@@ -15,7 +15,7 @@ _NEARLY_ALL = 0.95
 
 
 def infer_kind(name: str, sample: pa.Array) -> Kind | None:
-    """`name` is in snake case, and the sample has no nulls. None if it holds nothing to go by."""
+    """Return a column's kind, or None with nothing to go by. `name` is in snake case; the sample has no nulls."""
     if pa.types.is_timestamp(sample.type) or pa.types.is_date(sample.type):
         return Kind.DATE
     cells = pc.drop_null(as_text(sample))
@@ -42,7 +42,10 @@ def _number_or_date(name: str, cells: pa.Array, numbers: float) -> Kind | None:
 
 
 def _are_tags(cells: set[str]) -> bool:
-    """Tags are short and come again in other company, unlike the parts of a sentence or of `Smith, John`."""
+    """Return whether the cells are lists of tags.
+
+    Tags are short and come again in other company, unlike the parts of a sentence or of `Smith, John`.
+    """
     separator = find_separator(list(cells))
     if separator is None:
         return False

@@ -33,7 +33,7 @@ def _pattern(mark: str) -> str:
 
 
 def _split_unit(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """The figure and the unit of each cell; null where it holds no figure."""
+    """Return the figure and the unit of each cell; null where it holds no figure."""
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     parts = pc.extract_regex(pc.replace_substring(cells, "\N{RIGHT SINGLE QUOTATION MARK}", "'"), _WITH_UNIT)
     sign, before, digits, after = parts.flatten()
@@ -48,7 +48,7 @@ def _usual_unit(units: pa.Array) -> str:
 
 
 def share_of_numbers(cells: pa.Array) -> float:
-    """The share of these texts, none of them null, that are numbers in one unit."""
+    """Return the share of these texts, none of them null, that are numbers in one unit."""
     figures, units = _split_unit(cells)
     numbers = matches(figures, _pattern(".")) | matches(figures, _pattern(","))
     return float((numbers & flags(pc.is_in(units, pa.array(["", _usual_unit(units)])))).mean())
@@ -83,7 +83,7 @@ class NumberReader:
         readable = matches(figures, _pattern(mark)) & flags(pc.is_in(units, pa.array(["", unit])))
         bare = pc.replace_substring_regex(null_where(figures, ~readable), rf"[^-+\deE{mark}]", "")
         numbers = _finite(pc.replace_substring(bare, mark, ".").cast(pa.float64())).values
-        self.remark = ", ".join(filter(None, ["decimal commas" * (mark == ","), unit and f"in {unit}"]))
+        self.remark = ", ".join(filter(None, ["decimal commas" if mark == "," else "", unit and f"in {unit}"]))
         problem = f"is not a number like {f'12{mark}5 {unit}'.strip()}: correct it, or empty the cell"
         return Parsed(numbers, present(cells) & ~present(numbers), problem)
 
@@ -94,7 +94,10 @@ class NumberReader:
 
     @cached_property
     def _mark(self) -> str:
-        """The column's own evidence comes first, since one option has to serve all the files of an import."""
+        """Return the decimal mark.
+
+        The column's own evidence comes first, since one option has to serve all the files of an import.
+        """
         doubtful, marks = None, "," if self.column.table.point_is_decimal else "[.,]"
         for cells in self.column.chunks():
             written = without_missing(as_text(pc.unique(cells)))
@@ -115,7 +118,7 @@ class NumberReader:
 
 
 def _finite(numbers: pa.Array) -> Parsed:
-    """NaN stands for a missing number, while an infinity comes of a fault."""
+    """Return the finite numbers. NaN stands for a missing number, while an infinity comes of a fault."""
     infinite = flags(pc.is_inf(numbers))
     values = null_where(numbers, infinite | flags(pc.is_nan(numbers)))
     return Parsed(values, infinite, "is not a finite number: correct it, or empty the cell")

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.archives import check_expansion
 from shortlist.io.readers.arrow import TEXT_TYPES, as_blocks, column_names, declared_kinds
-from shortlist.io.readers.table import BLOCK_ROWS, ROW_BYTES, Block, Table
+from shortlist.io.readers.table import BLOCK_ROWS, MAX_ROW_BYTES, Block, Table
 
 
 def open_parquet(path: Path, name: str) -> Table:
@@ -28,7 +28,7 @@ def _blocks(path: Path, name: str, schema: pa.Schema) -> Iterator[Block]:
     # Text stays a dictionary until its size is known: a small file can repeat one huge cell in every row.
     texts = [field.name for field in schema if field.type in TEXT_TYPES]
     try:
-        with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, buffer_size=ROW_BYTES) as file:
+        with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, buffer_size=MAX_ROW_BYTES) as file:
             batches = file.iter_batches(BLOCK_ROWS, use_threads=False)
             yield from as_blocks(batches, name, file.metadata.num_rows, first_row=1)
     except (pa.ArrowException, OSError) as error:

@@ -50,7 +50,7 @@ def open_tables(source: Path | str, reading: ReadOptions) -> Iterator[Table]:
 
 
 def _open_bucket(place: Place, reading: ReadOptions) -> Iterator[Table]:
-    """Readers go over a file more than once, so each is copied to the scratch folder."""
+    """Yield a bucket's tables. Readers go over a file more than once, so each is copied to the scratch folder."""
     if inside := place.files():
         files = [(place / file, file) for file in _tables_among(inside, str(place))]
     else:
@@ -71,7 +71,7 @@ def _matching(pattern: Path) -> list[Path]:
 
 
 def _tables_among(files: Sequence[PurePath], name: str) -> list[PurePath]:
-    """Passes over what other programs leave beside a table, such as `_SUCCESS`, lock files and a README."""
+    """Return the table files, without what programs leave beside them, such as `_SUCCESS` and a README."""
     tables = [
         file
         for file in files
@@ -85,7 +85,7 @@ def _tables_among(files: Sequence[PurePath], name: str) -> list[PurePath]:
 
 
 def _open_file(path: Path, name: str, reading: ReadOptions, *, unpacked: bool = False) -> Iterator[Table]:
-    """The first bytes say what a file is, since its name often does not."""
+    """Yield a file's tables. The first bytes say what a file is, since its name often does not."""
     with path.open("rb") as file:
         start = file.read(4)
     codec = next((codec for magic, codec in archives.CODECS.items() if start.startswith(magic)), None)
@@ -113,7 +113,10 @@ def _open_file(path: Path, name: str, reading: ReadOptions, *, unpacked: bool = 
 
 
 def _with_partitions(table: Table, file: PurePath) -> Table:
-    """Spark and Hive move a column out of the files, into folder names such as `event_type=view`."""
+    """Add the partition columns.
+
+    Spark and Hive move a column out of the files, into folder names such as `event_type=view`.
+    """
     folders = (unquote(part).partition("=") for part in file.parent.parts if "=" in part)
     partitions = {key: None if cell == _NO_PARTITION else cell for key, _, cell in folders if key not in table.columns}
     if not partitions:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from shortlist.errors import InvalidInputError
-from shortlist.io.readers.table import BLOCK_ROWS, ROW_BYTES, Block, BrokenRow, ReadOptions, row_too_long
+from shortlist.io.readers.table import BLOCK_ROWS, MAX_ROW_BYTES, Block, BrokenRow, ReadOptions, row_too_long
 
 Row = tuple[int, Sequence[str | None]]
 """A row's number and its cells."""
@@ -20,7 +20,10 @@ _BROKEN_SCHEMA = pa.schema([("number", pa.int64()), ("text", pa.string()), ("pro
 def spool(
     rows: Iterable[Row | BrokenRow], columns: Sequence[str], name: str, reading: ReadOptions
 ) -> Callable[[], Iterator[Block]]:
-    """`columns` may grow while the rows are read; earlier rows are null in the new ones."""
+    """Write rows to disk, and return a reader of their blocks.
+
+    `columns` may grow while the rows are read; earlier rows are null in the new ones.
+    """
     path = Path(tempfile.mkdtemp(dir=reading.scratch)) / "blocks.arrow"
     count = 0
     with pa.OSFile(str(path), "wb") as file:
@@ -48,12 +51,12 @@ def _runs(rows: Iterable[Row | BrokenRow], name: str) -> Iterator[tuple[list[Row
         if isinstance(row, BrokenRow):
             broken.append(row)
             held += len(row.text)
-        elif (size := sum(map(len, filter(None, row[1])))) > ROW_BYTES:
+        elif (size := sum(map(len, filter(None, row[1])))) > MAX_ROW_BYTES:
             raise row_too_long(name, row[0])
         else:
             whole.append(row)
             held += size + len(row[1])
-        if held > ROW_BYTES or len(whole) + len(broken) >= BLOCK_ROWS:
+        if held > MAX_ROW_BYTES or len(whole) + len(broken) >= BLOCK_ROWS:
             yield whole, broken
             whole, broken, held = [], [], 0
     yield whole, broken

@@ -14,10 +14,10 @@ from shortlist.numeric.arrays import Array, Flags
 from shortlist.settings.importing import ImportSettings
 from shortlist.settings.s3 import S3Settings
 
-ROW_BYTES = 4 * 2**20
+MAX_ROW_BYTES = 4 * 2**20
 """The longest row of a file. It is far past what a row may store, and bounds the memory that a parser needs."""
 
-COLUMNS = 2_000
+MAX_COLUMNS = 2_000
 """A wider table is a matrix or a mistake."""
 
 BLOCK_ROWS = 65_536
@@ -33,7 +33,7 @@ _DECLARED_KINDS: dict[str, Kind] = {
 
 
 def split_kind(column: str) -> tuple[str, Kind | None]:
-    """`price:number` names a column and declares its kind."""
+    """Split a heading such as `price:number` into the name and the kind that it declares."""
     name, _, kind = column.rpartition(":")
     return (name, _DECLARED_KINDS[kind]) if name and kind in _DECLARED_KINDS else (column, None)
 
@@ -103,7 +103,7 @@ class TableColumn:
         return block.columns[self.position]
 
     def chunks(self) -> Iterator[pa.Array]:
-        """The whole column, without its nulls."""
+        """Yield the whole column, without its nulls."""
         for block in self.table.blocks():
             if len(cells := pc.drop_null(self.of(block))):
                 yield cells
@@ -118,7 +118,7 @@ class Parsed(NamedTuple):
     values: pa.Array
     wrong: Flags | None = None
     problem: str = ""
-    """What is wrong with those cells, and the cure: the end of a sentence that starts with the cell."""
+    """What is wrong with those cells, and how to mend it: the end of a sentence that starts with the cell."""
 
 
 @dataclass(frozen=True)
@@ -136,12 +136,13 @@ class ReadOptions:
 def row_too_long(name: str, number: int | None = None) -> InvalidInputError:
     where = f"{name} has a row that" if number is None else f"{name}, row {number},"
     return InvalidInputError(
-        f"{where} is longer than the limit of {ROW_BYTES // 2**20} MiB", "shorten it, or close the quote that it opens."
+        f"{where} is longer than the limit of {MAX_ROW_BYTES // 2**20} MiB",
+        "shorten it, or close the quote that it opens.",
     )
 
 
 def check_width(name: str, width: int) -> None:
-    if width > COLUMNS:
+    if width > MAX_COLUMNS:
         raise InvalidInputError(
-            f"{name} has over {COLUMNS:,} columns, which is the limit", "export only those you need."
+            f"{name} has over {MAX_COLUMNS:,} columns, which is the limit", "export only those you need."
         )

@@ -13,7 +13,7 @@ SEPARATORS = "|;,"
 
 
 def as_list(cell: str) -> list[str] | None:
-    """The entries of a list that JSON, Python or PostgreSQL wrote; None for any other text."""
+    """Return the entries of a list that JSON, Python or PostgreSQL wrote; None for any other text."""
     if cell[:1] + cell[-1:] == "[]":
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -26,7 +26,7 @@ def as_list(cell: str) -> list[str] | None:
 
 
 def _entry(entry: object) -> str:
-    """Catalogues often list objects such as `{"id": 18, "name": "Drama"}`."""
+    """Return a list's entry as text. Catalogues often list objects such as `{"id": 18, "name": "Drama"}`."""
     return text_of(entry.get("name", entry) if isinstance(entry, dict) else entry) or ""
 
 

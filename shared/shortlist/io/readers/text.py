@@ -10,7 +10,7 @@ from typing import TextIO
 import chardet
 
 from shortlist.errors import InvalidInputError, option
-from shortlist.io.readers.table import ROW_BYTES, row_too_long
+from shortlist.io.readers.table import MAX_ROW_BYTES, row_too_long
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 """A table holds too little prose to tell one legacy code page from another, so the others need `--encoding`."""
@@ -51,8 +51,8 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         with self.open() as file:
-            for number, line in enumerate(iter(lambda: file.readline(ROW_BYTES + 1), ""), 1):
-                if len(line) > ROW_BYTES:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_BYTES + 1), ""), 1):
+                if len(line) > MAX_ROW_BYTES:
                     raise row_too_long(self.name, number)
                 yield line
 
@@ -64,7 +64,9 @@ class TextFile:
 
 
 def _sample(path: Path) -> bytes:
-    """Any bytes are Windows-1252 to chardet, so one stray byte in the sample would garble a whole UTF-8 file.
+    """Return the bytes from which to detect the encoding.
+
+    Any bytes are Windows-1252 to chardet, so one stray byte in the sample would garble a whole UTF-8 file.
 
     The sample ends with the first line that is not ASCII. A stray byte after that fails the decoding instead.
     """

@@ -50,13 +50,13 @@ _SCALES: dict[TimeUnit, Scale] = {
 
 
 def share_of_dates(cells: pa.Array) -> float:
-    """The share of these texts, none of them null, that are dates in one layout."""
+    """Return the share of these texts, none of them null, that are dates in one layout."""
     sample = cells[:: max(1, len(cells) // _SAMPLE_CELLS)]
     return max(float(layout.parse(sample)[1].mean()) for layout in LAYOUTS if layout is not COMPACT)
 
 
 def parse_moment(text: str, what: str, timezone: str) -> int:
-    """A time on the command line."""
+    """Return an option's time in microseconds since 1970."""
     moments, readable, zoned = ISO.parse(pa.array([text.strip()]))
     if not readable[0]:
         raise InvalidInputError(f"{what} {text} is not a time", "write it as 2026-03-31 or 2026-03-31T09:15:00Z.")
@@ -154,7 +154,7 @@ class TimeReader:
         )
 
     def _order(self, layouts: Sequence[Layout]) -> Layout:
-        """Reads on until only one order fits, as it does at the first day past the 12th."""
+        """Return the one date order that fits, reading on as far as the first day past the 12th if need be."""
         if self._options.date_order:
             return next(layout for layout in layouts if layout.order == self._options.date_order)
         doubtful = None
@@ -172,14 +172,14 @@ class TimeReader:
         if doubtful is None:
             return layouts[0]
         what = "day and month" if all(layout.order != "year-first" for layout in layouts) else "day, month and year"
-        options = " or ".join(option("date_order", layout.order) for layout in layouts)
+        options = " or ".join(option("date_order", str(layout.order)) for layout in layouts)
         raise InvalidInputError(
             f"{self.column}: {what} cannot be told apart in dates like {doubtful!r}", f"give {options}."
         )
 
 
 def _counts(cells: pa.Array) -> tuple[pa.Array, Flags]:
-    """The numbers, and which cells are filled. Whole ones stay exact, which a float of nanoseconds would not."""
+    """Return the numbers, and which cells are filled. Whole ones stay exact, which a float of nanoseconds would not."""
     if pa.types.is_floating(cells.type):
         return null_where(cells.cast(pa.float64()), flags(pc.is_nan(cells))), flags(pc.invert(pc.is_nan(cells)))
     with suppress(pa.ArrowInvalid):
@@ -198,7 +198,10 @@ def _parsed(moments: pa.Array, filled: Flags, form: str) -> Parsed:
 
 
 def _from_local(moments: pa.Array, timezone: str) -> pa.Array:
-    """An hour that the clocks repeat is taken as its first passing, and one that they skip as its end."""
+    """Convert local times to UTC.
+
+    An hour that the clocks repeat is taken as its first passing, and one that they skip as its end.
+    """
     if timezone == "UTC":
         return moments
     local = moments.cast(pa.timestamp("us"))

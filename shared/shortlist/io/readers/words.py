@@ -102,8 +102,8 @@ class FlagReader:
         return Parsed(pa.array(yes, mask=~(yes | no)), present(words) & ~(yes | no), "is not true or false: correct it")
 
 
-def near_twins(sample: pa.Array) -> str:
-    """A remark on two categories that look like one. Both are kept as typed, since filters must match them."""
+def near_duplicates(sample: pa.Array) -> str:
+    """Return a remark on two categories that look like one. Both are kept as typed, since filters must match them."""
     spellings: dict[str, str] = {}
     for cell in pc.drop_null(pc.unique(normalized(as_text(sample), "NFC"))).to_pylist():
         text = cell.strip()
@@ -114,5 +114,8 @@ def near_twins(sample: pa.Array) -> str:
 
 
 def _is_storable(tag: str) -> bool:
-    """An escape in a JSON list can stand for a NUL, or for half of a character."""
+    """Return whether a database can hold the tag.
+
+    An escape in a JSON list can stand for a NUL, or for half of a character.
+    """
     return tag.isprintable() or not any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in tag)

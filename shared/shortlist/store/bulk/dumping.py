@@ -17,7 +17,7 @@ _events, _users, _items, _types = tables.events.c, tables.users.c, tables.items.
 
 
 def dump_events(store: Store, user_id: str | None = None) -> Iterator[pa.RecordBatch]:
-    """Everyone's events or one user's, user by user and oldest first, each under its user's own id."""
+    """Yield everyone's events or one user's, user by user and oldest first, each under its user's own id."""
     query = (
         select(_users.id, _items.id, _types.name, *_events["time", "value", "event_id", "attributes"])
         .select_from(tables.events)
@@ -33,7 +33,7 @@ def dump_events(store: Store, user_id: str | None = None) -> Iterator[pa.RecordB
 
 
 def dump_items(store: Store) -> Iterator[ItemChange]:
-    """The items that a file or an upsert has named. One that a snapshot dropped is hidden."""
+    """Yield the items that a file or an upsert has named. One that a snapshot dropped is hidden."""
     columns = _items.id, _items.attributes, tables.ITEM_IS_WITHDRAWN, *_items["available_from", "available_until"]
     query = select(*columns).where(_items.listed_at.is_not(None)).order_by(_items.key)
     with store.database.reading() as connection:
@@ -51,7 +51,7 @@ def dump_users(store: Store, user_id: str | None = None) -> Iterator[UserChange]
 
 
 def empty_tables(store: Store) -> list[str]:
-    """Those of `events`, `items` and `users` for which a dump would have no rows."""
+    """Return those of `events`, `items` and `users` for which a dump would have no rows."""
     queries = {
         "events": select(_events.user_key),
         "items": select(_items.key).where(_items.listed_at.is_not(None)),

@@ -128,11 +128,14 @@ def _merge_events(
 
 
 def _merge_users(write: Write, users: _Staged[UserChange]) -> tuple[UserWriter, int]:
-    """A row has no time to tell it from an old one, so a deleted user's is left out until they are active again."""
+    """Merge the users.
+
+    A row has no time to tell it from an old one, so a deleted user's is left out until they are active again.
+    """
     writer, kind_change, left_out = UserWriter(write), KindChange(write, "user", users.kinds), 0
     for changes in users.changes.blocks():
-        buried = list(find_tombstones(write, [change.user_id for change in changes]))
-        gone = set(buried) - set(find_users(write.connection, buried))
+        deleted_earlier = list(find_tombstones(write, [change.user_id for change in changes]))
+        gone = set(deleted_earlier) - set(find_users(write.connection, deleted_earlier))
         writer.apply([change for change in changes if change.user_id not in gone])
         left_out += sum(change.user_id in gone for change in changes)
         kind_change.note_replaced((change.user_id, change.attributes) for change in changes)

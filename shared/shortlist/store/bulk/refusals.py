@@ -22,7 +22,7 @@ _events, _items = tables.events.c, tables.items.c
 
 
 def refuse_emptied_lists(write: Write, withdrawn: BitMap, was_curated: bool) -> None:
-    """Such as by a cut-off snapshot, or by an item file whose ids are not those of the events."""
+    """Refuse an import that takes most active items out of the lists, as a cut-off snapshot or wrong ids do."""
     curated_by_this_file = write.counters.catalogue_imported and not was_curated
     if not withdrawn and not curated_by_this_file:
         return
@@ -43,7 +43,7 @@ def refuse_emptied_lists(write: Write, withdrawn: BitMap, was_curated: bool) -> 
 
 
 def refuse_repeated_live_events(write: Write) -> None:
-    """Events that have a live twin, with no ids to tell the two apart, would count twice."""
+    """Refuse events that duplicate live ones with no ids to tell them apart, since they would count twice."""
     if not write.counters.live_revision or write.counters.events_revision != write.revision:
         return
     imported = _events.revision == write.revision
@@ -54,7 +54,7 @@ def refuse_repeated_live_events(write: Write) -> None:
     # The window functions are slow, so they see only the users who have both sorts of event in the file's span.
     in_both = select(_events.user_key).where(_events.user_key.in_(select(_events.user_key).where(imported)), live)
     their_users = among(_events.user_key, write.connection.scalars(in_both.distinct()).all())
-    repeats = and_(imported, or_(_is_live_twin(write, func.lag), _is_live_twin(write, func.lead)))
+    repeats = and_(imported, or_(_duplicates_live_event(write, func.lag), _duplicates_live_event(write, func.lead)))
     rows = select(_events.time, repeats.label("repeats")).where(their_users, imported | live).subquery()
     count, first = write.connection.execute(select(func.count(), func.min(rows.c.time)).where(rows.c.repeats)).one()
     if count:
@@ -65,8 +65,8 @@ def refuse_repeated_live_events(write: Write) -> None:
         )
 
 
-def _is_live_twin(write: Write, neighbour: Any) -> ColumnElement[bool]:
-    """Whether the previous or next event of the same user, item and type came live at nearly the same time."""
+def _duplicates_live_event(write: Write, neighbour: Any) -> ColumnElement[bool]:
+    """Return whether the previous or next event of the same user, item and type came live at nearly the same time."""
     time, revision, event_id = (
         neighbour(column).over(
             partition_by=[_events.user_key, _events.item_key, _events.type_key], order_by=_events.time

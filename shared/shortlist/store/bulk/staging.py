@@ -36,7 +36,7 @@ class StagedEvents:
             self._spill(table)
 
     def blocks(self) -> Iterator[EventBlock]:
-        """One user id's events are in one block, in the order in which they were read."""
+        """Yield the events in blocks. One user id's are in one block, in the order in which they were read."""
         buckets = (pa.concat_tables([self._read(*piece) for piece in pieces]) for pieces in self._buckets if pieces)
         return map(_block, _tables(buckets, _BLOCK_EVENTS))
 
@@ -82,7 +82,7 @@ def _conformed(batch: pa.RecordBatch) -> pa.Table:
 
 
 def _tables(parts: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
-    """The parts, joined until they have at least this many rows."""
+    """Yield the parts, joined until they have at least this many rows."""
     pending, size = [], 0
     for part in parts:
         pending.append(part)

@@ -57,7 +57,7 @@ def _repair_users(write: Write, keys: list[int]) -> None:
 
 
 def _drop_orphans(write: Write, keys: BitMap) -> None:
-    """Items that nothing else has named keep their keys, but leave the lists."""
+    """Take the items that nothing else has named out of the lists. They keep their keys."""
     unlisted = keys & _distinct(write, _items.key, _items.listed_at.is_(None))
     if unlisted:
         set_dropped(write, among(_items.key, list(unlisted - _distinct(write, _events.item_key))), True)
