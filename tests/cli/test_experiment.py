@@ -27,7 +27,7 @@ def visit(settings, users: int) -> None:
             user, list_id = f"visitor-{number}", f"list-{number}"
             assigned = Assignment(running, arm_index(running, user), user, wall_clock(), 1)
             shown.append(assigned.impression(list_id, Recommendations(["tea", "jam"], [1, 0], 1, True)))
-            bought = ["tea"] * (number % 2) + ["rye"] * assigned.place
+            bought = ["tea"] * (number % 2) + ["rye"] * assigned.arm_index
             events += [Event(user, item, "purchase", wall_clock(), recommendation_id=list_id) for item in bought]
         store.experiments.record(shown)
         store.record_events(events)

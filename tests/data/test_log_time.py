@@ -18,11 +18,18 @@ def clock_of(*parts, unit=UNIT):
     return LogTime.from_times(times, times, unit)
 
 
-def test_a_long_gap_shrinks_to_about_a_quarter_of_a_horizon():
+def test_a_long_gap_takes_next_to_no_time():
     log_time = clock_of(HOURLY, HOURLY + 500 * DAY)
-    assert 0.2 < (log_time.span - 2 * HOURLY[-1]) / UNIT < 0.4
+    assert abs(log_time.span - 2 * HOURLY[-1]) < UNIT / 8
     assert log_time.moment_before(log_time.span - HOURLY[-2]) == HOURLY[-2]
     assert [log_time.moment_before(duration) for duration in (0, HOUR)] == [log_time.newest, log_time.newest - HOUR]
+
+
+def test_one_view_long_after_an_export_ages_it_by_less_than_a_period():
+    trained, view = clock_of(HOURLY), HOURLY[-1:] + 900 * DAY
+    followed = trained.with_events(view, view[:0])
+    assert followed.now - trained.now < UNIT / 16
+    assert followed.keeps_times_of(trained)
 
 
 def test_weekends_stay():
@@ -40,7 +47,7 @@ def test_a_trickle_counts_about_as_little_as_an_empty_stretch(log, days_apart, e
     trickle = log[-1] + np.arange(1, 31).repeat(each) * days_apart * DAY
     trained, empty = clock_of(log), clock_of(log, trickle[-1:])
     for log_time in trained.with_events(trickle, trickle), clock_of(log, trickle):
-        assert log_time.now - empty.now < 0.15 * UNIT
+        assert log_time.now - empty.now < (0.15 if days_apart > 7 else 0.5) * UNIT
     assert trained.with_events(trickle, trickle).keeps_times_of(trained)
 
 

@@ -121,6 +121,8 @@ def test_contributions_lift_the_best_item_and_sink_the_worst(planted):
     assert sum(one.effect for one in first.contributions) > 0 > sum(one.effect for one in last.contributions)
     sizes = [abs(one.effect) for one in first.contributions]
     assert sizes == sorted(sizes, reverse=True)
+    assert sum("its popularity," in one.description for one in last.contributions) <= 1
+    assert len({one.description for one in last.contributions}) == len(last.contributions)
     largest = first.contributions[0]
     assert f"{largest.description} ({largest.feature})" in str(first)
     as_json = json.loads(json.dumps(first.to_dict(), allow_nan=False))
@@ -137,10 +139,10 @@ def test_a_list_that_no_ranker_ordered_says_what_did(recommender, user_id, basel
     assert "The ranker did not order this list" in str(explained)
 
 
-def test_every_feature_has_a_description_of_its_own(planted):
+def test_every_feature_has_a_description_which_only_those_like_it_share(planted):
 
     with Store.open(planted) as store, Replica(store, planted) as replica:
         manifest = replica.view().manifests[1]
     described = {feature.name: describe_feature(feature.name, manifest) for feature in manifest.ranker.features}
     assert [name for name, text in described.items() if text == name.replace("_", " ")] == []
-    assert len(set(described.values())) == len(described)
+    assert len({described[name] for name in ("lightfm_z", "lightfm_rank", "trending", "item_share_decay_4")}) == 2

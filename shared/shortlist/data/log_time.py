@@ -28,6 +28,9 @@ _MAX_CREDIT_UNITS = 1 / 4
 _MAX_CREDIT_GAPS = 2
 """The larger of these can be saved up. So no window is left nearly empty, and the gaps of a monthly log stay."""
 
+_IDLE_CREDITS = 2
+"""A pause of over this many times the most credit takes no log time, so a first event after an export ages nothing."""
+
 _LONG_GAP = 0.75
 """The quantile of gaps, by events, that counts as a long but usual one. A trickle has too few events to set it."""
 
@@ -131,7 +134,7 @@ class LogTime(BaseModel):
     @cached_property
     def _stops(self) -> tuple[Times, Times]:
         """The moments at which log time stops and starts again, in turn, and how much is lost before each stop."""
-        corners = _corners(self.periods, self.counts, _period_of(self.unit), self.max_credit)
+        corners = _corners(self.periods, self.counts, _period_of(self.unit), self.max_credit, self.newest)
         return corners, np.cumsum(np.append(0, corners[1::2] - corners[:-1:2]))
 
     def _with(self, **changes: object) -> "LogTime":
@@ -158,18 +161,20 @@ def _long_gap(times: Times) -> int:
 
 
 @kernel
-def _corners(periods: Times, counts: Times, period: int, max_credit: int) -> Times:
+def _corners(periods: Times, counts: Times, period: int, max_credit: int, newest: int) -> Times:
     """Return the moments at which log time stops and starts again, in turn. The last stop has no end."""
     corners, filled = np.empty(2 * len(periods), np.int64), 0
     credit, elapsed, events = max_credit, max_credit, 0
     for row, count in enumerate(counts):
         end, events = (periods[row] + 1) * period, events + count
         credit = int(min(credit + _CREDIT_PER_EVENT * count * (elapsed / events), max_credit + period))
-        if row + 1 == len(periods):
-            corners[filled] = end + credit
+        is_last = row + 1 == len(periods)
+        next_end = ((newest // period if is_last else periods[row + 1]) + 1) * period
+        is_idle = next_end - end > _IDLE_CREDITS * max_credit + period
+        if is_last:
+            corners[filled] = end if is_idle else end + credit
             return corners[: filled + 1]
-        next_end = (periods[row + 1] + 1) * period
-        spent = min(credit, next_end - end)
+        spent = 0 if is_idle else min(credit, next_end - end)
         if end + spent < next_end:
             corners[filled], corners[filled + 1] = end + spent, next_end
             filled += 2

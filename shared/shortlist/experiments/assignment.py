@@ -22,7 +22,7 @@ class Assignment:
     """One request's part in an experiment."""
 
     experiment: Experiment
-    place: int
+    arm_index: int
     """The index of the arm."""
     user_id: str
     time: int
@@ -30,13 +30,13 @@ class Assignment:
 
     @property
     def arm(self) -> Arm:
-        return self.experiment.arms[self.place]
+        return self.experiment.arms[self.arm_index]
 
     def impression(self, recommendation_id: str, answer: Recommendations) -> Impression:
         return Impression(
             recommendation_id,
             self.experiment.name,
-            self.place,
+            self.arm_index,
             self.user_id,
             self.time,
             answer.model_version,

@@ -23,12 +23,12 @@ _RETRY_AFTER = 5.0
 
 class ModelCache(Generic[Loaded]):
     def __init__(
-        self, part: str, follower: StoreFollower, shelf: BundleRepository, load: Callable[[int, Bundle], Loaded]
+        self, part: str, follower: StoreFollower, repository: BundleRepository, load: Callable[[int, Bundle], Loaded]
     ) -> None:
         self.loaded: dict[int, Loaded] = {}
         self._part = part
         self._follower = follower
-        self._shelf = shelf
+        self._repository = repository
         self._load_one = load
         self._failures: dict[int, tuple[float, str]] = {}
         self._epoch = 0
@@ -91,8 +91,8 @@ class ModelCache(Generic[Loaded]):
             try:
                 if version in view.unreadable:
                     raise NotReadyError(view.unreadable[version])
-                self._shelf.drop_copies(view.head.store_uuid, [model.version for model in view.registry.models])
-                loaded = self._load_one(version, self._shelf.bundle(version, view.manifests[version]))
+                self._repository.drop_copies(view.head.store_uuid, [model.version for model in view.registry.models])
+                loaded = self._load_one(version, self._repository.bundle(version, view.manifests[version]))
             except Exception as error:
                 cause = _cause(version, error)
                 self._failures[version] = time.monotonic(), cause

@@ -44,7 +44,7 @@ class Replica:
         self._follower = StoreFollower(store)
         self._models = ModelCache("first stage", self._follower, BundleRepository(settings), self._load_model)
         self._forests = ModelCache("ranker", self._follower, BundleRepository(settings), _load_forests)
-        self._shelf = BundleRepository(settings)
+        self._repository = BundleRepository(settings)
         self._claimed: tuple[str, set[int]] | None = None
         self._next_claim_at = 0.0
         self._needed: set[ModelCache[Any]] = set()
@@ -139,7 +139,7 @@ class Replica:
         claim = view.head.store_uuid, {model.version for model in view.registry.models}
         if claim != self._claimed:
             try:
-                self._shelf.claim_served(*claim)
+                self._repository.claim_served(*claim)
                 self._claimed = claim
             except (OSError, ShortlistError) as error:
                 if not self._next_claim_at:

@@ -36,7 +36,7 @@ class Index:
         return int(getattr(self.faiss_index, "nprobe", 0))
 
     def search(
-        self, queries: Floats, eligible: Bits, count: int, items: Floats, least_probes: int = 0
+        self, queries: Floats, eligible: Bits, count: int, items: Floats, min_probes: int = 0
     ) -> tuple[Floats, Keys]:
         """Return each query's best eligible items with their scores, padded with -1. `items` has every item's row.
 
@@ -46,12 +46,10 @@ class Index:
         keys = np.full((len(queries), count), -1, np.int64)
         if count and self.faiss_index.ntotal:
             for user, query in enumerate(queries):
-                self._search(query, eligible[user], items, scores[user], keys[user], least_probes)
+                self._search(query, eligible[user], items, scores[user], keys[user], min_probes)
         return scores, keys.astype(np.int32)
 
-    def _search(
-        self, query: Floats, eligible: Bits, items: Floats, scores: Floats, keys: Any, least_probes: int
-    ) -> None:
+    def _search(self, query: Floats, eligible: Bits, items: Floats, scores: Floats, keys: Any, min_probes: int) -> None:
         selector = faiss.IDSelectorBitmap(len(eligible), faiss.swig_ptr(eligible))
         parameters = faiss.SearchParametersIVF() if self.probes else faiss.SearchParameters()
         parameters.sel = selector
@@ -60,7 +58,7 @@ class Index:
             if passing <= _SCORED_EXACTLY < self.faiss_index.ntotal:
                 return _score_exactly(query, keys_in(eligible), items, scores, keys)
             widening = min(8 * len(eligible) / max(passing, 1), _MAX_EXTRA_PROBES)
-            parameters.nprobe = max(round(self.probes * widening), least_probes)
+            parameters.nprobe = max(round(self.probes * widening), min_probes)
         pointer = faiss.swig_ptr
         self.faiss_index.search_c(1, pointer(query), len(keys), pointer(scores), pointer(keys), parameters)
         return None

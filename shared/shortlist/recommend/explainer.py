@@ -118,15 +118,17 @@ def _contributions(builder: ListBuilder, one: ListRound, index: int) -> list[Con
         return []
     effects = contributions[:, index] - contributions.mean(axis=1, dtype=np.float64)
     features = builder.plan.manifest.rankers[builder.plan.ranker].features
-    largest = []
-    for row in np.argsort(-np.abs(effects), kind="stable")[:MAX_CONTRIBUTIONS].tolist():
-        name, value = features[row].name, float(one.scored.matrix[row, one.rows[index]])
-        if effects[row]:
-            description = describe_feature(name, builder.plan.manifest)
-            largest.append(
-                Contribution(name, description, float(effects[row]), value if math.isfinite(value) else None)
-            )
-    return largest
+    alike: dict[str, list[int]] = {}
+    for row, feature in enumerate(features):
+        alike.setdefault(describe_feature(feature.name, builder.plan.manifest), []).append(row)
+    summed = []
+    for description, rows in alike.items():
+        if effect := float(effects[rows].sum()):
+            leading = rows[np.argmax(effects[rows] * effect)]
+            value = float(one.scored.matrix[leading, one.rows[index]])
+            name = features[leading].name
+            summed.append(Contribution(name, description, effect, value if math.isfinite(value) else None))
+    return sorted(summed, key=lambda contribution: -abs(contribution.effect))[:MAX_CONTRIBUTIONS]
 
 
 def _origin(one: ListRound, index: int) -> CandidateOrigin:

@@ -52,13 +52,14 @@ _CONTRIBUTIONS_HEADING = "What moved its score most, in log-odds against the ave
 
 @dataclass(frozen=True, slots=True)
 class Contribution:
-    """How far one of the ranker's features moved an item's score."""
+    """How far the ranker's features that measure one thing moved an item's score, taken together."""
 
     feature: str
+    """The one of them that did the most."""
     description: str
-    """What the feature measures, in plain words."""
+    """What they measure, in plain words."""
     effect: float
-    """The feature's contribution to this item's log-odds, less its mean contribution to the user's candidates."""
+    """Their contribution to this item's log-odds, less their mean contribution to the user's candidates."""
     value: float | None
     """The feature's value, or None if it is missing."""
 

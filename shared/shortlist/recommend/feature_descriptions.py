@@ -7,13 +7,9 @@ _SOURCES = {
     "neighbours": "how often it is taken by the people who took the user's items",
     "linear": "how strongly the user's items together point to it",
     "sequels": "how often it is taken soon after the user's latest items",
-    "own_history": "how much the user has taken or looked at it",
-    "trending": "how much it is trending",
-    "popular": "how popular it is over all time",
     "content": "how much it has in common with the user's items",
     "newest": "how new it is",
 }
-_SOURCE_FORMS = {"": "{}", "_z": "{}, against the other candidates", "_rank": "its rank by {}"}
 
 _BY_ATTRIBUTE = {
     "affinity": "how well its {} matches the user's items",
@@ -32,16 +28,6 @@ _FEATURES = {
     "lightfm_item_norm": "how distinct its audience is",
     "lightfm_user_bias": "how readily users with as many items take anything",
     "lightfm_user_norm": "how distinct the user's taste is",
-    "item_share_decay_sixteenth": "its popularity right now",
-    "item_share_decay_quarter": "its very recent popularity",
-    "item_share_decay_1": "its recent popularity",
-    "item_share_decay_4": "its popularity over the medium term",
-    "item_share_decay_16": "its popularity over the long term",
-    "item_share_of_goals": "its share of recent purchases, or of whatever the goal is",
-    "item_rise_sixteenth_over_quarter": "whether its popularity is rising or falling right now",
-    "item_rise_quarter_over_1": "whether its popularity has risen or fallen very recently",
-    "item_rise_1_over_4": "whether its popularity has risen or fallen recently",
-    "item_rise_4_over_16": "whether its popularity has risen or fallen over the long term",
     "item_since_release": "the time since its release",
     "item_since_first_event": "the time since its first event",
     "item_idle_for": "the time since its latest event",
@@ -70,36 +56,33 @@ _FEATURES = {
     "user_mean_popularity": "how popular the user's items usually are",
     "user_mean_item_age": "how old the user's items usually are",
     "user_mean_audience": "how active the people who take the user's items are",
-    "gap_popularity": "how its popularity compares with that of the user's items",
     "gap_item_age": "how its age compares with that of the user's items",
     "gap_audience": "how its audience compares with that of the user's items",
     "events_since_last_visit": "how much of its activity came after the user's last visit",
     "arrived_after_last_visit": "whether it arrived after the user's last visit",
-    "pair_decay_1": "the user's recent interest in it",
-    "pair_decay_4": "the user's interest in it over the medium term",
-    "pair_decay_16": "the user's interest in it over the long term",
-    "pair_decay_by_visit": "the user's interest in it during their latest visits",
-    "pair_times": "how many times the user has taken it",
-    "pair_intent": "whether the user saved it or put it in the cart",
-    "pair_since_last": "the time since the user's latest event on it",
-    "pair_visits_since_last": "the number of visits since the user's latest event on it",
-    "pair_share_of_visits": "the share of the user's visits in which they took it",
-    "pair_share_of_visits_since_first": "how regularly the user has taken it since they found it",
-    "pair_usual_interval": "how long the user usually waits before taking it again",
-    "pair_overdue": "whether the user is due to take it again",
-    "pair_value_over_usual": "how the user's quantity, viewing or rating of it compares with the usual",
 }
+
+_TOPICS = {
+    ("item_share_", "item_rise_", "trending", "popular", "gap_popularity"): "its popularity, now and over time",
+    ("pair_", "own_history"): "what the user has done with it before",
+}
+"""By the starts of their names, features that measure one thing. The ranker often plays them off against each other."""
 
 
 def describe_feature(name: str, manifest: Manifest) -> str:
-    """Return what a feature of this model measures. One that has no description here goes by its name."""
+    """Return what a feature of this model measures. Features that measure the same thing get the same description.
+
+    One that has no description here goes by its name.
+    """
+    for starts, topic in _TOPICS.items():
+        if name.startswith(starts):
+            return topic
     if name in _FEATURES:
         return _FEATURES[name]
     family, bracket, attribute = name.removesuffix("]").partition("[")
     if bracket and family in _BY_ATTRIBUTE:
         return _BY_ATTRIBUTE[family].format(attribute)
     for source in manifest.sources:
-        for suffix, form in _SOURCE_FORMS.items():
-            if name == source.name + suffix:
-                return form.format(_SOURCES.get(source.name, f"the score of the source {source.name}"))
+        if name in (source.name, f"{source.name}_z", f"{source.name}_rank"):
+            return _SOURCES.get(source.name, f"the score of the source {source.name}")
     return name.replace("_", " ")

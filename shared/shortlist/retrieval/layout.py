@@ -18,7 +18,7 @@ _MAX_SPECS_CACHED = 16
 """More than a service keeps loaded, also during an experiment."""
 
 
-class Slot(NamedTuple):
+class SourceSlot(NamedTuple):
     """A source's place in one model."""
 
     source: Source
@@ -47,12 +47,12 @@ def source_specs(settings: Settings) -> list[SourceSpec]:
 
 
 @lru_cache(_MAX_SPECS_CACHED)
-def layout_of(spec: ModelSpec) -> tuple[Slot, ...]:
+def layout_of(spec: ModelSpec) -> tuple[SourceSlot, ...]:
     """Return the sources that a model was trained with, in its own order."""
     known = {source.name: source for source in sources.SOURCES}
     if unknown := [listed.name for listed in spec.sources if listed.name not in known]:
         raise NotReadyError(f"A model has the source {unknown[0]!r}, which this release lacks", "upgrade Shortlist.")
-    return tuple(Slot(known[one.name], one.quota, 1 + len(known[one.name].details(spec))) for one in spec.sources)
+    return tuple(SourceSlot(known[one.name], one.quota, 1 + len(known[one.name].details(spec))) for one in spec.sources)
 
 
 def score_names(spec: ModelSpec) -> list[str]:

@@ -98,6 +98,8 @@ def fit(
         )
     if isinstance(horizon, timedelta):
         horizon = format_duration(horizon // timedelta(microseconds=1))
+    if not isinstance(horizon, str | None):
+        raise InvalidInputError(f"The horizon {horizon!r} has no unit", 'give a text such as "14d", or a timedelta.')
     task = {"goal": goal, "horizon": horizon, "repeats": repeats, "seed": seed, "threads": threads}
     cells = {"timezone": timezone, "date_order": date_order, "time_unit": time_unit, "decimal": decimal}
     layout = {"encoding": encoding, "separator": separator, "header": header, "sheet": sheet}

@@ -122,7 +122,7 @@ class Model:
         exclude_item_ids: Ids | None = None,
         session_item_ids: Ids | None = None,
         explain: bool = False,
-        attributes: str | Iterable[str] = (),
+        attributes: str | Iterable[str] | None = None,
         exclude: TableSource | Sequence[TableSource] | None = None,
     ) -> pd.DataFrame:
         """Return each user's best items as user_id, item_id, rank and score: the rows that `shortlist export` writes.
@@ -140,7 +140,8 @@ class Model:
             session_item_ids: Views of the present visit, oldest first. They are not stored.
             explain: Add the column `reasons`.
             attributes: Item attributes to add as columns.
-            exclude: Earlier lists, as frames or paths, whose items their users do not get again.
+            exclude: Earlier lists, as frames or paths, whose items their users do not get again. For plain item
+                ids, use `exclude_item_ids`.
         """
         query = list_query(
             count,
@@ -173,6 +174,7 @@ class Model:
                     strangers += [user_id for user_id, answer in pairs if user_id and not answer.personalized]
         for sentence in export.warnings:
             warn(sentence)
+        _warn_of_unknown(loaded.store, query.session_item_ids)
         if strangers:
             warn(
                 f"Lists that are not personal, because nothing is known of the user's taste: {len(strangers):,} of "
@@ -189,7 +191,7 @@ class Model:
         user_id: Id | None = None,
         filters: Rules[Filter] | None = None,
         exclude_item_ids: Ids | None = None,
-        attributes: str | Iterable[str] = (),
+        attributes: str | Iterable[str] | None = None,
     ) -> pd.DataFrame:
         """Return one list of the items related to `items` together, as item_id, rank, score and fallback.
 
@@ -214,9 +216,7 @@ class Model:
             warn(sentence)
         if answer.degraded:
             warn("The search for related items failed, so the list holds what is trending.")
-        known = loaded.store.item_attributes(query.item_ids)
-        if unknown := [item_id for item_id in query.item_ids if item_id not in known]:
-            warn(f"Unknown items were ignored: {len(unknown):,} of {len(query.item_ids):,}, such as {unknown[0]!r}.")
+        _warn_of_unknown(loaded.store, query.item_ids)
         return _to_pandas(table, self._integer_columns)
 
     def explain(self, user: Id, item: Id, count: int = DEFAULT_COUNT, **request: Unpack[RequestFields]) -> Explanation:
@@ -224,6 +224,10 @@ class Model:
 
         `count` and the other arguments describe the list, as for `recommend`. Print the result to read it.
         """
+        if unknown := sorted(request.keys() - RequestFields.__annotations__.keys()):
+            raise TypeError(
+                f"explain() takes no {unknown[0]!r}: choose from {', '.join(RequestFields.__annotations__)}."
+            )
         query = replace(list_query(count, **request), user_id=id_text("user", user))
         with self._loaded().recommender() as recommender:
             return recommender.explain(query, id_text("item", item))
@@ -307,8 +311,16 @@ def _no_such_version(home: Path, version: int | None, versions: Sequence[int]) -
     return InvalidInputError(f"There is no model version {version!r} in {home}", hint)
 
 
-def _names(attributes: str | Iterable[str]) -> list[str]:
-    return [attributes] if isinstance(attributes, str) else list(dict.fromkeys(attributes))
+def _warn_of_unknown(store: Store, item_ids: Sequence[str]) -> None:
+    known = store.item_attributes(item_ids)
+    if unknown := [item_id for item_id in item_ids if item_id not in known]:
+        warn(f"Unknown items were ignored: {len(unknown):,} of {len(item_ids):,}, such as {unknown[0]!r}.")
+
+
+def _names(attributes: str | Iterable[str] | None) -> list[str]:
+    return (
+        [attributes] if isinstance(attributes, str) else list(dict.fromkeys(() if attributes is None else attributes))
+    )
 
 
 def _to_pandas(table: pa.Table, integer_ids: set[str]) -> pd.DataFrame:
