@@ -11,7 +11,7 @@ import shortlist
 EXAMPLE = Path(__file__).parents[2] / "examples" / "quickstart.py"
 
 _RUN_AND_COMPARE = """
-import gc, logging, os, runpy, signal, sys, threading, warnings
+import csv, gc, logging, os, runpy, signal, sys, threading, warnings
 
 def state():
     return {
@@ -20,6 +20,7 @@ def state():
         "logging": (logging.root.level, logging.root.handlers[:]),
         "signals": [signal.getsignal(number) for number in signal.valid_signals()],
         "collector": (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()),
+        "csv": csv.field_size_limit(),
         "threads": threading.enumerate(),
         "streams": (sys.stdout, sys.stderr),
     }

@@ -27,6 +27,8 @@ def backup(
     for version in saved.missing_versions:
         repository = store.settings.bundles_url or store.settings.bundles
         note(f"Warning: the backup lacks model version {version}, because {repository} does.")
+    for version in saved.damaged_versions:
+        note(f"Warning: model version {version} was saved, but its files are damaged. Train again.")
     if as_json:
         print_json({"folder": out, **asdict(saved)})
     else:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import grpc
 
-from shortlist.bundle.checks import held_back, read_manifest
+from shortlist.bundle.checks import checked_bundle, held_back, read_manifest
 from shortlist.bundle.manifest import Manifest
-from shortlist.bundle.repository import BundleRepository
 from shortlist.data.catalogue import Catalogue
 from shortlist.data.records import ModelRecord, Registry
 from shortlist.data.times import to_datetime, wall_clock
@@ -136,7 +135,7 @@ def _other_versions(settings: Settings, registry: Registry) -> Iterator[HealthCh
 
 def _fault(settings: Settings, record: ModelRecord) -> str:
     try:
-        BundleRepository(settings).bundle(record.version, read_manifest(record)).check()
+        checked_bundle(settings, record)
     except ShortlistError as error:
         return str(error)
     return ""

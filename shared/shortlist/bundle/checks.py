@@ -21,11 +21,14 @@ class HeldBack(NamedTuple):
 
 
 def held_back(registry: Registry) -> HeldBack | None:
-    """Return the newest version, if the promotion gate objected to it and it is not active."""
-    if not registry.models or (newest := registry.models[-1]).version == registry.active:
-        return None
-    objection = _objection(newest.manifest)
-    return HeldBack(newest.version, objection) if objection else None
+    """Return the newest version that the promotion gate objected to, unless it or a later one has been active."""
+    last_served = max(registry.active or 0, registry.previous or 0)
+    for model in reversed(registry.models):
+        if model.version == registry.active or (model.version <= last_served and model is not registry.models[-1]):
+            break
+        if objection := _objection(model.manifest):
+            return HeldBack(model.version, objection)
+    return None
 
 
 def read_manifest(record: ModelRecord) -> Manifest:
@@ -66,7 +69,7 @@ def is_whole_copy(record: ModelRecord, folder: Path) -> bool:
     return expected.items() <= folder_checksums(folder).items()
 
 
-@lru_cache(1)
+@lru_cache(16)
 def _objection(manifest: str) -> str | None:
     """Read loosely, so that a newer format has its say too. The gauges ask several times a second."""
     objection: str | None = json.loads(manifest).get("held_back")

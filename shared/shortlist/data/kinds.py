@@ -32,6 +32,9 @@ _COUNT_NAME = re.compile(r"(n|num|number|count|total)_")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CJK_CHARACTER = re.compile(r"[\u3040-\u9fff]")
 
+_ALWAYS_TEXT = {"title", "name", "description", "summary"}
+_MAX_LIVE_CATEGORY_WORDS = 4
+
 MIN_TEXT_WORDS = 3.5
 """Names of people and brands average fewer words, and titles more."""
 
@@ -60,19 +63,21 @@ def kind_of_words(name: str, texts: Collection[str]) -> Kind:
 def kind_of_value(name: str, value: object) -> Kind:
     """Return the kind of an attribute that is first seen live with this value.
 
-    It is the kind of a column with that one cell, except that a live value keeps its type: text is never parsed as a
-    number or split into tags, and a number is never taken for a date.
+    It goes by the same names as a column does. But one value is little to go by, so a number stays a number, and a
+    short text stays a category: a wrong guess must not take away the filters that the sender expects.
     """
     if name == RELEASED_AT or isinstance(value, date):
         return Kind.DATE
     if isinstance(value, list | tuple):
         return Kind.TAGS
-    name, numeric = normal_name(name), not isinstance(value, str | bool)
-    if kind := kind_by_name(name, numeric=numeric):
-        return kind
-    if isinstance(value, str):
-        return Kind.DATE if _is_iso_date(value) else kind_of_words(name, [value])
-    return Kind.NUMBER if numeric and not CODE_NAME.search(name) else Kind.CATEGORY
+    if name.lower() in _ALWAYS_TEXT:
+        return Kind.TEXT
+    if not isinstance(value, str):
+        return Kind.CATEGORY if isinstance(value, bool) else Kind.NUMBER
+    if _is_iso_date(value):
+        return Kind.DATE
+    kind = kind_by_name(normal_name(name), numeric=False) or kind_of_words(normal_name(name), [value])
+    return Kind.CATEGORY if kind is Kind.TEXT and len(value.split()) <= _MAX_LIVE_CATEGORY_WORDS else kind
 
 
 def _is_iso_date(text: str) -> bool:

@@ -12,6 +12,7 @@ import pyarrow.csv
 
 from shortlist.errors import InvalidInputError
 from shortlist.io.readers.cells import may_hold
+from shortlist.io.readers.csv_rows import next_csv_row
 from shortlist.io.readers.grid import HEAD_ROWS, Header, find_header, is_blank, tidied
 from shortlist.io.readers.spool import Row, spool
 from shortlist.io.readers.table import MAX_ROW_BYTES, Block, BrokenRow, ReadOptions, Table, check_width, row_too_long
@@ -25,8 +26,6 @@ _FORMS = {
     "|": "CSV with bars",
 }
 """Of two separators that fit as well, the earlier is less likely to be there by chance."""
-
-csv.field_size_limit(MAX_ROW_BYTES)
 
 
 def open_delimited(file: TextFile, reading: ReadOptions) -> Table:
@@ -74,7 +73,9 @@ def _split(lines: Iterator[str], separator: str, name: str) -> Iterator[list[str
         yield from (line.rstrip("\r\n").split(separator) for line in lines)
         return
     try:
-        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        while (row := next_csv_row(reader)) is not None:
+            yield row
     except csv.Error:
         raise row_too_long(name) from None
 
@@ -192,7 +193,7 @@ class _Dialect:
         while True:
             first_line = reader.line_num + 1
             try:
-                if next(reader, None) is None:
+                if next_csv_row(reader) is None:
                     return None
             except csv.Error as error:
                 if reader.line_num > first_line or "end of data" in str(error):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from shortlist.io.readers.cells import text_of
+from shortlist.io.readers.csv_rows import next_csv_row
 
 SEPARATORS = "|;,"
 
@@ -21,7 +22,7 @@ def as_list(cell: str) -> list[str] | None:
                     return [_entry(entry) for entry in entries]
     elif cell[:1] + cell[-1:] == "{}" and '":' not in cell:
         with suppress(csv.Error):
-            return next(csv.reader([cell[1:-1]], escapechar="\\"), [])
+            return next_csv_row(csv.reader([cell[1:-1]], escapechar="\\")) or []
     return None
 
 

@@ -13,7 +13,7 @@ from shortlist.errors import InvalidInputError, option
 from shortlist.io.readers.table import MAX_ROW_BYTES, row_too_long
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-"""A table holds too little prose to tell one legacy code page from another, so the others need `--encoding`."""
+"""A table holds too little prose to tell one legacy code page from another, so the others must be named."""
 
 _SAMPLE_BYTES = 16 * 2**20
 
