@@ -28,7 +28,7 @@ class LoadCounts:
     held_up: int = 0
     """Calls that fell due while every connection was busy."""
     overslept_seconds: float = 0.0
-    """By how much, in all, the other calls left after they were due."""
+    """The total time by which the other calls left after they were due."""
     unsent: int = 0
 
     @property

@@ -16,7 +16,7 @@ CHECKSUMS = "checksums.json"
 BUNDLES = "models"
 
 _ROWS_PER_BLOCK = {item_statistics: 1, users: 1_000}
-"""Of the tables whose rows are large."""
+"""How many rows to copy at a time, for the tables whose rows are large."""
 
 
 def write_checksums(folder: Path) -> None:

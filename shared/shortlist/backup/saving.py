@@ -24,7 +24,7 @@ from shortlist.system.scratch import scratch_folder
 class Saved:
     versions: Sequence[int]
     missing_versions: Sequence[int]
-    """In the registry, but with no bundle in the bucket or this home folder."""
+    """The versions that are in the registry, but have no bundle in the bucket or this home folder."""
     damaged_versions: Sequence[int]
     """Saved as they were found, with a file that is missing or differs from its checksum."""
 

@@ -18,7 +18,7 @@ _SOURCES = {
     "content": "matches_taste",
     "newest": "new",
 }
-"""In the order of their scores, each with its kind of reason."""
+"""Its sources in the order of their scores, each with its kind of reason."""
 
 _FILES = {
     "recipe.json": "spec.json",

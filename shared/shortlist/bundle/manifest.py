@@ -70,7 +70,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     store_uuid: str
     revision: int
-    """Of the store, when the trainer read it."""
+    """The store's revision when the trainer read it."""
     events: int
     deleted_events: int
     """The store's count of events removed on request, at that revision."""

@@ -134,7 +134,7 @@ class Kinds:
         self.by_name = dict(known)
         self._find_unused = find_unused
         self._named: set[str] = set()
-        """By the write in hand, whose rows may not be stored yet."""
+        """The names that the present write uses, whose rows may not be stored yet."""
 
     def declare(self, field: str, name: str, kind: Kind) -> Kind:
         check_name(field, name)

@@ -75,7 +75,8 @@ class ItemStatistics:
         before = grown.table[keys].astype(np.float64) + grown.remainders[keys]
         after = before.copy()
         # Adding goes first, because an item's count of events says whether it has ages yet.
-        for part, sign in [(added, 1.0), *([(removed, -1.0)] if removed else [])]:
+        parts = [(added, 1.0), (removed, -1.0)] if removed else [(added, 1.0)]
+        for part, sign in parts:
             log_times = log_time.at(part.log.events["time"])
             _add(
                 part.log.offsets,

@@ -178,7 +178,7 @@ class Funnel:
 
     answer: Recommendations
     candidates: Mapping[str, CandidateOrigin]
-    """By item id."""
+    """Where each candidate came from, by item id."""
 
 
 def _ordinal(number: int) -> str:

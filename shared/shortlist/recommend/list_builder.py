@@ -1,4 +1,4 @@
-"""From a scored shortlist to the list that a caller gets."""
+"""Turns a scored shortlist into the list that a caller gets."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -26,7 +26,7 @@ class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self.engine = engine
         self.name = name
-        """For messages. It holds no password."""
+        """What messages call the database. It holds no password."""
         self.driver_error: type[Exception] = engine.dialect.loaded_dbapi.Error
         self._writer = threading.Lock()
 

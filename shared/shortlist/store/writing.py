@@ -40,7 +40,7 @@ class Counters:
     undo_revision: int
     rewrite_revision: int
     live_revision: int
-    """Of the last write that stored live events."""
+    """The revision of the last write that stored live events."""
     curated: bool
     catalogue_imported: bool
     """Whether an item file has been imported, after which the catalogue stays curated."""

@@ -22,7 +22,7 @@ Id = str | int | np.integer | UUID
 Ids = Id | Iterable[Id]
 
 ID_TYPES_FILE = "id-types.json"
-"""In the home folder. It says which ids `fit` was given as integers."""
+"""The file in the home folder that says which ids `fit` was given as integers."""
 
 _SAMPLE_ROWS = 1_000
 _MAX_EXACT_FLOAT = 2**53

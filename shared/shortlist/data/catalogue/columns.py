@@ -25,7 +25,7 @@ class Column:
     keys: Keys = field(default_factory=lambda: np.empty(0, np.int32))
     values: Doubles = field(default_factory=lambda: np.empty(0, np.float64))
     codes: dict[str, int] = field(default_factory=dict)
-    """Only ever grows, so every version of the column can share it."""
+    """The code of each text. It only ever grows, so every version of the column can share it."""
 
     @property
     def is_textual(self) -> bool:

@@ -30,7 +30,7 @@ NARROWEST_REACH_ITEMS = 20
 OWN_DEVICE_SHARE = 0.8
 BUSIEST_HOUR = 19
 WEEKEND_PULL = 0.1
-"""Of the visits, those put off until the end of their week."""
+"""The share of the visits that are put off until the end of their week."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From picks to a table of exactly as many events as were asked for."""
+"""Turns picks into a table of exactly as many events as were asked for."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

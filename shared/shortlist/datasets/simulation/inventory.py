@@ -7,7 +7,7 @@ import numpy as np
 from shortlist.numeric.arrays import Array, Doubles, Floats
 
 NEW_SHARE = 0.25
-"""Of the items, those that come out while the log runs."""
+"""The share of the items that come out while the log runs."""
 BACK_CATALOGUE_DAYS = 15 * 365
 APPEAL_SPREAD = 1.4
 """Sigma of a log-normal, which gives a tenth of the items about half of the attention before any trend."""
@@ -15,7 +15,7 @@ LAUNCH_LIFT = 5.0
 """How many times its lasting attention a typical item gains on the day that it comes out."""
 LAUNCH_DAYS = (5, 30)
 REVIVED_SHARE = 0.1
-"""Of the items, those that have a second wave of attention at some time."""
+"""The share of the items that have a second wave of attention at some time."""
 REVIVAL_LIFT = 4.0
 REVIVAL_DAYS = (3, 15)
 

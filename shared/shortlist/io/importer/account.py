@@ -36,7 +36,7 @@ class FileAccount:
 
 @dataclass
 class Account:
-    """Of the events, the items or the users."""
+    """What an import read and left out, of the events, the items or the users."""
 
     files: list[FileAccount] = field(default_factory=list)
     read: int = 0

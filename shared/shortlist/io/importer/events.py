@@ -38,7 +38,7 @@ class EventRules:
     options: ImportSettings
     fields: Fields = EVENT_FIELDS
     event_type: str | None = None
-    """For the rows that have none."""
+    """The type of the rows that have none."""
     since: int | None = None
     until: int | None = None
     row_order: RowOrder | None = None

@@ -19,7 +19,7 @@ _CHUNK_BYTES = 2**20
 _MAX_MEMBERS = 10_000
 
 CODECS = {b"\x1f\x8b": "gzip", **{b"BZh%d" % level: "bz2" for level in range(1, 10)}, b"\x28\xb5\x2f\xfd": "zstd"}
-"""By the first bytes of the file."""
+"""The kinds of compression, by the first bytes of the file."""
 
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:

@@ -45,7 +45,7 @@ class BadRow(NamedTuple):
 @dataclass(frozen=True)
 class BadRows:
     set_aside: Callable[[list[BadRow]], None] | None = None
-    """Without it, the first bad row is an error."""
+    """Takes the bad rows. Without it, the first bad row is an error."""
     otherwise: str = ""
     """The end of that error's sentence."""
 

@@ -12,7 +12,7 @@ from shortlist.io.readers.table import Parsed, TableColumn
 
 _THROUGH_A_FLOAT = r"^-?(0|[1-9]\d*)\.0$"
 _ROUNDED = r"^-?\d(?:[.,]\d+)?[eE]\+\d+$"
-"""As a spreadsheet shows a long number: 1.23457E+15."""
+"""Matches a long number as a spreadsheet shows it: 1.23457E+15."""
 
 _EXACT_FLOAT32 = 2**24
 _EXACT_FLOAT64 = 2**53

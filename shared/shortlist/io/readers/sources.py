@@ -1,4 +1,4 @@
-"""From what the user typed (a file, a folder, a pattern, a URL) to tables."""
+"""Opens what the user named (a file, a folder, a pattern, a URL) as tables."""
 
 import glob
 import sys
