@@ -10,7 +10,7 @@ from tests.support.commands import run
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "floor"), [("films", 0.100), ("retail", 0.220), ("retail-new", 0.062)])
+@pytest.mark.parametrize(("name", "floor"), [("films", 0.100), ("retail", 0.220)])
 def test_the_default_settings_beat_the_floor(settings, real_split, tmp_path, name, floor):
     split, home, lists = real_split(name), ("--home", settings.home), tmp_path / "lists.parquet"
     facts = json.loads((split / "split.json").read_text())

@@ -105,7 +105,7 @@ def test_an_export_of_no_lists_leaves_the_earlier_file(planted, tmp_path, name):
     ("command", "step"),
     [
         ("restore saved --force", "shortlist.backup.restoring.keep_deletions"),
-        ("backup --out out/backup", "shortlist.backup.saving.seal"),
+        ("backup --out out/backup", "shortlist.backup.saving.write_checksums"),
         ("import --events bad.jsonl --skip-bad-rows", "shortlist.store.bulk.merging._merge"),
         ("dump --out out", "shortlist.io.dump.islice"),
         ("export --out out/lists.csv", "shortlist.io.export.table.ListTable.rows"),

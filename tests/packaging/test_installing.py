@@ -1,4 +1,4 @@
-"""The two ways to install, each into a clean environment that is used from another folder."""
+"""Installing from a wheel into a clean environment that is used from another folder, and from a git URL."""
 
 import os
 import re
@@ -28,11 +28,16 @@ def built_wheel(folder):
     return wheel
 
 
-def git_url(_):
-    """It installs the last commit, and not the working tree."""
+def test_an_install_from_a_git_url_has_every_file_of_the_last_commit(tmp_path):
     if not (ROOT / ".git").exists():
         skip_unless_strict("This is not a git checkout.")
-    return f"shortlist @ git+{ROOT.as_uri()}"
+    source = f"shortlist @ git+{ROOT.as_uri()}"
+    uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", tmp_path, source)
+    listing = ["git", "ls-tree", "-r", "--name-only", "HEAD", "shared", "services", "trainer", "cli"]
+    committed = subprocess.run(listing, cwd=ROOT, check=True, capture_output=True, text=True).stdout.split()
+    assert len(committed) > 100
+    assert [name for name in committed if not (tmp_path / name.partition("/")[2]).is_file()] == []
+    assert (tmp_path / "bin" / "shortlist").is_file()
 
 
 def address_of(server):
@@ -43,11 +48,10 @@ def address_of(server):
     pytest.fail("`shortlist run` ended before it listened.")
 
 
-@pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_a_clean_install_imports_trains_and_serves(source, tmp_path):
+def test_a_clean_install_imports_trains_and_serves(tmp_path):
     installed, folder = tmp_path / "environment", tmp_path / "elsewhere"
     uv("venv", "--python", sys.executable, installed)
-    uv("pip", "install", "--python", installed, "--constraint", ROOT / "constraints.txt", source(tmp_path))
+    uv("pip", "install", "--python", installed, "--constraint", ROOT / "constraints.txt", built_wheel(tmp_path))
     simulation = simulate_cinema(events=8_000, users=400, items=200)
     simulation.write(folder)
 

@@ -54,7 +54,7 @@ def test_a_service_with_a_home_of_its_own_follows_the_trainer_and_both_prune(
     with Store.open(ranker) as store, Replica(store, ranker) as replica:
         replica.ranking()
         replica.sync()
-    assert {path.name.partition(".")[0] for path in ranker.bundles.glob("3-*/[a-z]*")} == {"forest"}
+    assert {path.name.partition(".")[0] for path in ranker.bundles.glob("3-*/[a-z]*")} == {"rankers"}
 
 
 def test_a_copy_of_the_database_and_its_original_keep_their_models_in_one_bucket(
@@ -116,7 +116,7 @@ def test_a_bundle_that_did_not_arrive_whole_is_not_published_and_is_swept(traine
     upload = Place.upload
     with monkeypatch.context() as patch:
         patch.setattr(Place, "upload", lambda place, path: path.name == "rankers.horizon.txt" or upload(place, path))
-        with pytest.raises(UnavailableError, match=r"ranker\.txt"):
+        with pytest.raises(UnavailableError, match=r"rankers\.horizon\.txt"):
             train_on(trainer, force=True)
     with Store.open(trainer) as store:
         assert [model.version for model in store.models.registry().models] == [1, 2]
@@ -133,7 +133,7 @@ def test_a_backup_takes_the_bundles_from_either_place_and_a_restore_puts_them_in
     with Store.open(trainer) as store:
         assert back_up(store, tmp_path / "backup").versions == [1, 2]
         before = seaweed.files.find(bucket)
-        with pytest.raises(InvalidInputError, match="--force"):
+        with pytest.raises(InvalidInputError, match="`force`"):
             restore(store, tmp_path / "backup")
         assert seaweed.files.find(bucket) == before
         restore(store, tmp_path / "backup", force=True)

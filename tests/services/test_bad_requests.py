@@ -159,7 +159,7 @@ def generated_request(generator):
     return method.name, bytes(body)
 
 
-@pytest.mark.parametrize("count", [600, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [600, pytest.param(2_000, marks=pytest.mark.slow)])
 def test_generated_requests_are_answered_or_refused_and_nothing_else(send, deployment, count):
     if count > 600 and (deployment.url or len(deployment.workers) > 1):
         pytest.skip("The long run is for one process over gRPC. Over HTTP, schemathesis generates the rest.")

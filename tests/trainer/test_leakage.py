@@ -114,7 +114,9 @@ def test_evaluate_and_tune_say_so_and_leave_it_out_of_the_parts_of_the_log_that_
     (planted.home / "shortlist.toml").write_text(QUICK)
     plain = json.loads(run("evaluate", "--json", "--home", planted.home))
     snapshot_of(planted, [], total_sales())
-    assert json.loads(run("evaluate", "--json", "--home", planted.home)) == plain | {"left_out": ["total_sales"]}
+    leaky = json.loads(run("evaluate", "--json", "--home", planted.home))
+    assert "'total_sales' foretells" in leaky["notes"][0]
+    assert leaky == plain | {"left_out": ["total_sales"], "notes": leaky["notes"]}
 
     kinds = set()
     monkeypatch.setattr(tuning, "_validate", lambda part, *_: kinds.update(part.schema.item_kinds) or np.zeros(2))
