@@ -95,7 +95,9 @@ def test_the_containers_start_on_an_empty_store_and_recommend_once_files_are_imp
 
 
 @pytest.mark.slow
-def test_the_containers_serve_the_demo(compose):
+def test_the_containers_serve_the_demo(compose, monkeypatch):
+    monkeypatch.setenv("SHORTLIST_TRAINING__WINDOWS", "2")
+    monkeypatch.setenv("SHORTLIST_RANKER__TREES", "10")
     key = make_first_key(compose)
     compose.run("trainer", *DEMO)
     start_all(compose)
