@@ -74,7 +74,7 @@ def test_two_workers_train_the_very_same_model(planted, dask, monkeypatch):
         with Store.open(planted) as store:
             made.append(latest_manifest(store.models.registry()))
     assert any(made[0].ranker.importance.values())
-    assert (made[0].checksums, made[0].quality) == (made[1].checksums, made[1].quality)
+    assert (made[0].checksums, made[0].ranker.quality) == (made[1].checksums, made[1].ranker.quality)
     assert both_worked(dask, before)
 
 
